@@ -1,0 +1,154 @@
+package events
+
+import "encoding/json"
+
+// The events of a site's stream.
+type (
+	// TunnelOpened says that a connector proved itself to a run of a node.
+	TunnelOpened struct {
+		fact
+		Site   Ref    `json:"site"`
+		Tunnel Tunnel `json:"tunnel"`
+	}
+	// TunnelClosed ends one tunnel, and no newer one.
+	TunnelClosed struct {
+		fact
+		Site     Ref    `json:"site"`
+		Nonce    string `json:"nonce"`
+		Run      string `json:"run"`
+		Reason   string `json:"reason"`
+		Received int64  `json:"receivedBytes"`
+		Sent     int64  `json:"sentBytes"`
+	}
+	// CloneDetected says that these tunnels, all with the site's key, were live at once.
+	CloneDetected struct {
+		fact
+		Site   Ref      `json:"site"`
+		Nonces []string `json:"nonces"`
+	}
+	// SettingsReported is what a site said of itself on one tunnel.
+	SettingsReported struct {
+		fact
+		Site   Ref    `json:"site"`
+		Nonce  string `json:"nonce"`
+		Report Report `json:"report"`
+	}
+	// DoubtRaised notes a call that may still have run, for the hub to ask the site about.
+	DoubtRaised struct {
+		fact
+		Site  Ref   `json:"site"`
+		Doubt Doubt `json:"doubt"`
+	}
+	// DoubtEnded says that the call's own stream now has the last word on it.
+	DoubtEnded struct {
+		fact
+		Site Ref    `json:"site"`
+		Call string `json:"call"`
+	}
+	// ReceiptUnmatched keeps a receipt for a call that the log does not have, as after a restore.
+	ReceiptUnmatched struct {
+		fact
+		Site    Ref    `json:"site"`
+		Call    string `json:"call"`
+		Receipt string `json:"receipt"`
+	}
+)
+
+// Tunnel describes one connection from a site. Its nonce is its name.
+type Tunnel struct {
+	Nonce        string   `json:"nonce"`
+	Run          string   `json:"run"` // of the node that holds it
+	KeyDigest    string   `json:"keyDigest"`
+	Address      string   `json:"address"`
+	Connector    string   `json:"connector"` // its version
+	Host         string   `json:"host"`
+	ConnectorRun string   `json:"connectorRun"`
+	Journal      string   `json:"journal"`
+	Capabilities []string `json:"capabilities"`
+}
+
+// Report is a site's settings.
+type Report struct {
+	UseHub                    bool           `json:"useHub"`
+	VersionTakesCalls         bool           `json:"versionTakesCalls"`
+	AcceptMCPCalls            bool           `json:"acceptMcpCalls"`
+	RequireClientConfirmation bool           `json:"requireClientConfirmation"`
+	RoleMap                   []RoleMapEntry `json:"roleMap"`
+	Toolset                   string         `json:"toolset"` // its hash in the catalog
+	Servers                   []Server       `json:"servers,omitempty"`
+	Withheld                  []Withheld     `json:"withheld,omitempty"`
+}
+
+// RoleMapEntry maps the Hub roles that match a pattern to a role at the site.
+type RoleMapEntry struct {
+	HubRole  string `json:"hubRole"`
+	SiteRole string `json:"siteRole"`
+}
+
+// Server is the health of one of a site's MCP servers.
+type Server struct {
+	Name    string `json:"name"`
+	Healthy bool   `json:"healthy"`
+	Problem string `json:"problem,omitzero"`
+}
+
+// Withheld is a tool that a site has and the hub does not list.
+type Withheld struct {
+	Tool   string `json:"tool"`
+	Reason string `json:"reason"`
+}
+
+// Doubt is what the hub needs to ask a site about a call.
+type Doubt struct {
+	Call    string `json:"call"`
+	Nonce   string `json:"nonce"`
+	Journal string `json:"journal"`
+	SentAt  int64  `json:"sentAt"` // Unix milliseconds
+}
+
+// The events of the catalog stream, which stores what many sites have in common once.
+type (
+	// ToolDefined holds a tool definition as its server wrote it.
+	ToolDefined struct {
+		fact
+		Tool       string          `json:"tool"`
+		Hash       string          `json:"hash"`
+		Definition json.RawMessage `json:"definition"`
+	}
+	// ToolsetDefined holds the tools of one or more sites.
+	ToolsetDefined struct {
+		fact
+		Hash  string         `json:"hash"`
+		Tools []ToolsetEntry `json:"tools"`
+	}
+)
+
+// ToolsetEntry is a definition and how a site classes it.
+type ToolsetEntry struct {
+	Definition string `json:"definition"` // its hash
+	ReadOnly   bool   `json:"readOnly,omitzero"`
+	Confirm    bool   `json:"confirm,omitzero"`
+	Asks       bool   `json:"asks,omitzero"`
+	Whole      bool   `json:"whole,omitzero"`
+}
+
+// The events of the nodes stream. The end of a run ends its tunnels.
+type (
+	// RunStarted says that a node has started.
+	RunStarted struct {
+		fact
+		Run     string `json:"run"`
+		Host    string `json:"host"`
+		Release string `json:"release"`
+	}
+	// RunStopped says that a node has shut down.
+	RunStopped struct {
+		fact
+		Run string `json:"run"`
+	}
+	// RunLost says that a run was found to have ended without a RunStopped.
+	RunLost struct {
+		fact
+		Run string `json:"run"`
+	}
+)

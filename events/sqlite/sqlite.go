@@ -1,0 +1,140 @@
+// Package sqlite is the embedded event store.
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	_ "modernc.org/sqlite" // the driver
+)
+
+// format is the version of the schema, kept in SQLite's user_version.
+const format = 1
+
+const schema = `
+CREATE TABLE events (
+	position  INTEGER PRIMARY KEY,
+	category  TEXT    NOT NULL,
+	stream    TEXT    NOT NULL,
+	revision  INTEGER NOT NULL,
+	id        TEXT    NOT NULL,
+	type      TEXT    NOT NULL,
+	version   INTEGER NOT NULL,
+	time      INTEGER NOT NULL,
+	previous  BLOB    NOT NULL,
+	body_hash BLOB    NOT NULL,
+	salt      BLOB,
+	body      BLOB,
+	UNIQUE (stream, revision)
+);
+CREATE INDEX events_by_category ON events (category);
+CREATE TABLE passing (
+	expires   INTEGER NOT NULL,
+	stream    TEXT    NOT NULL,
+	revision  INTEGER NOT NULL,
+	id        TEXT    NOT NULL,
+	type      TEXT    NOT NULL,
+	version   INTEGER NOT NULL,
+	time      INTEGER NOT NULL,
+	previous  BLOB    NOT NULL,
+	body_hash BLOB    NOT NULL,
+	salt      BLOB,
+	body      BLOB,
+	UNIQUE (stream, revision)
+);
+CREATE INDEX passing_by_expiry ON passing (expires);
+PRAGMA user_version = 1;`
+
+// Store is an events.Store in one SQLite file.
+type Store struct {
+	readers *sql.DB
+	writer  *writer // nil when read-only
+}
+
+// Open opens the file at path for reading and writing, and creates it if need be.
+func Open(path string) (*Store, error) {
+	// SQLite would make it readable by everyone.
+	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		_ = file.Close()
+	}
+	db, err := open(path, "_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)")
+	if err != nil {
+		return nil, err
+	}
+	w, err := newWriter(db)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), db.Close())
+	}
+	store, err := OpenReadOnly(path)
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	store.writer = w
+	return store, nil
+}
+
+// OpenReadOnly opens an existing file, which a hub may be writing.
+func OpenReadOnly(path string) (*Store, error) {
+	if _, err := os.Stat(path); err != nil {
+		return nil, fmt.Errorf("there is no event log to read: %w", err)
+	}
+	db, err := open(path, "mode=ro")
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxOpenConns(4)
+	db.SetMaxIdleConns(4)
+	found, err := formatOf(db)
+	if err == nil && found == 0 {
+		err = errors.New("it is not a Sitehub event log")
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), db.Close())
+	}
+	return &Store{readers: db}, nil
+}
+
+func open(path, options string) (*sql.DB, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	address := url.URL{
+		Scheme:   "file",
+		Path:     "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
+		RawQuery: "_pragma=busy_timeout(5000)&" + options,
+	}
+	return sql.Open("sqlite", address.String())
+}
+
+func formatOf(db *sql.DB) (int, error) {
+	var found int
+	if err := db.QueryRow(`PRAGMA user_version`).Scan(&found); err != nil {
+		return 0, err
+	}
+	if found > format {
+		return 0, fmt.Errorf("it has format %d, and this release reads up to %d; upgrade Sitehub", found, format)
+	}
+	return found, nil
+}
+
+// Backup writes a consistent copy of the log to a new file.
+func (s *Store) Backup(ctx context.Context, path string) error {
+	_, err := s.readers.ExecContext(ctx, `VACUUM INTO ?`, path)
+	return err
+}
+
+// Close implements events.Store.
+func (s *Store) Close() error {
+	err := s.readers.Close()
+	if s.writer != nil {
+		err = errors.Join(err, s.writer.db.Close())
+	}
+	return err
+}

@@ -1,0 +1,44 @@
+package sqlite
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"sitehub/events"
+	"sitehub/events/storetest"
+)
+
+func mustOpen(t *testing.T, path string) *Store {
+	t.Helper()
+	store, err := Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return store
+}
+
+func TestContract(t *testing.T) {
+	storetest.Run(t, func(t *testing.T) func() events.Store {
+		path := filepath.Join(t.TempDir(), "odd ?#% name.db")
+		return func() events.Store { return mustOpen(t, path) }
+	})
+}
+
+func TestFilesThatAreNotThisFormatAreRefused(t *testing.T) {
+	dir := t.TempDir()
+	newer := mustOpen(t, filepath.Join(dir, "newer.db"))
+	if _, err := newer.writer.db.Exec(`PRAGMA user_version = 99`); err != nil {
+		t.Fatal(err)
+	}
+	newer.Close()
+	if err := os.WriteFile(filepath.Join(dir, "text.db"), []byte(strings.Repeat("not SQLite\n", 100)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for file, want := range map[string]string{"newer.db": "upgrade Sitehub", "text.db": "not a database"} {
+		if _, err := Open(filepath.Join(dir, file)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", file, err, want)
+		}
+	}
+}

@@ -1,0 +1,68 @@
+package events
+
+import "reflect"
+
+// codecs lists every stored type and version. The names are spelled out
+// because they are the format: renaming a Go type must not change them.
+func codecs() (map[reflect.Type]codec, map[storedType]codec) {
+	byGoType, byStoredType := map[reflect.Type]codec{}, map[storedType]codec{}
+	add := func(goType reflect.Type, c codec) {
+		byGoType[goType], byStoredType[storedType{c.name, c.version}] = c, c
+	}
+
+	add(current[HubCreated]("HubCreated", 1))
+	add(current[KeysCertified]("KeysCertified", 1))
+	add(current[HubRestored]("HubRestored", 1))
+	add(current[SettingsChanged]("SettingsChanged", 1))
+	add(current[SiteRegistered]("SiteRegistered", 1))
+	add(current[SiteRenamed]("SiteRenamed", 1))
+	add(current[SiteEnabled]("SiteEnabled", 1))
+	add(current[SiteDisabled]("SiteDisabled", 1))
+	add(current[SiteTagged]("SiteTagged", 1))
+	add(current[SiteUntagged]("SiteUntagged", 1))
+	add(current[SiteJoined]("SiteJoined", 1))
+	add(current[SiteRemoved]("SiteRemoved", 1))
+	add(current[TagCreated]("TagCreated", 1))
+	add(current[TagRemoved]("TagRemoved", 1))
+	add(current[RoleCreated]("RoleCreated", 1))
+	add(current[RoleRemoved]("RoleRemoved", 1))
+	add(current[GrantGiven]("GrantGiven", 1))
+	add(current[GrantRevoked]("GrantRevoked", 1))
+	add(current[PersonAdded]("PersonAdded", 1))
+	add(current[PersonChanged]("PersonChanged", 1))
+	add(current[PersonRemoved]("PersonRemoved", 1))
+	add(current[LicenseInstalled]("LicenseInstalled", 1))
+	add(current[CheckInFailed]("CheckInFailed", 1))
+	add(current[ConnectionsBlocked]("ConnectionsBlocked", 1))
+	add(current[CheckInRecovered]("CheckInRecovered", 1))
+	add(current[ChangeBegun]("ChangeBegun", 1))
+	add(current[ChangeCommitted]("ChangeCommitted", 1))
+	add(current[ChangeAbandoned]("ChangeAbandoned", 1))
+
+	add(current[TokenIssued]("TokenIssued", 1))
+	add(current[TokenRevoked]("TokenRevoked", 1))
+	add(current[InvitationIssued]("InvitationIssued", 1))
+	add(current[InvitationRevoked]("InvitationRevoked", 1))
+
+	add(current[TunnelOpened]("TunnelOpened", 1))
+	add(current[TunnelClosed]("TunnelClosed", 1))
+	add(current[CloneDetected]("CloneDetected", 1))
+	add(current[SettingsReported]("SettingsReported", 1))
+	add(current[DoubtRaised]("DoubtRaised", 1))
+	add(current[DoubtEnded]("DoubtEnded", 1))
+	add(current[ReceiptUnmatched]("ReceiptUnmatched", 1))
+	add(current[ToolDefined]("ToolDefined", 1))
+	add(current[ToolsetDefined]("ToolsetDefined", 1))
+	add(current[RunStarted]("RunStarted", 1))
+	add(current[RunStopped]("RunStopped", 1))
+	add(current[RunLost]("RunLost", 1))
+
+	add(current[CallStarted]("CallStarted", 1))
+	add(current[CallConfirmed]("CallConfirmed", 1))
+	add(current[CallFinished]("CallFinished", 1))
+	add(current[CallSettled]("CallSettled", 1))
+	add(current[RefusalsCounted]("RefusalsCounted", 1))
+
+	add(current[Sealed]("Sealed", 1))
+	return byGoType, byStoredType
+}

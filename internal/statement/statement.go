@@ -1,0 +1,70 @@
+package statement
+
+import (
+	"crypto/ed25519"
+	"strconv"
+
+	"sitehub/internal/rawjson"
+)
+
+// Kind is the step of a call that a statement stands for.
+type Kind string
+
+// A call starts with one KindCall statement. Each question is answered by a
+// KindConfirm, and a KindCancel ends the call at any point.
+const (
+	KindCall    Kind = "call"
+	KindConfirm Kind = "confirm"
+	KindCancel  Kind = "cancel"
+)
+
+// Class says whether a tool may change something.
+type Class string
+
+// The classes of tools.
+const (
+	Read  Class = "read"
+	Write Class = "write"
+)
+
+// ReadWrite is the access that covers tools of class Write.
+const ReadWrite = "read-write"
+
+// Subject is who calls what. Every statement of one call has the same.
+type Subject struct {
+	Hub        string `json:"iss"`
+	Site       string `json:"aud"`
+	Person     string `json:"sub"`
+	PersonName string `json:"name"`
+	Role       string `json:"role"`
+	Access     string `json:"access"`
+	Call       string `json:"call"`
+	Tool       string `json:"tool"`
+	Definition string `json:"definition"`
+	Class      Class  `json:"class"`
+	CanAsk     bool   `json:"canAsk"`
+	Arguments  string `json:"arguments"` // Digest of the exact bytes
+	ReadCap    int    `json:"readCap"`
+	Nonce      string `json:"nonce"` // of the one tunnel on which it is good
+}
+
+// Statement is the hub's word for one step of one call.
+type Statement struct {
+	Subject
+	Kind     Kind `json:"kind"`
+	IssuedAt Date `json:"iat"`
+	Deadline Date `json:"exp"`
+
+	// A KindCall statement may carry the assistant's _meta and ask for progress.
+	Meta     rawjson.Value `json:"meta,omitzero"`
+	Progress bool          `json:"progress,omitzero"`
+
+	// A KindConfirm statement gives the number of the question and the Digest of the reply.
+	Question int    `json:"question,omitzero"`
+	Reply    string `json:"reply,omitzero"`
+}
+
+// Sign returns s as a JWT under the working key with that number.
+func (s *Statement) Sign(keyNumber int, key ed25519.PrivateKey) (string, error) {
+	return sign(typeStatement, strconv.Itoa(keyNumber), key, s)
+}

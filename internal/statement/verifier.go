@@ -1,0 +1,78 @@
+package statement
+
+import (
+	"crypto/ed25519"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+)
+
+// maxLife is the furthest ahead that a deadline may lie. It bounds how long a
+// Verifier must remember a statement.
+const maxLife = 90 * time.Second
+
+// The ways in which a statement that the hub did sign can be refused.
+var (
+	ErrOtherSite   = errors.New("it is for another site")
+	ErrOtherTunnel = errors.New("it is for another tunnel")
+	ErrOtherBytes  = errors.New("it is for other arguments")
+	ErrExpired     = errors.New("it has expired")
+	ErrReplayed    = errors.New("it has been used before")
+)
+
+// A Verifier accepts each statement meant for one tunnel, once.
+type Verifier struct {
+	Hub, Site, Nonce string
+	Key              ed25519.PublicKey
+	HubTime          func() time.Time
+
+	mu            sync.Mutex
+	seen, earlier map[stepID]struct{}
+	rotated       time.Time
+}
+
+type stepID [16]byte
+
+// Accept verifies a statement and the payload that came with it.
+func (v *Verifier) Accept(token string, payload []byte) (*Statement, error) {
+	s, err := verify[Statement](typeStatement, v.Key, token)
+	if err != nil {
+		return nil, err
+	}
+	now := v.HubTime()
+	switch {
+	case s.Hub != v.Hub || s.Site != v.Site:
+		return nil, ErrOtherSite
+	case s.Nonce != v.Nonce:
+		return nil, ErrOtherTunnel
+	case s.Kind != KindCall && s.Kind != KindConfirm && s.Kind != KindCancel:
+		return nil, fmt.Errorf("its kind %q is unknown", s.Kind)
+	case s.Kind == KindCall && s.Arguments != Digest(payload), s.Kind == KindConfirm && s.Reply != Digest(payload):
+		return nil, ErrOtherBytes
+	case !now.Before(s.Deadline.Time()):
+		return nil, ErrExpired
+	case s.Deadline.Time().Sub(now) > maxLife:
+		return nil, fmt.Errorf("its deadline is more than %v away", maxLife)
+	case !v.firstUse(&s, now):
+		return nil, ErrReplayed
+	}
+	return &s, nil
+}
+
+// firstUse remembers the step, not the token, so signing it again does not help.
+func (v *Verifier) firstUse(s *Statement, now time.Time) bool {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %s", s.Kind, s.Question, s.Call))
+	id := stepID(sum[:len(stepID{})])
+
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if now.Sub(v.rotated) > maxLife {
+		v.seen, v.earlier, v.rotated = map[stepID]struct{}{}, v.seen, now
+	}
+	_, recently := v.seen[id]
+	_, earlier := v.earlier[id]
+	v.seen[id] = struct{}{}
+	return !recently && !earlier
+}

@@ -1,0 +1,63 @@
+package tunnel
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+
+	"sitehub/internal/rawjson"
+)
+
+// Report is a site's settings. Its payload is a JSON array of Tool, left out
+// when the hub already holds the toolset. A site waits for Reported before it
+// sends another, so a small report cannot overtake a large one.
+type Report struct {
+	UseHub                    bool           `json:"useHub"`
+	AcceptMCPCalls            bool           `json:"acceptMcpCalls"`
+	RequireClientConfirmation bool           `json:"requireClientConfirmation"`
+	RoleMap                   []RoleMapEntry `json:"roleMap"`
+	Servers                   []Server       `json:"servers,omitempty"`
+	Withheld                  []Withheld     `json:"withheld,omitempty"`
+}
+
+// Reported acknowledges a Report.
+type Reported struct {
+	Toolset string `json:"toolset"`
+}
+
+// RoleMapEntry maps the Hub roles that match a pattern to a role at the site.
+type RoleMapEntry struct {
+	HubRole  string `json:"hubRole"`
+	SiteRole string `json:"siteRole"`
+}
+
+// Server is the health of one of the site's MCP servers.
+type Server struct {
+	Name    string `json:"name"`
+	Healthy bool   `json:"healthy"`
+	Problem string `json:"problem,omitzero"`
+}
+
+// Withheld is a tool that the site does not offer through the hub.
+type Withheld struct {
+	Tool   string `json:"tool"`
+	Reason string `json:"reason"`
+}
+
+// Tool is a definition and how the site classes it.
+type Tool struct {
+	Definition rawjson.Value `json:"definition"`
+	ReadOnly   bool          `json:"readOnly,omitzero"`
+	Confirm    bool          `json:"confirm,omitzero"`
+	Asks       bool          `json:"asks,omitzero"`
+	Whole      bool          `json:"whole,omitzero"`
+}
+
+// ToolsetHash names a list of tools.
+func ToolsetHash(tools []Tool) string {
+	hash := sha256.New()
+	for _, t := range tools {
+		fmt.Fprintf(hash, "%x %t %t %t %t\n", sha256.Sum256(t.Definition), t.ReadOnly, t.Confirm, t.Asks, t.Whole)
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}

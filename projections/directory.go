@@ -1,0 +1,171 @@
+package projections
+
+import (
+	"crypto/ed25519"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"sitehub/events"
+)
+
+// AllSites is the built-in tag that every site carries.
+const AllSites = "All sites"
+
+const allSitesKey = "all sites"
+
+// DefaultSettings hold until the first SettingsChanged.
+var DefaultSettings = events.Settings{
+	RequestTimeoutSeconds: 60, ReadCapBytes: 256 << 10, MaxPageSize: 500, SiteAnswerSeconds: 60, CallsPerMinute: 6000,
+}
+
+// Directory is who and what the hub knows.
+type Directory struct {
+	RootKey   ed25519.PublicKey
+	KeyNumber int // of the newest working keys
+	Settings  events.Settings
+	Licensing Licensing
+
+	sites      []*Site // in label order
+	sitesByID  map[string]*Site
+	tags       map[string]string // name by Key
+	roles      map[string]*Role
+	people     map[string]*Person // by Key of the name
+	peopleByID map[string]*Person
+
+	held    []change // of a change that has begun and not ended
+	holding bool
+}
+
+// Role is a Hub role.
+type Role struct {
+	Name   string
+	Grants []Grant
+}
+
+// Grant is the MCP grant for one tag.
+type Grant struct {
+	Tag      string
+	Revision int64 // of the directory event that gave it
+}
+
+// Person is a Hub user.
+type Person struct {
+	events.Ref
+	events.Profile
+}
+
+// Licensing is the licence, if any, and how its check-ins are going.
+type Licensing struct {
+	License      events.License
+	FailingSince time.Time
+	Failure      string
+	Blocked      bool
+}
+
+func newDirectory() Directory {
+	return Directory{
+		Settings:  DefaultSettings,
+		sitesByID: map[string]*Site{}, tags: map[string]string{}, roles: map[string]*Role{},
+		people: map[string]*Person{}, peopleByID: map[string]*Person{},
+	}
+}
+
+// ChangeOpen reports whether a change has begun and not ended.
+func (d *Directory) ChangeOpen() bool { return d.holding }
+
+func (d *Directory) search(label string) (int, bool) {
+	return slices.BinarySearchFunc(d.sites, label, func(s *Site, label string) int { return strings.Compare(s.Name, label) })
+}
+
+// Site returns the site with a label, or nil.
+func (d *Directory) Site(label string) *Site {
+	if i, found := d.search(Key(label)); found {
+		return d.sites[i]
+	}
+	return nil
+}
+
+// SiteByID returns the site with an identifier, or nil.
+func (d *Directory) SiteByID(id string) *Site { return d.sitesByID[id] }
+
+// SiteCount is the number of registered sites.
+func (d *Directory) SiteCount() int { return len(d.sites) }
+
+// Sites yields the sites in label order, starting at the label from.
+func (d *Directory) Sites(from string) iter.Seq[*Site] {
+	i, _ := d.search(from)
+	return slices.Values(d.sites[i:])
+}
+
+// Tag returns a tag's name as it was created, and whether there is such a tag.
+func (d *Directory) Tag(name string) (string, bool) {
+	if Key(name) == allSitesKey {
+		return AllSites, true
+	}
+	name, ok := d.tags[Key(name)]
+	return name, ok
+}
+
+// Tags returns the names of the tags that people made, in order.
+func (d *Directory) Tags() []string { return inKeyOrder(d.tags) }
+
+// Role returns the role with a name, or nil.
+func (d *Directory) Role(name string) *Role { return d.roles[Key(name)] }
+
+// Roles returns the roles in order.
+func (d *Directory) Roles() []*Role { return inKeyOrder(d.roles) }
+
+// Person returns the person with a name, or nil.
+func (d *Directory) Person(name string) *Person { return d.people[Key(name)] }
+
+// PersonByID returns the person with an id, or nil.
+func (d *Directory) PersonByID(id string) *Person { return d.peopleByID[id] }
+
+// People returns the people in order.
+func (d *Directory) People() []*Person { return inKeyOrder(d.people) }
+
+func inKeyOrder[V any](byKey map[string]V) []V {
+	values := make([]V, 0, len(byKey))
+	for _, key := range slices.Sorted(maps.Keys(byKey)) {
+		values = append(values, byKey[key])
+	}
+	return values
+}
+
+// GrantAt returns a grant of the role that covers site. A nil role has none.
+func (r *Role) GrantAt(site *Site) (Grant, bool) {
+	if r != nil && site != nil {
+		for _, grant := range r.Grants {
+			if site.Carries(grant.Tag) {
+				return grant, true
+			}
+		}
+	}
+	return Grant{}, false
+}
+
+// Covers reports whether the role holds the MCP grant at site.
+func (r *Role) Covers(site *Site) bool {
+	_, ok := r.GrantAt(site)
+	return ok
+}
+
+// Tags returns the tags that the role holds the MCP grant for.
+func (r *Role) Tags() []string {
+	tags := make([]string, len(r.Grants))
+	for i, grant := range r.Grants {
+		tags[i] = grant.Tag
+	}
+	return tags
+}
+
+// RoleOf returns the role of an enabled person, or nil.
+func (d *Directory) RoleOf(personID string) *Role {
+	if person := d.peopleByID[personID]; person != nil && person.Enabled {
+		return d.Role(person.Role)
+	}
+	return nil
+}

@@ -1,0 +1,137 @@
+package projections
+
+import (
+	"slices"
+	"time"
+
+	"sitehub/events"
+)
+
+// A change is a directory event, ready to take effect.
+type change struct {
+	body     events.Body
+	revision int64
+	time     time.Time
+}
+
+func (s *State) applyChange(c change) {
+	switch c.body.(type) {
+	case events.ChangeBegun:
+		s.held, s.holding = nil, true
+	case events.ChangeAbandoned:
+		s.held, s.holding = nil, false
+	case events.ChangeCommitted:
+		for _, held := range s.held {
+			s.evolve(held)
+		}
+		s.held, s.holding = nil, false
+	default:
+		if s.holding {
+			s.held = append(s.held, c)
+		} else {
+			s.evolve(c)
+		}
+	}
+}
+
+func (s *State) evolve(c change) {
+	s.toolsVersion++
+	s.evolveHub(c)
+	s.evolveSites(c.body)
+	s.evolveAccess(c)
+}
+
+func (s *State) evolveHub(c change) {
+	switch e := c.body.(type) {
+	case events.HubCreated:
+		s.RootKey = e.RootKey
+	case events.KeysCertified:
+		s.KeyNumber = e.Number
+	case events.SettingsChanged:
+		s.Settings = e.Settings
+	case events.LicenseInstalled:
+		s.Licensing = Licensing{License: e.License}
+	case events.CheckInFailed:
+		s.Licensing.FailingSince, s.Licensing.Failure = c.time, e.Reason
+	case events.ConnectionsBlocked:
+		s.Licensing.Blocked = true
+	case events.CheckInRecovered:
+		s.Licensing = Licensing{License: s.Licensing.License}
+	}
+}
+
+func (s *State) evolveSites(body events.Body) {
+	switch e := body.(type) {
+	case events.SiteRegistered:
+		site := &Site{Ref: e.Site, DisplayName: e.DisplayName, Enabled: true}
+		i, _ := s.search(site.Name)
+		s.sites, s.sitesByID[site.ID] = slices.Insert(s.sites, i, site), site
+	case events.SiteRemoved:
+		if i, found := s.search(e.Site.Name); found {
+			s.sites = slices.Delete(s.sites, i, i+1)
+		}
+		delete(s.sitesByID, e.Site.ID)
+	case events.SiteRenamed:
+		s.site(e.Site).DisplayName = e.DisplayName
+	case events.SiteEnabled:
+		s.site(e.Site).Enabled = true
+	case events.SiteDisabled:
+		s.site(e.Site).Enabled = false
+	case events.SiteTagged:
+		site := s.site(e.Site)
+		site.Tags = slices.Sorted(slices.Values(append(slices.Clip(site.Tags), e.Tag)))
+	case events.SiteUntagged:
+		site := s.site(e.Site)
+		site.Tags = without(site.Tags, func(tag string) bool { return tag == e.Tag })
+	case events.SiteJoined:
+		site := s.site(e.Site)
+		site.PublicKey, site.Tunnels = e.PublicKey, nil
+		s.uses[e.Invitation]++
+	}
+}
+
+func (s *State) evolveAccess(c change) {
+	switch e := c.body.(type) {
+	case events.TagCreated:
+		s.tags[Key(e.Tag)] = e.Tag
+	case events.TagRemoved:
+		delete(s.tags, Key(e.Tag))
+		s.endInvitationsFor(e.Tag)
+	case events.RoleCreated:
+		s.roles[Key(e.Role)] = &Role{Name: e.Role}
+	case events.RoleRemoved:
+		delete(s.roles, Key(e.Role))
+	case events.GrantGiven:
+		if role := s.Role(e.Role); role != nil {
+			role.Grants = append(slices.Clip(role.Grants), Grant{e.Tag, c.revision})
+		}
+	case events.GrantRevoked:
+		if role := s.Role(e.Role); role != nil {
+			role.Grants = without(role.Grants, func(g Grant) bool { return g.Tag == e.Tag })
+		}
+	case events.PersonAdded:
+		s.putPerson(&Person{e.Person, e.Profile})
+	case events.PersonChanged:
+		s.putPerson(&Person{e.Person, e.Profile})
+	case events.PersonRemoved:
+		delete(s.people, Key(e.Person.Name))
+		delete(s.peopleByID, e.Person.ID)
+	}
+}
+
+func (s *State) putPerson(p *Person) { s.people[Key(p.Name)], s.peopleByID[p.ID] = p, p }
+
+// site returns a site to change. A tunnel's last events can follow its site's
+// removal; they change a site that nothing refers to.
+func (s *State) site(ref events.Ref) *Site {
+	if site := s.sitesByID[ref.ID]; site != nil {
+		return site
+	}
+	return &Site{}
+}
+
+// without filters into a new slice. The fold never writes into a slice, so a
+// copy of a Site or Role stays good after the state has moved on.
+func without[T any](items []T, drop func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), drop)
+}

@@ -1,0 +1,42 @@
+package projections
+
+import (
+	"fmt"
+
+	"sitehub/events"
+	"sitehub/internal/rawjson"
+)
+
+// Refusal is why a call has no answer from its tool.
+type Refusal struct {
+	Code       events.Code
+	Message    string
+	MayHaveRun bool
+}
+
+// Refuse returns a refusal of a call that did not run.
+func Refuse(code events.Code, format string, args ...any) *Refusal {
+	return &Refusal{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// Unsent is Refuse for a call that certainly never left the hub, and says so.
+func Unsent(code events.Code, format string, args ...any) *Refusal {
+	return Refuse(code, format+" Nothing was sent.", args...)
+}
+
+// NotConnected refuses a call to a site that has no tunnel.
+func NotConnected(label string) *Refusal {
+	return Unsent(events.OperationRefused, "Site '%s' is not connected to the Hub.", label)
+}
+
+// noSuchSite is the same whether the site is missing or only not granted.
+func noSuchSite(label string) *Refusal {
+	return Unsent(events.NotFound, "No site has the label '%s', or your role does not hold the MCP grant there; list_sites gives your sites.", Clip(label))
+}
+
+func noSuchTag(name string) *Refusal {
+	return Unsent(events.NotFound, "No tag has the name '%s'; list_sites gives the tags of your sites.", Clip(name))
+}
+
+// Clip shortens a name that a caller sent, for a message or an event.
+func Clip(name string) string { return rawjson.Prefix(name, 128) }

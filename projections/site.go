@@ -1,0 +1,135 @@
+package projections
+
+import (
+	"crypto/ed25519"
+	"maps"
+	"slices"
+	"time"
+
+	"sitehub/events"
+	"sitehub/internal/statement"
+)
+
+// Site is a registered site. The Name of its Ref is its label.
+type Site struct {
+	events.Ref
+	DisplayName string
+	Enabled     bool
+	Tags        []string
+	PublicKey   ed25519.PublicKey // nil until it joins
+
+	Report    *events.Report // nil until it reports
+	Tunnels   []Tunnel       // the open ones, oldest first
+	LastClose string         // why its last tunnel closed
+	Doubts    []events.Doubt
+}
+
+// Tunnel is an open tunnel.
+type Tunnel struct {
+	events.Tunnel
+	Opened time.Time
+	report *events.Report
+	cloned bool
+}
+
+// Carries reports whether the site has a tag, spelled as Directory.Tag gives it.
+func (s *Site) Carries(tag string) bool { return tag == AllSites || slices.Contains(s.Tags, tag) }
+
+// Tunnel returns the tunnel that calls go through: the newest, once it has reported.
+func (s *Site) Tunnel() (Tunnel, bool) {
+	if len(s.Tunnels) == 0 {
+		return Tunnel{}, false
+	}
+	newest := s.Tunnels[len(s.Tunnels)-1]
+	return newest, newest.report != nil || s.Report == nil
+}
+
+// Connected reports whether the site has a Tunnel.
+func (s *Site) Connected() bool {
+	_, connected := s.Tunnel()
+	return connected
+}
+
+// Cloned reports whether two connectors are running with the site's key.
+func (s *Site) Cloned() bool {
+	clones := 0
+	for _, tunnel := range s.Tunnels {
+		if tunnel.cloned {
+			clones++
+		}
+	}
+	return clones > 1
+}
+
+// OpenRuns returns the runs of nodes that have started and not ended.
+func (s *State) OpenRuns() []string { return slices.Sorted(maps.Keys(s.runs)) }
+
+func (s *State) applyRun(body events.Body) {
+	switch e := body.(type) {
+	case events.RunStarted:
+		s.runs[e.Run] = e
+	case events.RunStopped:
+		s.endRun(e.Run, "the Hub node stopped")
+	case events.RunLost:
+		s.endRun(e.Run, "the Hub node was lost")
+	}
+}
+
+func (s *State) endRun(run, reason string) {
+	delete(s.runs, run)
+	for _, site := range s.sites {
+		s.closeTunnels(site, reason, func(t Tunnel) bool { return t.Run == run })
+	}
+}
+
+func (s *State) applySite(body events.Body, at time.Time) {
+	switch e := body.(type) {
+	case events.TunnelOpened:
+		// A join or the end of the run may have overtaken the handshake.
+		site := s.site(e.Site)
+		if _, live := s.runs[e.Tunnel.Run]; live && e.Tunnel.KeyDigest == statement.Digest(site.PublicKey) {
+			site.Tunnels = append(slices.Clip(site.Tunnels), Tunnel{Tunnel: e.Tunnel, Opened: at})
+		}
+	case events.TunnelClosed:
+		s.closeTunnels(s.site(e.Site), e.Reason, func(t Tunnel) bool { return t.Nonce == e.Nonce })
+	case events.CloneDetected:
+		s.site(e.Site).changeTunnels(e.Nonces, func(t *Tunnel) { t.cloned = true })
+	case events.SettingsReported:
+		site := s.site(e.Site)
+		site.changeTunnels([]string{e.Nonce}, func(t *Tunnel) { t.report = &e.Report })
+		s.adoptReport(site)
+	case events.DoubtRaised:
+		site := s.site(e.Site)
+		site.Doubts = append(without(site.Doubts, func(d events.Doubt) bool { return d.Call == e.Doubt.Call }), e.Doubt)
+	case events.DoubtEnded:
+		site := s.site(e.Site)
+		site.Doubts = without(site.Doubts, func(d events.Doubt) bool { return d.Call == e.Call })
+	}
+}
+
+func (s *Site) changeTunnels(nonces []string, change func(*Tunnel)) {
+	s.Tunnels = slices.Clone(s.Tunnels)
+	for i := range s.Tunnels {
+		if slices.Contains(nonces, s.Tunnels[i].Nonce) {
+			change(&s.Tunnels[i])
+		}
+	}
+}
+
+func (s *State) closeTunnels(site *Site, reason string, which func(Tunnel) bool) {
+	if slices.ContainsFunc(site.Tunnels, which) {
+		site.Tunnels, site.LastClose = without(site.Tunnels, which), reason
+		s.adoptReport(site)
+	}
+}
+
+// adoptReport makes the newest tunnel's report the site's, so that when one of
+// two clones goes, the settings are the survivor's.
+func (s *State) adoptReport(site *Site) {
+	if tunnel, _ := site.Tunnel(); tunnel.report != nil {
+		if site.Report == nil || site.Report.Toolset != tunnel.report.Toolset {
+			s.toolsVersion++
+		}
+		site.Report = tunnel.report
+	}
+}

@@ -1,0 +1,59 @@
+package projections
+
+import (
+	"sitehub/events"
+	"sitehub/internal/statement"
+)
+
+// Pending is the fate of a call that is running, or that its site has yet to account for.
+const Pending = "pending"
+
+// A Story is the fold of one call's own stream.
+type Story struct {
+	Call     events.Call
+	Started  *events.CallStarted
+	Finished *events.CallFinished
+	Settled  *events.CallSettled
+	Revision int64
+}
+
+// Apply folds in the stream's next event.
+func (s *Story) Apply(e *events.Event) error {
+	body, err := e.Decode()
+	if err != nil {
+		return err
+	}
+	s.Revision = e.Revision
+	switch e := body.(type) {
+	case events.CallStarted:
+		s.Call, s.Started = e.Call, &e
+	case events.CallFinished:
+		s.Call, s.Finished = e.Call, &e
+	case events.CallSettled:
+		s.Settled = &e
+	}
+	return nil
+}
+
+// Fate returns ran, did not run, unknown or Pending, and the outcome of a call that ran.
+func (s *Story) Fate() (fate string, outcome events.Outcome) {
+	finished := s.Finished
+	switch {
+	case finished != nil && (finished.Outcome == events.Done || finished.Outcome == events.ToolError):
+		return string(statement.Ran), finished.Outcome
+	case finished != nil && !finished.MayHaveRun:
+		return string(statement.DidNotRun), ""
+	case s.Settled != nil:
+		return s.Settled.Fate, s.Settled.Outcome
+	case finished != nil && finished.Fate != "":
+		return finished.Fate, ""
+	case finished != nil && s.Started == nil:
+		return string(statement.Unknown), "" // a read, for which sites keep no receipt
+	}
+	return Pending, ""
+}
+
+// HasLogged reports whether the stream already has a receipt that says fate.
+func (s *Story) HasLogged(fate string) bool {
+	return s.Settled != nil && s.Settled.Receipt != "" && s.Settled.Fate == fate || s.Finished != nil && s.Finished.Fate == fate
+}
