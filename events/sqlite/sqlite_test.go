@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -20,10 +21,27 @@ func mustOpen(t *testing.T, path string) *Store {
 }
 
 func TestContract(t *testing.T) {
-	storetest.Run(t, func(t *testing.T) func() events.Store {
+	storetest.Run(t, func(t *testing.T) storetest.Log {
 		path := filepath.Join(t.TempDir(), "odd ?#% name.db")
-		return func() events.Store { return mustOpen(t, path) }
+		return storetest.Log{
+			Open: func() events.Store { return mustOpen(t, path) },
+			Cut:  func() func() { return lock(t, path) },
+		}
 	})
+}
+
+// lock takes the file's write lock, as another process might.
+func lock(t *testing.T, path string) (unlock func()) {
+	other := mustOpen(t, path)
+	tx, err := other.writer.db.Begin()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return func() {
+		if err := errors.Join(tx.Rollback(), other.Close()); err != nil {
+			t.Error(err)
+		}
+	}
 }
 
 func TestFilesThatAreNotThisFormatAreRefused(t *testing.T) {

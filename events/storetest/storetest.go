@@ -18,9 +18,25 @@ import (
 	"sitehub/events"
 )
 
-// A Backend makes an empty log and returns a function that opens it. Each
-// Store opened stands for one node or reader, and is closed by the suite.
-type Backend func(t *testing.T) (open func() events.Store)
+// A Backend makes an empty log.
+type Backend func(t *testing.T) Log
+
+// Log is one log under test.
+type Log struct {
+	// Open returns a Store that stands for one node or reader. The suite closes it.
+	Open func() events.Store
+	// Cut makes appends fail, without warning the stores, until restore is called.
+	Cut func() (restore func())
+}
+
+// opener returns l.Open for stores that close when the test ends.
+func (l Log) opener(t *testing.T) func() events.Store {
+	return func() events.Store {
+		store := l.Open()
+		t.Cleanup(func() { _ = store.Close() })
+		return store
+	}
+}
 
 // Run tests a backend against the contract.
 func Run(t *testing.T, backend Backend) {
@@ -29,21 +45,18 @@ func Run(t *testing.T, backend Backend) {
 		"AWrongRevisionConflictsAlone":      wrongRevisionConflicts,
 		"ReadSelectsAndOrders":              readSelects,
 		"LongReadsLoseNothing":              longReads,
+		"LargeEventsSpanPages":              largeEvents,
+		"AppendsToOneStreamKeepTheirOrder":  appendsKeepOrder,
+		"NoReadEndsInsideAnAppend":          wholeAppends,
 		"TheLargestAppendFits":              largestAppend,
 		"OneOfRacingWritersWins":            racingWriters,
 		"AFollowerMissesNothing":            followerMissesNothing,
 		"WaitEndsWithItsContext":            waitEnds,
 		"PassingStreamsExpireAndStayUnseen": passingStreams,
 	} {
-		t.Run(name, func(t *testing.T) {
-			open := backend(t)
-			test(t, func() events.Store {
-				store := open()
-				t.Cleanup(func() { _ = store.Close() })
-				return store
-			})
-		})
+		t.Run(name, func(t *testing.T) { test(t, backend(t).opener(t)) })
 	}
+	t.Run("AnOutageUnderLoadLosesNothing", func(t *testing.T) { outageUnderLoad(t, backend(t)) })
 }
 
 // Event returns a complete event for a place in a stream.
@@ -162,6 +175,62 @@ func largestAppend(t *testing.T, open func() events.Store) {
 	mustAppend(t, store, e)
 	if got, err := store.Last(t.Context(), "catalog"); err != nil || !bytes.Equal(got.Body, e.Body) {
 		t.Errorf("read %d bytes, %v; want %d", len(got.Body), err, len(e.Body))
+	}
+}
+
+func largeEvents(t *testing.T, open func() events.Store) {
+	store, ctx := open(), t.Context()
+	for revision := range int64(7) {
+		mustAppend(t, store, Event("catalog", revision+1, `"`+strings.Repeat("x", 800<<10)+`"`))
+	}
+	const forward = "catalog@1 catalog@2 catalog@3 catalog@4 catalog@5 catalog@6 catalog@7"
+	expect(t, store.Read(ctx, events.Query{Categories: []string{"catalog", "catalog"}}), forward)
+	expect(t, store.ReadStream(ctx, "catalog", 0), forward)
+	expect(t, store.Read(ctx, events.Query{Backward: true}), "catalog@7 catalog@6 catalog@5 catalog@4 catalog@3 catalog@2 catalog@1")
+}
+
+func appendsKeepOrder(t *testing.T, open func() events.Store) {
+	store := open()
+	var appends [][]events.Event
+	for _, revision := range []int64{1, 2, 2, 3} {
+		appends = append(appends, []events.Event{Event("nodes", revision, `{}`)})
+	}
+	results := store.Append(t.Context(), appends...)
+	if errors.Join(results[0], results[1], results[3]) != nil || !errors.Is(results[2], events.ErrConflict) {
+		t.Errorf("got %v, want only the third to conflict", results)
+	}
+	expect(t, store.ReadStream(t.Context(), "nodes", 0), "nodes@1 nodes@2 nodes@3")
+}
+
+func wholeAppends(t *testing.T, open func() events.Store) {
+	const appends, each = 40, 7
+	writer, reader := open(), open()
+	var writing sync.WaitGroup
+	defer writing.Wait()
+	writing.Go(func() {
+		for i := range int64(appends) {
+			var batch []events.Event
+			for j := range int64(each) {
+				batch = append(batch, Event("directory", i*each+j+1, `{}`))
+			}
+			if err := errors.Join(writer.Append(t.Context(), batch, []events.Event{Event("calls-r", i+1, `{}`)})...); err != nil {
+				t.Error(err)
+			}
+		}
+	})
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	query := events.Query{Categories: []string{"directory"}}
+	for seen := int64(0); seen < appends*each; {
+		for _, e := range Collect(t, reader.Read(ctx, query)) {
+			if seen++; e.Revision != seen {
+				t.Fatalf("read revision %d, want %d", e.Revision, seen)
+			}
+			query.After = e.Position
+		}
+		if seen%each != 0 {
+			t.Fatalf("a read ended at revision %d, inside an append", seen)
+		}
 	}
 }
 
