@@ -97,7 +97,6 @@ type (
 		Fate    string  `json:"fate"` // ran, did not run or unknown
 		Outcome Outcome `json:"outcome,omitzero"`
 		Receipt string  `json:"receipt,omitzero"`
-		Reason  string  `json:"reason,omitzero"` // why there is no receipt
 	}
 	// RefusalsCounted stands for a flood of like refusals.
 	RefusalsCounted struct {

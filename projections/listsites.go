@@ -1,6 +1,9 @@
 package projections
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // DefaultPageSize is how many sites list_sites returns when given no limit.
 const DefaultPageSize = 100
@@ -75,10 +78,5 @@ func (s *Site) mentions(text string) bool {
 }
 
 func (s *State) coversAny(role *Role) bool {
-	for _, site := range s.sites {
-		if role.Covers(site) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(s.sites, role.Covers)
 }

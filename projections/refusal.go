@@ -12,6 +12,9 @@ type Refusal struct {
 	Code       events.Code
 	Message    string
 	MayHaveRun bool
+	// Detail is what a site's server said. It may repeat the arguments, so it
+	// goes to the assistant and not into the log.
+	Detail string
 }
 
 // Refuse returns a refusal of a call that did not run.
@@ -19,9 +22,12 @@ func Refuse(code events.Code, format string, args ...any) *Refusal {
 	return &Refusal{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
+// NothingSent ends the message of a call that certainly never left the hub.
+const NothingSent = " Nothing was sent."
+
 // Unsent is Refuse for a call that certainly never left the hub, and says so.
 func Unsent(code events.Code, format string, args ...any) *Refusal {
-	return Refuse(code, format+" Nothing was sent.", args...)
+	return Refuse(code, format+NothingSent, args...)
 }
 
 // NotConnected refuses a call to a site that has no tunnel.

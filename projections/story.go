@@ -1,12 +1,17 @@
 package projections
 
 import (
+	"github.com/google/uuid"
+
 	"sitehub/events"
 	"sitehub/internal/statement"
 )
 
 // Pending is the fate of a call that is running, or that its site has yet to account for.
 const Pending = "pending"
+
+// IsCallID reports whether id has the form of a call's.
+func IsCallID(id string) bool { return len(id) == 36 && uuid.Validate(id) == nil }
 
 // A Story is the fold of one call's own stream.
 type Story struct {
@@ -54,6 +59,6 @@ func (s *Story) Fate() (fate string, outcome events.Outcome) {
 }
 
 // HasLogged reports whether the stream already has a receipt that says fate.
-func (s *Story) HasLogged(fate string) bool {
-	return s.Settled != nil && s.Settled.Receipt != "" && s.Settled.Fate == fate || s.Finished != nil && s.Finished.Fate == fate
+func (s *Story) HasLogged(fate statement.Fate) bool {
+	return s.Settled != nil && s.Settled.Fate == string(fate) || s.Finished != nil && s.Finished.Fate == string(fate)
 }

@@ -5,6 +5,7 @@ package glob
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -23,11 +24,12 @@ func Check(pattern string) error {
 	return nil
 }
 
-// Apply adjusts a default verdict on name: a pattern that matches turns it on,
-// a "!pattern" turns it off, and the last match decides.
-func Apply(patterns []string, name string, verdict bool) bool {
+// Apply adjusts a default verdict on something with one or more names: a pattern
+// that matches turns it on, a "!pattern" turns it off, and the last match decides.
+func Apply(patterns []string, verdict bool, names ...string) bool {
 	for _, pattern := range patterns {
-		if pattern, negated := strings.CutPrefix(strings.TrimSpace(pattern), "!"); Match(pattern, name) {
+		pattern, negated := strings.CutPrefix(strings.TrimSpace(pattern), "!")
+		if slices.ContainsFunc(names, func(name string) bool { return Match(pattern, name) }) {
 			verdict = !negated
 		}
 	}

@@ -45,8 +45,13 @@ func sign[Claims any](typ, keyID string, key ed25519.PrivateKey, claims Claims) 
 
 // verify checks with EdDSA and the given key, whatever the token's header asks for.
 func verify[Claims any](typ string, key ed25519.PublicKey, token string) (Claims, error) {
+	return verifyByID[Claims](typ, func(string) ed25519.PublicKey { return key }, token)
+}
+
+func verifyByID[Claims any](typ string, keyByID func(string) ed25519.PublicKey, token string) (Claims, error) {
 	keys := jws.KeyProviderFunc(func(_ context.Context, sink jws.KeySink, signature *jws.Signature, _ *jws.Message) error {
-		if signature.ProtectedHeaders().Type() == typ && len(key) == ed25519.PublicKeySize {
+		headers := signature.ProtectedHeaders()
+		if key := keyByID(headers.KeyID()); headers.Type() == typ && len(key) == ed25519.PublicKeySize {
 			sink.Key(jwa.EdDSA, key)
 		}
 		return nil

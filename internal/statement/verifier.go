@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"strconv"
 	"sync"
 	"time"
 )
@@ -25,19 +26,42 @@ var (
 // A Verifier accepts each statement meant for one tunnel, once.
 type Verifier struct {
 	Hub, Site, Nonce string
-	Key              ed25519.PublicKey
 	HubTime          func() time.Time
 
 	mu            sync.Mutex
 	seen, earlier map[stepID]struct{}
 	rotated       time.Time
+
+	current, previous Certificate
+	previousUntil     time.Time
+}
+
+// Trust makes a verified certificate's the key for statements. The one before
+// stays good for as long as a statement already signed with it could be.
+func (v *Verifier) Trust(certificate Certificate) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.current, v.previous, v.previousUntil = certificate, v.current, v.HubTime().Add(maxLife)
+}
+
+func (v *Verifier) key(id string) ed25519.PublicKey {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	switch {
+	case id == strconv.Itoa(v.current.Number):
+		return v.current.Statement
+	case id == strconv.Itoa(v.previous.Number) && v.HubTime().Before(v.previousUntil):
+		return v.previous.Statement
+	}
+	return nil
 }
 
 type stepID [16]byte
 
-// Accept verifies a statement and the payload that came with it.
+// Accept verifies a statement and the payload that came with it. With
+// ErrExpired it returns the statement too, so that its fate can be looked up.
 func (v *Verifier) Accept(token string, payload []byte) (*Statement, error) {
-	s, err := verify[Statement](typeStatement, v.Key, token)
+	s, err := verifyByID[Statement](typeStatement, v.key, token)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +76,7 @@ func (v *Verifier) Accept(token string, payload []byte) (*Statement, error) {
 	case s.Kind == KindCall && s.Arguments != Digest(payload), s.Kind == KindConfirm && s.Reply != Digest(payload):
 		return nil, ErrOtherBytes
 	case !now.Before(s.Deadline.Time()):
-		return nil, ErrExpired
+		return &s, ErrExpired
 	case s.Deadline.Time().Sub(now) > maxLife:
 		return nil, fmt.Errorf("its deadline is more than %v away", maxLife)
 	case !v.firstUse(&s, now):

@@ -143,7 +143,7 @@ func (a *assembler) messageFor(r io.Reader, k kind, id uint32) (*incoming, error
 func readRest(r io.Reader, into []byte) error {
 	_, err := io.ReadFull(r, into)
 	// Compared exactly: a dropped connection wraps these same errors.
-	if err == io.EOF || err == io.ErrUnexpectedEOF { //nolint:errorlint
+	if err == io.EOF || err == io.ErrUnexpectedEOF {
 		return badFrame("it ends early")
 	}
 	return err

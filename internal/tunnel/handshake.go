@@ -37,7 +37,12 @@ type Hello struct {
 	Host         string   `json:"host"`
 	Run          string   `json:"run"`
 	Journal      string   `json:"journal"`
+	// CheckOnly asks the hub to close after the handshake, with the reason Checked if all is well.
+	CheckOnly bool `json:"checkOnly,omitzero"`
 }
+
+// Checked is the hub's reason for closing a CheckOnly tunnel that it would have taken.
+const Checked = "checked"
 
 // challenge is the hub's reply to Hello; its payload is the hub's signature.
 type challenge struct {

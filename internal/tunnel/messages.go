@@ -29,11 +29,12 @@ const (
 	kindInquiry   kind = 14
 	kindReceipt   kind = 15
 	kindLogged    kind = 16
+	kindKeys      kind = 17
 )
 
 var decoders = map[kind]func([]byte) (Message, error){
 	kindHello: decode[Hello], kindChallenge: decode[challenge], kindProof: decode[proof],
-	kindWelcome: decode[Welcome], kindGoodbye: decode[goodbye], kindPing: decode[Ping], kindPong: decode[Pong],
+	kindWelcome: decode[Welcome], kindGoodbye: decode[goodbye], kindPing: decode[Ping], kindPong: decode[Pong], kindKeys: decode[Keys],
 	kindReport: decode[Report], kindReported: decode[Reported],
 	kindStep: decode[Step], kindProgress: decode[Progress], kindQuestion: decode[Question], kindAnswer: decode[Answer],
 	kindInquiry: decode[Inquiry], kindReceipt: decode[Receipt], kindLogged: decode[Logged],
@@ -60,6 +61,11 @@ type Ping struct {
 // Pong answers a Ping.
 type Pong struct {
 	Time int64 `json:"time"` // as in the Ping
+}
+
+// Keys tells the site of new working keys, before any statement signed with them.
+type Keys struct {
+	Certificate string `json:"certificate"`
 }
 
 // Step carries a statement. Its payload is a call's arguments, or the
@@ -92,6 +98,7 @@ type Answer struct {
 type Refusal struct {
 	Cause      Cause  `json:"cause"`
 	Message    string `json:"message"`
+	Detail     string `json:"detail,omitzero"` // the server's own words, which the hub does not log
 	MayHaveRun bool   `json:"mayHaveRun,omitzero"`
 }
 
@@ -134,6 +141,7 @@ func (Welcome) kind() kind   { return kindWelcome }
 func (goodbye) kind() kind   { return kindGoodbye }
 func (Ping) kind() kind      { return kindPing }
 func (Pong) kind() kind      { return kindPong }
+func (Keys) kind() kind      { return kindKeys }
 func (Report) kind() kind    { return kindReport }
 func (Reported) kind() kind  { return kindReported }
 func (Step) kind() kind      { return kindStep }

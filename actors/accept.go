@@ -1,0 +1,234 @@
+package actors
+
+import (
+	"crypto/ed25519"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"sitehub/events"
+	"sitehub/internal/ledger"
+	"sitehub/internal/rawjson"
+	"sitehub/internal/statement"
+	"sitehub/internal/tunnel"
+	"sitehub/projections"
+)
+
+// maxTunnels with one key may be open at once.
+const maxTunnels = 4
+
+// Accept takes a new tunnel through its handshake and hands it to its site's
+// actor. It returns once the tunnel is open or has been turned away.
+func (s *System) Accept(conn *tunnel.Conn, address string) {
+	keys := s.config.Keys.Current()
+	var site projections.Site
+	shake, err := conn.Challenge(keys.Certificate, keys.Statement, func(id string) ed25519.PublicKey {
+		s.config.Ledger.View(func(state *projections.State) {
+			if found := state.SiteByID(id); found != nil {
+				site = *found
+			}
+		})
+		return site.PublicKey
+	})
+	if err != nil {
+		s.config.Logger.Debug("a tunnel's handshake failed", "address", address, "error", err)
+		return
+	}
+	clip := func(text string) string { return rawjson.Prefix(text, 255) }
+	l := &link{
+		Tunnel: events.Tunnel{
+			Nonce: shake.Nonce, Run: s.config.Run, KeyDigest: statement.Digest(shake.PeerKey), Address: address,
+			Connector: clip(shake.Hello.Connector), Host: clip(shake.Hello.Host), ConnectorRun: clip(shake.Hello.Run),
+			Journal: clip(shake.Hello.Journal), Capabilities: shake.Capabilities,
+		},
+		system: s, site: site.Ref, handle: s.siteHandle(site.Ref), conn: conn, keyNumber: keys.Number,
+		unheard: make(chan struct{}, maxUnheard), opened: make(chan struct{}),
+	}
+	if err := l.open(shake.Hello.CheckOnly); err != nil {
+		conn.Close(err.Error())
+	}
+}
+
+func (l *link) open(checkOnly bool) error {
+	s := l.system
+	if reason := ledger.Get(s.config.Ledger, l.unwelcome); reason != "" {
+		return errors.New(reason)
+	} else if checkOnly {
+		return errors.New(tunnel.Checked)
+	}
+	if !l.handle.tunnels.Allow() {
+		return errors.New("this site has reconnected too often; the Hub now takes one tunnel from it every 30 seconds")
+	}
+	logged := false
+	defer close(l.opened)
+	earlier := make(chan []*link, 1)
+	if !s.adopt(l, earlier, func() { l.serve(&logged) }) {
+		return errors.New("the Hub node is stopping")
+	}
+
+	var clones []string
+	select {
+	case rivals := <-earlier:
+		clones = l.clonesAmong(rivals)
+	case <-l.conn.Context().Done():
+		return nil
+	}
+	if len(clones) >= maxTunnels {
+		return errors.New("too many connectors are running with this site's key")
+	}
+	facts := []events.Body{events.TunnelOpened{Site: l.site, Tunnel: l.Tunnel}}
+	if len(clones) > 0 {
+		s.config.Logger.Warn("two connectors are running with one key", "site", l.site.Name, "host", l.Host)
+		facts = append(facts, events.CloneDetected{Site: l.site, Nonces: append(clones, l.Nonce)})
+	}
+	if err := l.record(facts...); err != nil {
+		return ledger.ErrLog
+	}
+	logged = true
+	s.config.Logger.Debug("tunnel opened", "site", l.site.Name, "address", l.Address)
+	return l.welcome()
+}
+
+// adopt gives a link to its actor and starts serve, unless the System is closed.
+func (s *System) adopt(l *link, earlier chan<- []*link, serve func()) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return false
+	}
+	s.links[l] = struct{}{}
+	l.tell(attach{l, earlier})
+	s.tasks.Go(serve)
+	return true
+}
+
+// clonesAmong closes the earlier tunnels that this one replaces, and returns
+// the nonces of those on which another connector still answers.
+func (l *link) clonesAmong(rivals []*link) (clones []string) {
+	for _, rival := range rivals {
+		if rival.KeyDigest == l.KeyDigest && rival.ConnectorRun != l.ConnectorRun && rival.alive() {
+			<-rival.opened // so that its TunnelOpened comes first
+			clones = append(clones, rival.Nonce)
+		} else {
+			rival.conn.Close("a newer tunnel replaced it")
+		}
+	}
+	return clones
+}
+
+func (l *link) welcome() error {
+	var welcome tunnel.Welcome
+	var doubts []events.Doubt
+	l.system.config.Ledger.View(func(state *projections.State) {
+		if site := state.SiteByID(l.site.ID); site != nil {
+			if doubts = site.Doubts; site.Report != nil {
+				welcome.Toolset = site.Report.Toolset
+			}
+		}
+	})
+	l.toolset = welcome.Toolset
+	if err := l.conn.Send(welcome, nil); err != nil {
+		return err
+	}
+	l.keepAlive()
+	for _, doubt := range doubts {
+		l.system.post(l.site, l.Tunnel, inquiry(doubt))
+	}
+	return nil
+}
+
+// serve reads the tunnel, and logs its end if its start was logged.
+func (l *link) serve(logged *bool) {
+	s := l.system
+	l.read()
+	l.tell(detach{l})
+	<-l.opened
+	s.mu.Lock()
+	delete(s.links, l)
+	stopping := s.closed // the end of the run will say it for every tunnel
+	s.mu.Unlock()
+	if !*logged || stopping {
+		return
+	}
+	closed := events.TunnelClosed{Site: l.site, Nonce: l.Nonce, Run: l.Run, Reason: l.closeReason().Error()}
+	closed.Received, closed.Sent = l.conn.Traffic()
+	s.config.Logger.Debug("tunnel closed", "site", l.site.Name, "reason", closed.Reason)
+	s.insist(func() error { return l.record(closed) })
+}
+
+func (l *link) record(facts ...events.Body) error {
+	err := l.system.config.Ledger.Record(events.SiteStream(l.site.ID), events.BySite(l.site), facts...)
+	if err != nil {
+		l.system.config.Logger.Error("a tunnel's event could not be logged", "site", l.site.Name, "error", err)
+	}
+	return err
+}
+
+// insist repeats a write to the log until it succeeds or the System closes.
+func (s *System) insist(write func() error) {
+	for pause := time.Second; write() != nil; pause = min(2*pause, 10*time.Second) {
+		select {
+		case <-time.After(pause):
+		case <-s.ctx.Done():
+			return
+		}
+	}
+}
+
+// unwelcome returns why this tunnel may not stay open, or "".
+func (l *link) unwelcome(state *projections.State) string {
+	switch site := state.SiteByID(l.site.ID); {
+	case site == nil:
+		return "the site was removed at the Hub"
+	case statement.Digest(site.PublicKey) != l.KeyDigest:
+		return "another connector joined as this site"
+	case state.Licensing.Blocked:
+		return "the Hub is in a lockdown: site connections are blocked until a license check-in succeeds"
+	}
+	return ""
+}
+
+// watchTunnels closes the tunnels, and stops the actors, that a change to the directory has ended.
+func (s *System) watchTunnels() {
+	var reviewed int64
+	for {
+		changed := s.config.Ledger.Changed()
+		if revision := ledger.Get(s.config.Ledger, func(state *projections.State) int64 { return state.Revision(events.Directory) }); revision != reviewed {
+			reviewed = revision
+			s.review()
+		}
+		select {
+		case <-changed:
+			time.Sleep(50 * time.Millisecond) // one review for a burst of changes
+		case <-s.ctx.Done():
+			return
+		}
+	}
+}
+
+func (s *System) review() {
+	s.mu.Lock()
+	links, ids := slices.Collect(maps.Keys(s.links)), slices.Collect(maps.Keys(s.sites))
+	s.mu.Unlock()
+	s.config.Ledger.View(func(state *projections.State) {
+		for _, l := range links {
+			if reason := l.unwelcome(state); reason != "" {
+				l.conn.Close(reason)
+			}
+		}
+		ids = slices.DeleteFunc(ids, func(id string) bool { return state.SiteByID(id) != nil })
+	})
+	var removed []*actor.PID
+	s.mu.Lock()
+	for _, id := range ids {
+		removed = append(removed, s.sites[id].pid)
+		delete(s.sites, id)
+	}
+	s.mu.Unlock()
+	for _, pid := range removed {
+		s.proto.Root.Poison(pid)
+	}
+}

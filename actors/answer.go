@@ -1,0 +1,73 @@
+package actors
+
+import (
+	"errors"
+	"strings"
+
+	"sitehub/events"
+	"sitehub/internal/calllog"
+	"sitehub/internal/rawjson"
+	"sitehub/internal/readcap"
+	"sitehub/internal/tunnel"
+	"sitehub/projections"
+)
+
+// maxAnswerDepth keeps an answer within what a tag answer can be built around.
+const maxAnswerDepth = 5000
+
+// answered turns a site's last message into the call's result.
+func (c *siteCall) answered(answer tunnel.Answer, payload []byte) calllog.Result {
+	if answer.Receipt != "" {
+		if receipt, ok := c.system.checkReceipt(c.permit.Site, answer.Receipt); ok && receipt.Call == c.entry.ID {
+			c.entry.Finished.Receipt, c.entry.Finished.Fate = answer.Receipt, string(receipt.Fate)
+		}
+	}
+	if answer.Refusal != nil {
+		return calllog.Refused(c.refusedBySite(answer.Refusal))
+	}
+	result, err := rawjson.ParseObject(payload)
+	if err == nil && len(payload) > maxAnswerDepth && c.amongMany && rawjson.Depth(payload) > maxAnswerDepth {
+		err = errors.New("it is nested too deeply")
+	}
+	if err != nil {
+		refusal := projections.Refuse(events.InternalError, "The answer of site '%s' could not be read.", c.permit.Site.Name)
+		refusal.Detail, refusal.MayHaveRun = rawjson.Prefix(err.Error(), maxLine), true
+		return calllog.Refused(refusal)
+	}
+	if !c.permit.Tool.Whole {
+		payload = readcap.Cut(payload, c.permit.Settings.ReadCapBytes) // the site should have; the hub does not rely on it
+	}
+	if result.IsTrue("isError") {
+		return calllog.Result{Outcome: events.ToolError, Answer: payload}
+	}
+	return calllog.Result{Outcome: events.Done, Answer: payload}
+}
+
+func (c *siteCall) refusedBySite(sent *tunnel.Refusal) *projections.Refusal {
+	code, format := events.OperationRefused, "Site '%s' refused the call: %s."
+	switch sent.Cause {
+	case tunnel.CauseDenied:
+		code = events.PermissionDenied
+	case tunnel.CauseInvalid:
+		code = events.ValidationFailed
+	case tunnel.CauseOverran:
+		format = "Site '%s' gave no answer in time: %s."
+	case tunnel.CauseFailed:
+		code, format = events.InternalError, "Site '%s' could not run the call: %s."
+	case tunnel.CauseDeclined:
+		code, format = events.ConfirmationDeclined, "The call to site '%s' was not confirmed: %s."
+	case tunnel.CauseCancelled:
+		code, format = events.ConfirmationCancelled, "The call to site '%s' was cancelled: %s."
+	case tunnel.CauseMustAsk:
+		if c.amongMany {
+			return c.asksAmongMany()
+		}
+	}
+	refusal := projections.Refuse(code, format, c.permit.Site.Name, strings.TrimSuffix(rawjson.Prefix(sent.Message, 1000), "."))
+	refusal.Detail, refusal.MayHaveRun = rawjson.Prefix(sent.Detail, 2000), sent.MayHaveRun
+	return refusal
+}
+
+func (c *siteCall) asksAmongMany() *projections.Refusal {
+	return projections.Refuse(events.OperationRefused, "Site '%s' asks the person to confirm something. Run the tool at that one site instead.", c.permit.Site.Name)
+}

@@ -1,0 +1,147 @@
+package actors
+
+import (
+	"context"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"sitehub/events"
+	"sitehub/internal/tunnel"
+)
+
+const (
+	// maxUnheard messages from one tunnel may be in its actor's mailbox.
+	maxUnheard = 64
+	// maxNotice bounds a progress notice or question, several of which may wait per call.
+	maxNotice = 64 << 10
+	// probeTimeout is how long a tunnel has to show that it is alive when a rival arrives.
+	probeTimeout = 3 * time.Second
+)
+
+// A link is the hub's end of one tunnel: the goroutine that reads it and the timer that pings it.
+type link struct {
+	events.Tunnel
+	system *System
+	site   events.Ref
+	handle *siteHandle
+	conn   *tunnel.Conn
+
+	unheard chan struct{}
+	opened  chan struct{} // closed once the tunnel has been logged, or has failed to be
+	toolset string        // that the site last reported; after opened, only read touches it
+
+	mu         sync.Mutex
+	ponged     chan struct{} // closed by the next pong, if a probe is waiting
+	keyNumber  int           // the newest that the site has been told of
+	checkpoint string        // the newest that it has been sent
+	receipts   []string      // waiting to be logged
+}
+
+func (l *link) closeReason() error { return context.Cause(l.conn.Context()) }
+
+func (l *link) tell(message any) { l.system.proto.Root.Send(l.handle.pid, message) }
+
+// read runs until the tunnel closes.
+func (l *link) read() {
+	for {
+		message, payload, err := l.conn.Receive()
+		if err != nil {
+			return
+		}
+		switch m := message.(type) {
+		case tunnel.Pong:
+			l.pong()
+		case tunnel.Report:
+			<-l.opened
+			if err := l.logReport(m, payload); err != nil {
+				l.conn.Close(err.Error())
+			}
+		case tunnel.Receipt:
+			l.takeReceipt(m.Receipt)
+		case tunnel.Answer:
+			l.pass(m.Call, m, payload)
+		case tunnel.Progress:
+			if len(payload) <= maxNotice {
+				l.pass(m.Call, m, payload)
+			}
+		case tunnel.Question:
+			if len(payload) > maxNotice {
+				payload = nil // unreadable, which ends the call
+			}
+			l.pass(m.Call, m, payload)
+		default:
+			l.conn.Close("bad tunnel frame: a site does not send that kind of message after the handshake")
+		}
+	}
+}
+
+func (l *link) pass(call string, message tunnel.Message, payload []byte) {
+	select {
+	case l.unheard <- struct{}{}:
+		l.tell(heard{l, call, reply{message: message, payload: payload}})
+	case <-l.conn.Context().Done():
+	}
+}
+
+func (l *link) heardOne() { <-l.unheard }
+
+// keepAlive pings until the tunnel closes. The interval is jittered, so that
+// sites that connected together do not stay in step.
+func (l *link) keepAlive() {
+	if l.ping() == nil {
+		time.AfterFunc(tunnel.PingInterval-rand.N(2*time.Second), l.keepAlive)
+	}
+}
+
+func (l *link) ping() error {
+	keys := l.system.config.Keys.Current()
+	l.offerKeys(keys.Number, keys.Certificate)
+	ping := tunnel.Ping{Time: time.Now().UnixMilli()}
+	l.mu.Lock()
+	if newest := l.system.config.Checkpoint(); newest != l.checkpoint {
+		ping.Checkpoint, l.checkpoint = newest, newest
+	}
+	l.mu.Unlock()
+	err := l.conn.Send(ping, nil)
+	if err != nil {
+		l.conn.Close(err.Error())
+	}
+	return err
+}
+
+func (l *link) offerKeys(number int, certificate string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if number > l.keyNumber && l.conn.Send(tunnel.Keys{Certificate: certificate}, nil) == nil {
+		l.keyNumber = number
+	}
+}
+
+func (l *link) pong() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.ponged != nil {
+		close(l.ponged)
+		l.ponged = nil
+	}
+}
+
+// alive reports whether a connector still answers on this tunnel.
+func (l *link) alive() bool {
+	l.mu.Lock()
+	if l.ponged == nil {
+		l.ponged = make(chan struct{})
+	}
+	ponged := l.ponged
+	l.mu.Unlock()
+
+	_ = l.ping() // a failure closes the tunnel
+	select {
+	case <-ponged:
+		return true
+	case <-l.conn.Context().Done():
+	case <-time.After(probeTimeout):
+	}
+	return false
+}

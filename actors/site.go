@@ -1,0 +1,176 @@
+package actors
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"sitehub/events"
+	"sitehub/internal/ledger"
+	"sitehub/internal/tunnel"
+	"sitehub/projections"
+)
+
+// siteActor holds one site's tunnel, last settings report and calls in flight.
+type siteActor struct {
+	system  *System
+	id      string
+	report  *events.Report
+	links   []*link // more than one only while a rival is being probed, or with clones
+	flights map[string]*flight
+}
+
+// The messages of a siteActor.
+type (
+	// attach adds a tunnel, and sends back those that were there before it.
+	attach struct {
+		link    *link
+		earlier chan<- []*link
+	}
+	detach   struct{ link *link }
+	reported struct{ report *events.Report }
+	// heard is a message from the site about one call.
+	heard struct {
+		link *link
+		call string
+		reply
+	}
+	// send puts one step of a call on the tunnel.
+	send struct {
+		flight *flight
+		step   step
+	}
+	// notice puts a message that belongs to no call on the tunnel, if it is still there.
+	notice struct {
+		nonce   string
+		message tunnel.Message
+	}
+	// land forgets a call that the hub has stopped waiting for.
+	land struct{ flight *flight }
+)
+
+// A step is a signed statement and what goes with it.
+type step struct {
+	First       bool
+	Statement   string
+	Payload     []byte
+	Deadline    time.Time
+	KeyNumber   int
+	Certificate string
+}
+
+// A reply is what comes back for a call: a message from the site, or why none will.
+type reply struct {
+	message tunnel.Message
+	payload []byte
+	err     error
+	unsent  bool // err kept the last step from leaving the hub
+}
+
+var (
+	errNotConnected = errors.New("its tunnel is not connected")
+	errExpired      = errors.New("the call waited at the Hub past its deadline")
+)
+
+func (a *siteActor) Receive(ctx actor.Context) {
+	switch m := ctx.Message().(type) {
+	case *actor.Started:
+		a.flights = map[string]*flight{}
+		a.report = ledger.Get(a.system.config.Ledger, func(s *projections.State) *events.Report {
+			if site := s.SiteByID(a.id); site != nil {
+				return site.Report
+			}
+			return nil
+		})
+	case *actor.Restarting:
+		a.dropAll("its actor at the Hub restarted")
+	case *actor.Stopping:
+		a.dropAll("its actor at the Hub stopped")
+	case attach:
+		m.earlier <- slices.Clone(a.links)
+		a.links = append(a.links, m.link)
+	case detach:
+		a.drop(m.link)
+	case reported:
+		a.report = m.report
+	case send:
+		a.send(m.flight, m.step)
+	case heard:
+		a.hear(m)
+	case notice:
+		if l := a.link(m.nonce); l != nil {
+			_ = l.conn.Send(m.message, nil) // the next tunnel makes up for a lost one
+		}
+	case land:
+		delete(a.flights, m.flight.call)
+	}
+}
+
+func (a *siteActor) link(nonce string) *link {
+	for _, l := range a.links {
+		if l.Nonce == nonce && l.closeReason() == nil {
+			return l
+		}
+	}
+	return nil
+}
+
+func (a *siteActor) send(f *flight, s step) {
+	l := a.link(f.nonce)
+	var err error
+	switch {
+	case !s.First && a.flights[f.call] == nil:
+		return // it has had its last reply
+	case l == nil:
+		err = errNotConnected
+	case time.Now().After(s.Deadline):
+		err = errExpired
+	default:
+		l.offerKeys(s.KeyNumber, s.Certificate)
+		err = l.conn.Send(tunnel.Step{Call: f.call, Statement: s.Statement}, s.Payload)
+	}
+	if err != nil {
+		a.finish(f, reply{err: err, unsent: true})
+	} else {
+		a.flights[f.call] = f
+	}
+}
+
+func (a *siteActor) hear(m heard) {
+	defer m.link.heardOne()
+	f := a.flights[m.call]
+	answer, isLast := m.message.(tunnel.Answer)
+	switch {
+	case f == nil || f.nonce != m.link.Nonce:
+		if answer.Receipt != "" { // too late for its call, but it settles the doubt
+			m.link.takeReceipt(answer.Receipt)
+		}
+	case isLast:
+		a.finish(f, m.reply)
+	default:
+		f.offer(m.reply)
+	}
+}
+
+func (a *siteActor) finish(f *flight, last reply) {
+	delete(a.flights, f.call)
+	f.replies <- last // offer keeps a place free for it
+}
+
+func (a *siteActor) drop(l *link) {
+	a.links = slices.DeleteFunc(a.links, func(other *link) bool { return other == l })
+	for _, f := range a.flights {
+		if f.nonce == l.Nonce {
+			a.finish(f, reply{err: l.closeReason()})
+		}
+	}
+}
+
+func (a *siteActor) dropAll(reason string) {
+	for _, l := range slices.Clone(a.links) {
+		l.conn.Close(reason)
+		a.drop(l)
+	}
+}

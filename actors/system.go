@@ -1,0 +1,88 @@
+// Package actors carries calls to sites. Each site is an actor that holds its
+// tunnel, and each tag call is a supervisor with four child workers.
+//
+// No Receive waits on the network or the disk. Whatever does wait (reading a
+// tunnel, writing the log, asking a person) runs in a goroutine that sends
+// messages to the actor. To follow one call, read call.go, then site.go.
+package actors
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"sitehub/internal/calllog"
+	"sitehub/internal/keyring"
+	"sitehub/internal/ledger"
+)
+
+// Config is what a System works with.
+type Config struct {
+	Ledger *ledger.Ledger
+	Keys   *keyring.Ring
+	Calls  *calllog.Recorder
+	Run    string // of this node
+	Logger *slog.Logger
+	// Checkpoint returns the newest signed checkpoint, for sites to keep.
+	Checkpoint func() string
+}
+
+// System is one node's actors.
+type System struct {
+	config Config
+	proto  *actor.ActorSystem
+	roster roster
+
+	ctx   context.Context // ends at Close
+	stop  context.CancelFunc
+	tasks sync.WaitGroup // every goroutine that may write to the log
+
+	mu     sync.Mutex
+	sites  map[string]*siteHandle // by site id
+	links  map[*link]struct{}
+	closed bool
+
+	bytesInFlight atomic.Int64
+}
+
+// Start returns a running System.
+func Start(config Config) *System {
+	s := &System{config: config, sites: map[string]*siteHandle{}, links: map[*link]struct{}{}}
+	// Proto.Actor would log undelivered messages whole, statements included.
+	// Failures are logged by the roster, with their stack.
+	s.proto = actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger {
+		return slog.New(slog.DiscardHandler)
+	}))
+	s.ctx, s.stop = context.WithCancel(context.Background())
+	s.tasks.Go(s.watchTunnels)
+	return s
+}
+
+// Close ends every tunnel, and waits until that is logged.
+func (s *System) Close() {
+	s.mu.Lock()
+	s.closed = true
+	for link := range s.links {
+		link.conn.Close("the Hub node is stopping")
+	}
+	s.mu.Unlock()
+	s.stop()
+	s.tasks.Wait()
+	for _, site := range s.sites {
+		s.proto.Root.Stop(site.pid)
+	}
+	s.proto.Shutdown()
+}
+
+// background runs a task that Close waits for. It reports false once the System is closed.
+func (s *System) background(task func()) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.closed {
+		s.tasks.Go(task)
+	}
+	return !s.closed
+}

@@ -1,0 +1,150 @@
+package actors
+
+import (
+	"context"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"sitehub/events"
+	"sitehub/internal/calllog"
+	"sitehub/internal/ledger"
+	"sitehub/projections"
+)
+
+const (
+	// TagWorkers is how many sites a tag call runs at once, and how many it always runs.
+	TagWorkers = 4
+	// startMargin before the Request Timeout, no further site starts.
+	startMargin = 5 * time.Second
+	// watchdogMargin leaves a worker time to log a silent site before it counts as stuck.
+	watchdogMargin = 2 * time.Second
+)
+
+// SiteResult is what a tag call came to at one site.
+type SiteResult struct {
+	projections.TagSite
+	calllog.Result
+}
+
+// Size is about what the site adds to the answer, as the Read Cap counts it.
+func (r *SiteResult) Size() int {
+	size := len(`{"site":"","displayName":"","outcome":"","result":},`) + len(r.Label) + len(r.DisplayName) + len(r.Outcome) + len(r.Answer)
+	if r.Refusal != nil {
+		size += len(r.Refusal.Message) + len(r.Refusal.Detail)
+	}
+	return size
+}
+
+// A visitor runs the tool at one site, to be answered by notAfter.
+type visitor func(ctx context.Context, site projections.TagSite, notAfter time.Time) calllog.Result
+
+// CallTag runs a tool at the sites of a plan, until they, the time or the Read
+// Cap run out. It returns the results of the sites reached, which are the first of the plan's.
+func (s *System) CallTag(ctx context.Context, entry *calllog.Entry, call projections.Call, plan projections.TagPlan, assistant Assistant) []SiteResult {
+	return s.superviseTag(ctx, entry.Tool+" across "+plan.Tag, plan, assistant, s.visitor(entry, call, assistant))
+}
+
+// visitor checks the grant when a site starts and again when it answers.
+func (s *System) visitor(whole *calllog.Entry, call projections.Call, assistant Assistant) visitor {
+	parent := *whole // an abandoned worker may outlive the caller's use of it
+	return func(ctx context.Context, site projections.TagSite, notAfter time.Time) calllog.Result {
+		c := &siteCall{
+			system: s, call: call, label: site.Label, entry: parent.Part(),
+			assistant: Assistant{Meta: assistant.Meta}, amongMany: true, notAfter: notAfter,
+		}
+		c.entry.Site = events.Ref{ID: site.ID, Name: site.Label}
+		holds := func(state *projections.State) bool { return state.Holds(call.Caller, site.ID, time.Now()) }
+		if ledger.Get(s.config.Ledger, holds) {
+			if result := c.run(ctx); ledger.Get(s.config.Ledger, holds) {
+				return c.finish(result)
+			}
+		}
+		return c.finish(calllog.Result{Outcome: events.NotPermitted})
+	}
+}
+
+func (s *System) superviseTag(ctx context.Context, name string, plan projections.TagPlan, assistant Assistant, visit visitor) []SiteResult {
+	// The supervisor writes to these, and never waits for them to be read.
+	progress, done := make(chan int, 1), make(chan []SiteResult, 1)
+	supervisor := &tagSupervisor{
+		plan: plan, visit: visit, crew: crew{system: s}, progress: progress, done: done,
+		deadline: time.Now().Add(seconds(plan.Settings.RequestTimeoutSeconds)),
+	}
+	pid := s.proto.Root.SpawnPrefix(s.roster.props("tag call", name, s.config.Logger, func() actor.Actor { return supervisor }, stopOnFailure), "tag")
+	for cancelled := ctx.Done(); ; {
+		select {
+		case results := <-done:
+			return results
+		case finished := <-progress:
+			assistant.count(finished, len(plan.Sites))
+		case <-cancelled:
+			s.proto.Root.Stop(pid)
+			cancelled = nil
+		}
+	}
+}
+
+// tagSupervisor owns the order, the deadline and the Read Cap of one tag call.
+type tagSupervisor struct {
+	plan     projections.TagPlan
+	visit    visitor
+	deadline time.Time
+	crew     crew
+	progress chan<- int
+	done     chan<- []SiteResult
+
+	results  []SiteResult // of the sites started, in order
+	finished int
+	gathered int // bytes
+}
+
+func (t *tagSupervisor) Receive(ctx actor.Context) {
+	if shift, result := t.crew.receive(ctx); shift != nil {
+		t.results[shift.index].Result = result
+		t.gathered += t.results[shift.index].Size()
+		t.finished++
+		select {
+		case t.progress <- t.finished:
+		default:
+		}
+		t.dispatch(ctx)
+	}
+	switch ctx.Message().(type) {
+	case *actor.Started:
+		if t.crew.hired == 0 {
+			t.crew.hire(ctx, TagWorkers)
+			t.dispatch(ctx)
+		} else {
+			ctx.Stop(ctx.Self()) // restarted: its workers are gone, so answer with what there is
+		}
+	case *actor.Stopped:
+		t.done <- t.results
+	}
+}
+
+// dispatch starts what may start, and stops the supervisor when nothing is left running.
+func (t *tagSupervisor) dispatch(ctx actor.Context) {
+	for len(t.crew.idle) > 0 && t.mayStartAnother() {
+		index := len(t.results)
+		site := t.plan.Sites[index]
+		stopped := projections.Refuse(events.OperationRefused, "The call was stopped before site '%s' answered.", site.Label)
+		t.results = append(t.results, SiteResult{site, calllog.Result{Outcome: events.Failed, Refusal: stopped}})
+
+		allowed := min(seconds(t.plan.Settings.SiteAnswerSeconds), time.Until(t.deadline))
+		t.crew.assign(ctx, index, site.Label, allowed+silenceGrace+watchdogMargin, func(ctx context.Context) calllog.Result {
+			return t.visit(ctx, site, t.deadline)
+		})
+	}
+	if len(t.crew.busy) == 0 {
+		ctx.Stop(ctx.Self())
+	}
+}
+
+func (t *tagSupervisor) mayStartAnother() bool {
+	started := len(t.results)
+	if started == len(t.plan.Sites) {
+		return false
+	}
+	return started < TagWorkers || time.Until(t.deadline) > startMargin && t.gathered < t.plan.Settings.ReadCapBytes
+}

@@ -1,0 +1,84 @@
+package calllog
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"sitehub/internal/rawjson"
+)
+
+// MaxShown is how much of a call's arguments is logged, or shown in a question.
+const MaxShown = 4 << 10
+
+var (
+	secretWords = []string{"password", "passphrase", "secret", "token", "credential", "authorization", "apikey", "privatekey"}
+	separators  = strings.NewReplacer("_", "", "-", "", " ", "", ".", "")
+	// PIN counts only as a word of its own, in any of the usual spellings: not in "mapping".
+	pinWord = regexp.MustCompile(`((^|[^A-Za-z])pin|Pin)s?([^a-z]|$)|(^|[^A-Z])PIN(s|S)?([^A-Z]|[A-Z][a-z]|$)`)
+)
+
+func isSecret(name string) bool {
+	folded := separators.Replace(strings.ToLower(name))
+	for _, word := range secretWords {
+		if strings.Contains(folded, word) {
+			return true
+		}
+	}
+	return strings.Contains(folded, "pin") && pinWord.MatchString(name)
+}
+
+// Mask returns the first MaxShown bytes of valid JSON with the values of
+// secret-sounding members hidden, and whether there was more.
+func Mask(arguments rawjson.Value) (text string, cut bool) {
+	m := masker{decoder: rawjson.NewDecoder(arguments)}
+	m.value()
+	return rawjson.Prefix(string(m.out), MaxShown), len(m.out) > MaxShown
+}
+
+type masker struct {
+	decoder *jsontext.Decoder
+	out     []byte
+}
+
+// value copies one value, and reports whether to go on.
+func (m *masker) value() bool {
+	open := m.decoder.PeekKind()
+	if open != '{' && open != '[' {
+		_, more := m.scalar()
+		return more
+	}
+	_, _ = m.decoder.ReadToken() // the one just peeked at
+	m.out = append(m.out, byte(open))
+	for first := true; m.decoder.PeekKind() != '}' && m.decoder.PeekKind() != ']'; first = false {
+		if !first {
+			m.out = append(m.out, ',')
+		}
+		if open == '{' && !m.member() || open == '[' && !m.value() {
+			return false
+		}
+	}
+	end, err := m.decoder.ReadToken()
+	m.out = append(m.out, byte(end.Kind()))
+	return err == nil && len(m.out) <= MaxShown
+}
+
+func (m *masker) member() bool {
+	quoted, more := m.scalar()
+	if !more {
+		return false
+	}
+	m.out = append(m.out, ':')
+	if name, _ := rawjson.Text(quoted); isSecret(name) {
+		m.out = append(m.out, `"[masked]"`...)
+		return m.decoder.SkipValue() == nil
+	}
+	return m.value()
+}
+
+func (m *masker) scalar() (rawjson.Value, bool) {
+	value, err := m.decoder.ReadValue()
+	m.out = append(m.out, value[:min(len(value), MaxShown+1)]...)
+	return value, err == nil && len(m.out) <= MaxShown
+}

@@ -1,0 +1,203 @@
+// Package connector is the program at a site. It keeps a tunnel to the hub and
+// the site's MCP servers up, and has the last word on every call.
+//
+// To follow one call, read link.go, then admit.go, then call.go.
+package connector
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/ed25519"
+	"crypto/rand"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gofrs/flock"
+	"golang.org/x/time/rate"
+
+	"sitehub/internal/hubhttp"
+	"sitehub/internal/journal"
+	"sitehub/internal/keyring"
+	"sitehub/internal/siteconfig"
+	"sitehub/internal/tunnel"
+)
+
+// Options are what a connector needs besides its folder's files.
+type Options struct {
+	Dir    string
+	Logger *slog.Logger
+	// Reach adds to what was given at join.
+	Reach hubhttp.Options
+	// Capabilities, if set, are offered in place of all that this build has.
+	Capabilities []string
+}
+
+// Connector is one site's.
+type Connector struct {
+	Options
+	identity Identity // only the goroutine that keeps the tunnel changes it
+	key      ed25519.PrivateKey
+	hub      *hubhttp.Client
+	run      string
+	started  time.Time
+	journal  *journal.Journal
+	servers  []*server
+
+	offering sync.Mutex // held to work out a new offer
+	offer    atomic.Pointer[offer]
+	changed  chan struct{} // signalled when the offer changes
+
+	link     atomic.Pointer[link]
+	pace     atomic.Pointer[rate.Limiter]
+	inFlight atomic.Int64
+	calls    sync.WaitGroup
+	admitted sync.Mutex // orders calls.Add against the start of draining
+	draining context.Context
+	drain    context.CancelFunc
+}
+
+// Open reads a site's folder. It starts nothing.
+func Open(options Options) (*Connector, error) {
+	c := &Connector{Options: options, run: rand.Text(), started: time.Now(), changed: make(chan struct{}, 1)}
+	c.pace.Store(rate.NewLimiter(rate.Inf, 0))
+	c.draining, c.drain = context.WithCancel(context.Background())
+	if c.Capabilities == nil {
+		c.Capabilities = tunnel.Capabilities
+	}
+	var err error
+	if c.identity, err = LoadIdentity(c.Dir); err != nil {
+		return nil, err
+	}
+	if c.key, err = keyring.ReadPrivate(filepath.Join(c.Dir, keyFile)); err != nil {
+		return nil, err
+	}
+	reach := hubhttp.Options{CAFile: cmp.Or(c.Reach.CAFile, c.identity.Reach.CAFile), InsecureHTTP: c.Reach.InsecureHTTP || c.identity.Reach.InsecureHTTP}
+	if c.hub, err = hubhttp.New(c.identity.Hub, reach); err != nil {
+		return nil, err
+	}
+	config, err := siteconfig.Load(c.Dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range config.ServerNames() {
+		settings, err := config.Servers[name].Expanded()
+		if err != nil {
+			return nil, fmt.Errorf("server %q: %w", name, err)
+		}
+		c.servers = append(c.servers, newServer(name, settings, c.Dir, c.Logger, func() { c.reconsider(nil) }))
+	}
+	c.reconsider(config)
+	return c, nil
+}
+
+const (
+	// firstListWait keeps the first report from going out without tools that are about to be there.
+	firstListWait = 10 * time.Second
+	drainTimeout  = 30 * time.Second
+)
+
+// Run serves until ctx ends, then lets the calls in flight finish.
+func (c *Connector) Run(ctx context.Context) error {
+	lock := flock.New(filepath.Join(c.Dir, lockFile))
+	if locked, err := lock.TryLock(); err != nil {
+		return err
+	} else if !locked {
+		return fmt.Errorf("another connector is already running in %s", c.Dir)
+	}
+	defer lock.Close()
+	var err error
+	if c.journal, err = journal.Load(filepath.Join(c.Dir, journalFile)); err != nil {
+		return err
+	}
+	defer c.journal.Close()
+
+	working, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var tasks sync.WaitGroup
+	defer tasks.Wait()
+	defer stop()
+	c.startServers(working, &tasks)
+	tasks.Go(func() { c.watchSettings(working) })
+	c.awaitServers(ctx, firstListWait)
+	tasks.Go(func() { c.keepTunnel(working) })
+
+	<-ctx.Done()
+	c.finishCalls()
+	return nil
+}
+
+func (c *Connector) startServers(ctx context.Context, tasks *sync.WaitGroup) {
+	for _, server := range c.servers {
+		tasks.Go(func() { server.supervise(ctx) })
+	}
+}
+
+// awaitServers waits until each server has listed its tools or failed to.
+func (c *Connector) awaitServers(ctx context.Context, limit time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	for _, server := range c.servers {
+		select {
+		case <-server.tried:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (c *Connector) finishCalls() {
+	c.admitted.Lock()
+	c.drain()
+	c.admitted.Unlock()
+	c.Logger.Info("stopping", "callsInFlight", c.inFlight.Load())
+	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
+	defer cancel()
+	go func() {
+		c.calls.Wait()
+		if l := c.link.Load(); l != nil {
+			l.conn.Flush(ctx)
+		}
+		cancel()
+	}()
+	<-ctx.Done()
+}
+
+const settingsPoll = 250 * time.Millisecond
+
+// watchSettings applies site.yaml when it changes. It acts on text that two
+// reads in a row agree on, because half a file can be valid and say too little.
+func (c *Connector) watchSettings(ctx context.Context) {
+	var applied, previous []byte
+	for ticks := time.Tick(settingsPoll); ; {
+		select {
+		case <-ticks:
+		case <-ctx.Done():
+			return
+		}
+		text, err := os.ReadFile(filepath.Join(c.Dir, siteconfig.FileName))
+		if err == nil && bytes.Equal(text, previous) && !bytes.Equal(text, applied) {
+			c.applySettings(text, applied == nil)
+			applied = text
+		}
+		previous = text
+	}
+}
+
+func (c *Connector) applySettings(text []byte, first bool) {
+	config, err := siteconfig.Parse(text)
+	if err != nil {
+		c.Logger.Error("site.yaml has a mistake, so the last good settings stay", "error", err)
+		return
+	}
+	running := c.offer.Load().config
+	if config.KeepServers(running) {
+		c.Logger.Warn("a change to servers waits for a restart of the connector")
+	}
+	if c.reconsider(config); !first {
+		c.Logger.Info("applied site.yaml")
+	}
+}

@@ -1,0 +1,204 @@
+// Package siteconfig reads and writes site.yaml, and answers what its rules say.
+package siteconfig
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"os"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"sitehub/internal/glob"
+	"sitehub/internal/yamlfile"
+)
+
+// FileName is the settings file in a site's folder.
+const FileName = "site.yaml"
+
+// Config is a site's settings.
+type Config struct {
+	Servers   map[string]Server   `yaml:"servers"`
+	HubSignIn HubSignIn           `yaml:"hubSignIn"`
+	SiteRoles map[string]SiteRole `yaml:"siteRoles"`
+	Tools     ToolRules           `yaml:"tools"`
+	Limits    Limits              `yaml:"limits"`
+	ReportURL string              `yaml:"reportUrl"`
+}
+
+// Server is one of the site's MCP servers: a command or a URL.
+type Server struct {
+	Command []string          `yaml:"command,omitempty,flow"`
+	Env     map[string]string `yaml:"env,omitempty"`
+	Dir     string            `yaml:"dir,omitempty"`
+	URL     string            `yaml:"url,omitempty"`
+	Headers map[string]string `yaml:"headers,omitempty"`
+	Prefix  string            `yaml:"prefix,omitempty"`
+	Tools   ToolRules         `yaml:"tools,omitempty"`
+}
+
+// HubSignIn is the tab of that name.
+type HubSignIn struct {
+	UseHub                    bool           `yaml:"useHub"`
+	AcceptMCPCalls            bool           `yaml:"acceptMcpCalls"`
+	RequireClientConfirmation bool           `yaml:"requireClientConfirmation"`
+	RoleMap                   []RoleMapEntry `yaml:"roleMap"`
+	DisabledUsers             []string       `yaml:"disabledUsers,flow"`
+}
+
+// RoleMapEntry gives the Hub roles that match a pattern a role at the site.
+type RoleMapEntry struct {
+	HubRole  string `yaml:"hubRole"`
+	SiteRole string `yaml:"siteRole"`
+}
+
+// Limits are the site's own, on top of the hub's.
+type Limits struct {
+	CallsInFlight  int `yaml:"callsInFlight"`
+	CallsPerMinute int `yaml:"callsPerMinute"` // 0 for no limit
+}
+
+// The most that a report to the hub may hold.
+const (
+	maxInFlight = 256
+	maxRoleMap  = 500
+	maxServers  = 100
+	maxName     = 200
+)
+
+// Default returns the settings of a file that says nothing.
+func Default() Config {
+	return Config{
+		HubSignIn: HubSignIn{UseHub: true, AcceptMCPCalls: true, RequireClientConfirmation: true},
+		Limits:    Limits{CallsInFlight: maxInFlight},
+	}
+}
+
+// Load reads the site.yaml in dir.
+func Load(dir string) (*Config, error) {
+	path := filepath.Join(dir, FileName)
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	config, err := Parse(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return config, nil
+}
+
+// Parse reads and checks the text of a site.yaml. It does not expand ${VAR}.
+func Parse(data []byte) (*Config, error) {
+	config := Default()
+	if err := yamlfile.Decode(data, &config); err != nil {
+		return nil, err
+	}
+	return &config, config.check()
+}
+
+var validPrefix = regexp.MustCompile(`^[A-Za-z0-9_.-]{0,64}$`)
+
+func (c *Config) check() error {
+	var problems []error
+	failf := func(format string, args ...any) { problems = append(problems, fmt.Errorf(format, args...)) }
+	if len(c.Servers) == 0 || len(c.Servers) > maxServers {
+		failf("servers must name 1 to %d MCP servers, such as main: {command: [site, sample]}", maxServers)
+	}
+	for _, name := range c.ServerNames() {
+		switch server := c.Servers[name]; {
+		case (len(server.Command) == 0) == (server.URL == ""):
+			failf("server %q needs either command or url", name)
+		case server.URL != "" && (server.Env != nil || server.Dir != ""), server.URL == "" && server.Headers != nil:
+			failf("server %q: env and dir go with command, and headers with url", name)
+		case server.URL != "" && !isHTTP(server.URL):
+			failf("server %q: url must start with http:// or https://", name)
+		case !validPrefix.MatchString(server.Prefix):
+			failf("server %q: prefix may hold only letters, digits, dots, dashes and underscores", name)
+		}
+		problems = append(problems, c.Servers[name].Tools.check())
+	}
+	if len(c.HubSignIn.RoleMap) > maxRoleMap {
+		failf("roleMap is past the limit of %d entries", maxRoleMap)
+	}
+	for i, entry := range c.HubSignIn.RoleMap {
+		if err := glob.Check(entry.HubRole); err != nil {
+			failf("roleMap entry %d: hubRole %w", i+1, err)
+		} else if len(entry.HubRole) > maxName {
+			failf("roleMap entry %d: hubRole is past the limit of %d bytes", i+1, maxName)
+		} else if _, known := c.siteRole(entry.SiteRole); !known {
+			failf("roleMap entry %d: there is no site role %q; the roles are %s", i+1, entry.SiteRole, strings.Join(c.SiteRoleNames(), ", "))
+		}
+	}
+	if c.Limits.CallsInFlight < 1 || c.Limits.CallsInFlight > maxInFlight || c.Limits.CallsPerMinute < 0 {
+		failf("limits: callsInFlight must be 1 to %d, and callsPerMinute 0 or more", maxInFlight)
+	}
+	if c.ReportURL != "" && !isHTTP(c.ReportURL) {
+		failf("reportUrl must start with http:// or https://")
+	}
+	return errors.Join(append(problems, c.checkSiteRoles(), c.Tools.check())...)
+}
+
+func isHTTP(address string) bool {
+	if variable.MatchString(address) {
+		return true // checked when it is used
+	}
+	parsed, err := url.Parse(address)
+	return err == nil && parsed.Host != "" && (parsed.Scheme == "http" || parsed.Scheme == "https")
+}
+
+// ServerNames returns the servers' names in order.
+func (c *Config) ServerNames() []string { return slices.Sorted(maps.Keys(c.Servers)) }
+
+var variable = regexp.MustCompile(`\$\{([A-Za-z_]\w*)\}`)
+
+// Expand replaces each ${VAR}. One that is not set is an error, not a blank.
+func Expand(text string) (expanded string, err error) {
+	expanded = variable.ReplaceAllStringFunc(text, func(reference string) string {
+		value, set := os.LookupEnv(reference[2 : len(reference)-1])
+		if !set {
+			err = fmt.Errorf("the environment has no %s", reference)
+		}
+		return value
+	})
+	return expanded, err
+}
+
+// Expanded returns the server with ${VAR} replaced throughout.
+func (s Server) Expanded() (Server, error) {
+	var problems []error
+	expand := func(text string) string {
+		text, err := Expand(text)
+		problems = append(problems, err)
+		return text
+	}
+	s.Command, s.Env, s.Headers = slices.Clone(s.Command), maps.Clone(s.Env), maps.Clone(s.Headers)
+	s.URL, s.Dir = expand(s.URL), expand(s.Dir)
+	for i, argument := range s.Command {
+		s.Command[i] = expand(argument)
+	}
+	for _, values := range []map[string]string{s.Env, s.Headers} {
+		for name, value := range values {
+			values[name] = expand(value)
+		}
+	}
+	return s, errors.Join(problems...)
+}
+
+// KeepServers takes over the servers of the running settings, and reports
+// whether c had others. Each server's tool rules are still c's own.
+func (c *Config) KeepServers(running *Config) (differed bool) {
+	wanted := c.Servers
+	c.Servers, differed = maps.Clone(running.Servers), len(wanted) != len(running.Servers)
+	for name, server := range c.Servers {
+		if edited, ok := wanted[name]; ok {
+			server.Tools = edited.Tools
+		}
+		c.Servers[name], differed = server, differed || !reflect.DeepEqual(server, wanted[name])
+	}
+	return differed
+}

@@ -1,0 +1,98 @@
+package siteconfig
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"sitehub/internal/glob"
+)
+
+// SiteRole is what a caller may do at the site.
+type SiteRole struct {
+	Name          string   `yaml:"-"`
+	Access        string   `yaml:"access"` // read-only, the default, or read-write
+	Administrator bool     `yaml:"administrator"`
+	Allow         []string `yaml:"allow"` // if given, only these tools
+	Deny          []string `yaml:"deny"`
+}
+
+const readOnly, readWrite = "read-only", "read-write"
+
+var builtInRoles = map[string]SiteRole{
+	"viewer":   {Access: readOnly},
+	"operator": {Access: readWrite},
+	"admin":    {Access: readWrite, Administrator: true},
+}
+
+func same(a, b string) bool { return strings.EqualFold(strings.TrimSpace(a), strings.TrimSpace(b)) }
+
+// SiteRoleNames returns the built-in roles, then the site's own.
+func (c *Config) SiteRoleNames() []string {
+	own := slices.DeleteFunc(slices.Sorted(maps.Keys(c.SiteRoles)), func(name string) bool {
+		_, redefined := builtInRoles[strings.ToLower(name)]
+		return redefined
+	})
+	return append([]string{"viewer", "operator", "admin"}, own...)
+}
+
+func (c *Config) siteRole(name string) (SiteRole, bool) {
+	for _, roles := range []map[string]SiteRole{c.SiteRoles, builtInRoles} {
+		for known, role := range roles {
+			if same(known, name) {
+				role.Name = known
+				return role, true
+			}
+		}
+	}
+	return SiteRole{}, false
+}
+
+func (c *Config) checkSiteRoles() error {
+	var problems []error
+	seen := map[string]bool{}
+	for _, name := range slices.Sorted(maps.Keys(c.SiteRoles)) {
+		role, key := c.SiteRoles[name], strings.ToLower(strings.TrimSpace(name))
+		if seen[key] {
+			problems = append(problems, fmt.Errorf("site role %q is defined twice", name))
+		}
+		if role.Access != "" && !same(role.Access, readOnly) && !same(role.Access, readWrite) {
+			problems = append(problems, fmt.Errorf("site role %q: access must be %s or %s", name, readOnly, readWrite))
+		}
+		seen[key], problems = true, append(problems, checkPatterns(role.Allow, role.Deny))
+	}
+	return errors.Join(problems...)
+}
+
+// RoleFor returns the site role of the first Role Map entry that matches a Hub role.
+func (c *Config) RoleFor(hubRole string) (SiteRole, bool) {
+	for _, entry := range c.HubSignIn.RoleMap {
+		if hubRole != "" && glob.Match(entry.HubRole, hubRole) {
+			return c.siteRole(entry.SiteRole)
+		}
+	}
+	return SiteRole{}, false
+}
+
+// IsDisabled reports whether the site has disabled a Hub user, by name or id.
+func (c *Config) IsDisabled(name, id string) bool {
+	return slices.ContainsFunc(c.HubSignIn.DisabledUsers, func(user string) bool { return same(user, name) || same(user, id) })
+}
+
+// Writes reports whether the role may run tools that change something.
+func (r SiteRole) Writes() bool { return same(r.Access, readWrite) }
+
+// Forbids returns why the role may not run a tool, or "".
+func (r SiteRole) Forbids(class Class) string {
+	switch {
+	case class.AdminOnly && !r.Administrator:
+		return fmt.Sprintf("'%s' needs an administrator, and the site role '%s' is not one", class.Names[0], r.Name)
+	case !class.ReadOnly && !r.Writes():
+		return fmt.Sprintf("'%s' may change something, and the site role '%s' only reads", class.Names[0], r.Name)
+	case !glob.Apply(r.Allow, r.Allow == nil, class.Names...), glob.Apply(r.Deny, false, class.Names...):
+		return fmt.Sprintf("the site role '%s' may not run '%s'", r.Name, class.Names[0])
+	}
+	return ""
+}
