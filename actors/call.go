@@ -67,10 +67,12 @@ func (c *siteCall) run(ctx context.Context) calllog.Result {
 	}
 	arguments := c.permit.Arguments(c.call)
 	var err error
-	if c.line, err = c.system.dial(&c.permit, c.entry.ID, len(arguments)); err != nil {
+	if c.line, err = c.system.dial(c.permit.Tunnel, c.entry.Call, len(arguments)); err != nil {
 		return c.unsent(err)
 	}
 	defer c.line.close()
+	ctx, done := c.system.cancellable(ctx, c.entry.ID)
+	defer done()
 
 	c.sentAt = time.Now()
 	if !c.permit.Tool.ReadOnly {
@@ -195,9 +197,9 @@ func (c *siteCall) finish(result calllog.Result) calllog.Result {
 	return result
 }
 
-// dial opens a line to the actor that holds the permit's tunnel.
-func (s *System) dial(permit *projections.Permit, call string, bytes int) (line, error) {
-	return s.admit(permit.Site, call, permit.Tunnel.Nonce, bytes)
+// dial opens a line to the actor that holds a tunnel.
+func (s *System) dial(open events.Tunnel, call events.Call, bytes int) (line, error) {
+	return s.admit(call, open.Nonce, bytes)
 }
 
 func seconds(n int) time.Duration { return time.Duration(n) * time.Second }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -16,97 +17,114 @@ import (
 // A crew is the child workers of a tag supervisor or a job. A worker that
 // panics or overruns fails its site and is replaced. Only its actor touches it.
 type crew struct {
-	system *System
-	idle   []*actor.PID
-	busy   map[string]*shift // by the worker's id
-	hired  int
+	system   *System
+	lanes    []lane
+	busy     int
+	timeline []*shift
 }
 
-// A shift is one worker's visit to one site.
+// A lane is one place in the crew.
+type lane struct {
+	worker *actor.PID
+	shift  *shift // nil while it is idle
+}
+
 type shift struct {
-	index    int
-	label    string
+	Shift
+	index    int // of the site, as the crew's actor counts
 	watchdog *time.Timer
 }
+
+const maxTimeline = 200
 
 // The messages between a crew and its workers.
 type (
 	visit struct {
-		work func(context.Context) calllog.Result
+		shift *shift
+		work  func(context.Context) calllog.Result
 	}
 	visited struct {
-		worker *actor.PID
+		shift  *shift
 		result calllog.Result
 	}
-	overran struct {
-		worker *actor.PID
-		shift  *shift
-	}
+	overran struct{ shift *shift }
 	crashed struct{ reason string }
 )
 
 // stopOnFailure is the strategy of a crew's actor: it hires afresh rather than restart a worker.
 var stopOnFailure = actor.WithSupervisor(actor.NewOneForOneStrategy(0, 0, func(any) actor.Directive { return actor.StopDirective }))
 
-func (c *crew) hire(ctx actor.Context, workers int) {
-	if c.busy == nil {
-		c.busy = map[string]*shift{}
-	}
-	for range workers {
-		c.hired++
-		props := c.system.roster.props("worker", fmt.Sprint("worker ", c.hired), c.system.config.Logger, func() actor.Actor { return &worker{} })
-		c.idle = append(c.idle, ctx.Spawn(props))
+func (c *crew) start(ctx actor.Context, workers int) {
+	c.lanes = make([]lane, workers)
+	for i := range c.lanes {
+		c.hire(ctx, i)
 	}
 }
 
+func (c *crew) hire(ctx actor.Context, lane int) {
+	c.lanes[lane].worker = c.system.roster.spawn(ctx, kindWorker, fmt.Sprint("worker ", lane+1), func() describer { return &worker{} })
+}
+
+func (c *crew) hasIdle() bool { return c.busy < len(c.lanes) }
+
 // assign gives a site to an idle worker, which has until limit to come back.
 func (c *crew) assign(ctx actor.Context, index int, label string, limit time.Duration, work func(context.Context) calllog.Result) {
-	worker, self, root := c.idle[0], ctx.Self(), c.system.proto.Root
-	s := &shift{index: index, label: label}
-	s.watchdog = time.AfterFunc(limit, func() { root.Send(self, overran{worker, s}) })
-	c.idle, c.busy[worker.Id] = c.idle[1:], s
-	ctx.Send(worker, visit{work})
+	free := slices.IndexFunc(c.lanes, func(l lane) bool { return l.shift == nil })
+	s, self, root := &shift{Shift: Shift{Lane: free, Site: label, Began: time.Now()}, index: index}, ctx.Self(), c.system.proto.Root
+	s.watchdog = time.AfterFunc(limit, func() { root.Send(self, overran{s}) })
+	c.lanes[free].shift, c.busy = s, c.busy+1
+	c.timeline = append(c.timeline[max(0, len(c.timeline)+1-maxTimeline):], s)
+	ctx.Send(c.lanes[free].worker, visit{s, work})
 }
 
 // receive handles the crew's messages. If one ends a shift, it returns that and its result.
 func (c *crew) receive(ctx actor.Context) (*shift, calllog.Result) {
 	switch m := ctx.Message().(type) {
 	case visited:
-		if s := c.end(m.worker); s != nil {
-			c.idle = append(c.idle, m.worker)
-			return s, m.result
-		}
+		return c.end(m.shift, m.result)
 	case overran:
-		if c.busy[m.worker.Id] == m.shift {
-			ctx.Stop(m.worker)
-			return c.replace(ctx, m.worker, "Site '%s' gave no answer in time.")
+		if lane := c.lanes[m.shift.Lane]; lane.shift == m.shift {
+			ctx.Stop(lane.worker)
+			return c.replace(ctx, m.shift.Lane, "Site '%s' gave no answer in time.")
 		}
 	case *actor.Terminated:
-		if c.busy[m.Who.Id] != nil {
-			return c.replace(ctx, m.Who, "The Hub's worker for site '%s' crashed.")
+		if lane := slices.IndexFunc(c.lanes, func(l lane) bool { return l.worker != nil && l.worker.Equal(m.Who) }); lane >= 0 {
+			return c.replace(ctx, lane, "The Hub's worker for site '%s' crashed.")
 		}
-	case *actor.Stopping:
-		for _, s := range c.busy {
-			s.watchdog.Stop()
+	case *actor.Stopping, *actor.Restarting:
+		for i, lane := range c.lanes {
+			c.end(lane.shift, calllog.Result{Outcome: events.Failed})
+			c.lanes[i].worker = nil
 		}
-		clear(c.busy)
 	}
 	return nil, calllog.Result{}
 }
 
-func (c *crew) end(worker *actor.PID) *shift {
-	s := c.busy[worker.Id]
-	if s != nil {
-		s.watchdog.Stop()
-		delete(c.busy, worker.Id)
+func (c *crew) end(s *shift, result calllog.Result) (*shift, calllog.Result) {
+	if s == nil || c.lanes[s.Lane].shift != s {
+		return nil, result
 	}
-	return s
+	s.watchdog.Stop()
+	s.Ended, s.Outcome = time.Now(), result.Outcome
+	c.lanes[s.Lane].shift, c.busy = nil, c.busy-1
+	return s, result
 }
 
-func (c *crew) replace(ctx actor.Context, worker *actor.PID, why string) (*shift, calllog.Result) {
-	s := c.end(worker)
-	c.hire(ctx, 1)
-	return s, calllog.Result{Outcome: events.Failed, Refusal: projections.Refuse(events.InternalError, why, s.label)}
+func (c *crew) replace(ctx actor.Context, lane int, why string) (*shift, calllog.Result) {
+	c.hire(ctx, lane)
+	s := c.lanes[lane].shift
+	if s == nil {
+		return nil, calllog.Result{}
+	}
+	return c.end(s, calllog.Result{Outcome: events.Failed, Refusal: projections.Refuse(events.InternalError, why, s.Site)})
+}
+
+func (c *crew) describe(detail CrewDetail) Description {
+	detail.Workers = len(c.lanes)
+	for _, s := range c.timeline {
+		detail.Timeline = append(detail.Timeline, s.Shift)
+	}
+	return Description{State: "running", Crew: &detail}
 }
 
 // A worker visits one site at a time. The visit waits on the site and the log,
@@ -114,6 +132,7 @@ func (c *crew) replace(ctx actor.Context, worker *actor.PID, why string) (*shift
 type worker struct {
 	ctx  context.Context
 	stop context.CancelFunc
+	site string // that it is at
 }
 
 func (w *worker) Receive(ctx actor.Context) {
@@ -123,17 +142,28 @@ func (w *worker) Receive(ctx actor.Context) {
 	case *actor.Stopping:
 		w.stop()
 	case visit:
-		go w.visit(ctx.ActorSystem().Root, ctx.Self(), ctx.Parent(), m)
+		w.site = m.shift.Site
+		go w.visit(ctx.ActorSystem().Root, ctx.Self(), m)
+	case visited:
+		w.site = ""
+		ctx.Send(ctx.Parent(), m)
 	case crashed:
 		panic(m.reason)
 	}
 }
 
-func (w *worker) visit(root *actor.RootContext, self, parent *actor.PID, v visit) {
+func (w *worker) visit(root *actor.RootContext, self *actor.PID, v visit) {
 	defer func() {
 		if reason := recover(); reason != nil {
 			root.Send(self, crashed{fmt.Sprintf("%v\n%s", reason, debug.Stack())})
 		}
 	}()
-	root.Send(parent, visited{self, v.work(w.ctx)})
+	root.Send(self, visited{v.shift, v.work(w.ctx)})
+}
+
+func (w *worker) describe() Description {
+	if w.site == "" {
+		return Description{State: "idle"}
+	}
+	return Description{State: "at " + w.site}
 }

@@ -37,11 +37,9 @@ func (s *System) siteHandle(site events.Ref) *siteHandle {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.sites[site.ID] == nil {
-		props := s.roster.props("site", site.Name, s.config.Logger,
-			func() actor.Actor { return &siteActor{system: s, id: site.ID} },
-			actor.WithGuardian(actor.RestartingSupervisorStrategy()))
+		produce := func() describer { return &siteActor{system: s, id: site.ID} }
 		s.sites[site.ID] = &siteHandle{
-			pid:          s.proto.Root.SpawnPrefix(props, "site"),
+			pid:          s.roster.spawn(s.proto.Root, kindSite, site.Name, produce, actor.WithGuardian(actor.RestartingSupervisorStrategy())),
 			tunnels:      rate.NewLimiter(rate.Every(30*time.Second), 20),
 			events:       rate.NewLimiter(1, 300),
 			catalogBytes: rate.NewLimiter(tooldef.MaxSiteBytes/3600, 3*tooldef.MaxSiteBytes),
@@ -62,7 +60,7 @@ type line interface {
 type flight struct {
 	system  *System
 	site    *siteHandle
-	call    string
+	call    events.Call
 	nonce   string
 	bytes   int64
 	began   time.Time
@@ -73,8 +71,8 @@ type flight struct {
 const replyRoom = 32
 
 // admit opens a flight unless that would pass a limit.
-func (s *System) admit(site events.Ref, call, nonce string, bytes int) (*flight, error) {
-	f := &flight{system: s, site: s.siteHandle(site), call: call, nonce: nonce, bytes: int64(bytes), began: time.Now()}
+func (s *System) admit(call events.Call, nonce string, bytes int) (*flight, error) {
+	f := &flight{system: s, site: s.siteHandle(call.Site), call: call, nonce: nonce, bytes: int64(bytes), began: time.Now()}
 	calls, siteBytes, nodeBytes := f.site.calls.Add(1), f.site.bytes.Add(f.bytes), s.bytesInFlight.Add(f.bytes)
 	var err error
 	switch {

@@ -145,12 +145,14 @@ func (s *System) post(site events.Ref, open events.Tunnel, message tunnel.Messag
 // for the longest Request Timeout, after a step for the longest site answer.
 const recoveryWindow = 12 * time.Minute
 
-// RecoverCalls finds the writes that were in flight when a run was lost, and
+// RecoverCalls finds the writes that were in flight when runs were lost, and
 // puts each in doubt.
-func (s *System) RecoverCalls(ctx context.Context, lostRun string) error {
+func (s *System) RecoverCalls(ctx context.Context, lostRuns []string) error {
 	var newest time.Time
 	seen := map[string]bool{}
-	for event, err := range s.config.Ledger.Store.Read(ctx, events.Query{Categories: []string{events.CallCategory}, Backward: true, NoBodies: true}) {
+	// Seals come every few seconds, so they end the search even where writes are rare.
+	recent := events.Query{Categories: []string{events.CallCategory, events.Seals}, Backward: true, NoBodies: true}
+	for event, err := range s.config.Ledger.Store.Read(ctx, recent) {
 		if err != nil {
 			return err
 		}
@@ -160,20 +162,20 @@ func (s *System) RecoverCalls(ctx context.Context, lostRun string) error {
 		if newest.Sub(event.Time) > recoveryWindow {
 			break
 		}
-		if seen[event.Stream] {
+		if seen[event.Stream] || event.Stream == events.Seals {
 			continue
 		}
 		seen[event.Stream] = true
-		if err := s.recoverCall(ctx, event.Stream[len(events.CallStream("")):], lostRun); err != nil {
+		if err := s.recoverCall(ctx, event.Stream[len(events.CallStream("")):], lostRuns); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *System) recoverCall(ctx context.Context, call, lostRun string) error {
+func (s *System) recoverCall(ctx context.Context, call string, lostRuns []string) error {
 	story, err := s.config.Ledger.Story(ctx, call)
-	if fate, _ := story.Fate(); err != nil || fate != projections.Pending || story.Started == nil || story.Started.Run != lostRun {
+	if fate, _ := story.Fate(); err != nil || fate != projections.Pending || story.Started == nil || !slices.Contains(lostRuns, story.Started.Run) {
 		return err
 	}
 	var facts []events.Event
@@ -185,7 +187,7 @@ func (s *System) recoverCall(ctx context.Context, call, lostRun string) error {
 		}))
 	}
 	if err := s.config.Ledger.Log.Append(events.CallStream(call), story.Revision, facts...); errors.Is(err, events.ErrConflict) {
-		return s.recoverCall(ctx, call, lostRun)
+		return s.recoverCall(ctx, call, lostRuns)
 	} else if err != nil {
 		return err
 	}

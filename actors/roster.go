@@ -3,7 +3,10 @@ package actors
 import (
 	"fmt"
 	"log/slog"
+	"maps"
 	"runtime/debug"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -11,9 +14,22 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 )
 
+// The kinds of actors.
+const (
+	kindSite   = "site"
+	kindTag    = "tag call"
+	kindJob    = "job"
+	kindWorker = "worker"
+)
+
 // The roster watches actors from outside, so it can tell of one that is stuck.
 type roster struct {
-	cards sync.Map // *card by the actor's id
+	logger *slog.Logger
+	run    string
+
+	mu    sync.Mutex
+	cards map[string]*card // by the actor's id
+	ended []Description    // oldest first
 }
 
 // A card is what the roster knows of one actor.
@@ -22,45 +38,97 @@ type card struct {
 	kind, name  string
 	started     time.Time
 	mailbox     actor.Mailbox
-	busySince   atomic.Int64 // Unix nanoseconds; 0 between messages
 	restarts    atomic.Int64
 	lastFailure atomic.Pointer[string]
 }
 
-// props enters an actor in the roster for as long as it lives.
-func (r *roster) props(kind, name string, logger *slog.Logger, produce actor.Producer, options ...actor.PropsOption) *actor.Props {
-	c := &card{kind: kind, name: name, started: time.Now()}
-	mailbox := actor.WithMailbox(func() actor.Mailbox {
-		c.mailbox = actor.Unbounded()()
-		return c.mailbox
-	})
+// A describer is an actor that can say what it is doing.
+type describer interface {
+	actor.Actor
+	describe() Description
+}
+
+// spawn starts an actor that is in the roster for as long as it lives.
+func (r *roster) spawn(parent actor.SpawnerContext, kind, name string, produce func() describer, options ...actor.PropsOption) *actor.PID {
+	c := &card{kind: kind, name: name, started: time.Now(), mailbox: actor.Unbounded()()}
 	watch := actor.WithReceiverMiddleware(func(next actor.ReceiverFunc) actor.ReceiverFunc {
 		return func(ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) {
-			switch envelope.Message.(type) {
+			defer r.notePanic(c)
+			switch m := envelope.Message.(type) {
+			case describe:
+				m.reply <- ctx.Actor().(describer).describe()
+				return
+			case restart:
+				panic("restarted by an operator")
 			case *actor.Started:
-				if c.pid == nil {
-					c.pid, c.parent = ctx.Self(), ctx.Parent()
-					r.cards.Store(c.pid.Id, c)
-				}
+				r.enter(c, ctx)
 			case *actor.Restarting:
 				c.restarts.Add(1)
 			case *actor.Stopped:
-				r.cards.Delete(ctx.Self().Id)
+				r.leave(c, ctx.Actor().(describer))
 			}
-			c.busySince.Store(time.Now().UnixNano())
-			defer c.busySince.Store(0)
-			defer c.notePanic(logger)
 			next(ctx, envelope)
 		}
 	})
-	return actor.PropsFromProducer(produce, append(options, mailbox, watch)...)
+	options = append(options, watch, actor.WithMailbox(func() actor.Mailbox { return c.mailbox }))
+	// The run makes an actor's id unique across nodes.
+	return parent.SpawnPrefix(actor.PropsFromProducer(func() actor.Actor { return produce() }, options...), r.run+"-"+strings.Fields(kind)[0])
+}
+
+func (r *roster) enter(c *card, ctx actor.ReceiverContext) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if c.pid == nil {
+		c.pid, c.parent = ctx.Self(), ctx.Parent()
+		r.cards[c.pid.Id] = c
+	}
+}
+
+func (r *roster) leave(c *card, a describer) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.cards, c.pid.Id)
+	if c.kind == kindTag || c.kind == kindJob {
+		d := c.description()
+		d.State, d.Ended, d.Crew = "ended", time.Now(), a.describe().Crew
+		r.ended = append(r.ended[max(0, len(r.ended)+1-maxEnded):], d)
+	}
+}
+
+func (r *roster) find(id string) *card {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.cards[id]
+}
+
+func (r *roster) all() []*card {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Collect(maps.Values(r.cards))
+}
+
+func (r *roster) recentlyEnded() []Description {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(r.ended), func(d Description) bool { return time.Since(d.Ended) > endedFor })
+}
+
+func (c *card) description() Description {
+	d := Description{ID: c.pid.Id, Kind: c.kind, Name: c.name, Started: c.started, Mailbox: c.mailbox.UserMessageCount(), Restarts: c.restarts.Load()}
+	if c.kind == kindWorker {
+		d.Parent = c.parent.Id
+	}
+	if failure := c.lastFailure.Load(); failure != nil {
+		d.LastFailure, _, _ = strings.Cut(*failure, "\n")
+	}
+	return d
 }
 
 // notePanic logs a panic with its stack, which Proto.Actor does not, and passes it on to the supervisor.
-func (c *card) notePanic(logger *slog.Logger) {
+func (r *roster) notePanic(c *card) {
 	if reason := recover(); reason != nil {
 		c.lastFailure.Store(new(fmt.Sprint(reason)))
-		logger.Error("an actor failed", "kind", c.kind, "name", c.name, "reason", reason, "stack", string(debug.Stack()))
+		r.logger.Error("an actor failed", "kind", c.kind, "name", c.name, "reason", reason, "stack", string(debug.Stack()))
 		panic(reason)
 	}
 }

@@ -104,7 +104,7 @@ func (a *siteActor) Receive(ctx actor.Context) {
 			_ = l.conn.Send(m.message, nil) // the next tunnel makes up for a lost one
 		}
 	case land:
-		delete(a.flights, m.flight.call)
+		delete(a.flights, m.flight.call.ID)
 	}
 }
 
@@ -121,7 +121,7 @@ func (a *siteActor) send(f *flight, s step) {
 	l := a.link(f.nonce)
 	var err error
 	switch {
-	case !s.First && a.flights[f.call] == nil:
+	case !s.First && a.flights[f.call.ID] == nil:
 		return // it has had its last reply
 	case l == nil:
 		err = errNotConnected
@@ -129,12 +129,12 @@ func (a *siteActor) send(f *flight, s step) {
 		err = errExpired
 	default:
 		l.offerKeys(s.KeyNumber, s.Certificate)
-		err = l.conn.Send(tunnel.Step{Call: f.call, Statement: s.Statement}, s.Payload)
+		err = l.conn.Send(tunnel.Step{Call: f.call.ID, Statement: s.Statement}, s.Payload)
 	}
 	if err != nil {
 		a.finish(f, reply{err: err, unsent: true})
 	} else {
-		a.flights[f.call] = f
+		a.flights[f.call.ID] = f
 	}
 }
 
@@ -155,7 +155,7 @@ func (a *siteActor) hear(m heard) {
 }
 
 func (a *siteActor) finish(f *flight, last reply) {
-	delete(a.flights, f.call)
+	delete(a.flights, f.call.ID)
 	f.replies <- last // offer keeps a place free for it
 }
 

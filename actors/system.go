@@ -45,12 +45,14 @@ type System struct {
 	links  map[*link]struct{}
 	closed bool
 
+	running       sync.Map // the context.CancelFunc of each call, by its id
 	bytesInFlight atomic.Int64
 }
 
 // Start returns a running System.
 func Start(config Config) *System {
 	s := &System{config: config, sites: map[string]*siteHandle{}, links: map[*link]struct{}{}}
+	s.roster.logger, s.roster.run, s.roster.cards = config.Logger, config.Run, map[string]*card{}
 	// Proto.Actor would log undelivered messages whole, statements included.
 	// Failures are logged by the roster, with their stack.
 	s.proto = actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger {
@@ -64,6 +66,10 @@ func Start(config Config) *System {
 // Close ends every tunnel, and waits until that is logged.
 func (s *System) Close() {
 	s.mu.Lock()
+	if s.closed {
+		s.mu.Unlock()
+		return
+	}
 	s.closed = true
 	for link := range s.links {
 		link.conn.Close("the Hub node is stopping")

@@ -42,7 +42,9 @@ type visitor func(ctx context.Context, site projections.TagSite, notAfter time.T
 // CallTag runs a tool at the sites of a plan, until they, the time or the Read
 // Cap run out. It returns the results of the sites reached, which are the first of the plan's.
 func (s *System) CallTag(ctx context.Context, entry *calllog.Entry, call projections.Call, plan projections.TagPlan, assistant Assistant) []SiteResult {
-	return s.superviseTag(ctx, entry.Tool+" across "+plan.Tag, plan, assistant, s.visitor(entry, call, assistant))
+	ctx, done := s.cancellable(ctx, entry.ID)
+	defer done()
+	return s.superviseTag(ctx, entry.Call, plan, assistant, s.visitor(entry, call, assistant))
 }
 
 // visitor checks the grant when a site starts and again when it answers.
@@ -64,14 +66,14 @@ func (s *System) visitor(whole *calllog.Entry, call projections.Call, assistant 
 	}
 }
 
-func (s *System) superviseTag(ctx context.Context, name string, plan projections.TagPlan, assistant Assistant, visit visitor) []SiteResult {
+func (s *System) superviseTag(ctx context.Context, call events.Call, plan projections.TagPlan, assistant Assistant, visit visitor) []SiteResult {
 	// The supervisor writes to these, and never waits for them to be read.
 	progress, done := make(chan int, 1), make(chan []SiteResult, 1)
 	supervisor := &tagSupervisor{
-		plan: plan, visit: visit, crew: crew{system: s}, progress: progress, done: done,
+		id: call.ID, plan: plan, visit: visit, crew: crew{system: s}, progress: progress, done: done,
 		deadline: time.Now().Add(seconds(plan.Settings.RequestTimeoutSeconds)),
 	}
-	pid := s.proto.Root.SpawnPrefix(s.roster.props("tag call", name, s.config.Logger, func() actor.Actor { return supervisor }, stopOnFailure), "tag")
+	pid := s.roster.spawn(s.proto.Root, kindTag, call.Tool+" across "+plan.Tag, func() describer { return supervisor }, stopOnFailure)
 	for cancelled := ctx.Done(); ; {
 		select {
 		case results := <-done:
@@ -87,6 +89,7 @@ func (s *System) superviseTag(ctx context.Context, name string, plan projections
 
 // tagSupervisor owns the order, the deadline and the Read Cap of one tag call.
 type tagSupervisor struct {
+	id       string
 	plan     projections.TagPlan
 	visit    visitor
 	deadline time.Time
@@ -112,8 +115,8 @@ func (t *tagSupervisor) Receive(ctx actor.Context) {
 	}
 	switch ctx.Message().(type) {
 	case *actor.Started:
-		if t.crew.hired == 0 {
-			t.crew.hire(ctx, TagWorkers)
+		if t.crew.lanes == nil {
+			t.crew.start(ctx, TagWorkers)
 			t.dispatch(ctx)
 		} else {
 			ctx.Stop(ctx.Self()) // restarted: its workers are gone, so answer with what there is
@@ -125,7 +128,7 @@ func (t *tagSupervisor) Receive(ctx actor.Context) {
 
 // dispatch starts what may start, and stops the supervisor when nothing is left running.
 func (t *tagSupervisor) dispatch(ctx actor.Context) {
-	for len(t.crew.idle) > 0 && t.mayStartAnother() {
+	for t.crew.hasIdle() && t.mayStartAnother() {
 		index := len(t.results)
 		site := t.plan.Sites[index]
 		stopped := projections.Refuse(events.OperationRefused, "The call was stopped before site '%s' answered.", site.Label)
@@ -136,9 +139,16 @@ func (t *tagSupervisor) dispatch(ctx actor.Context) {
 			return t.visit(ctx, site, t.deadline)
 		})
 	}
-	if len(t.crew.busy) == 0 {
+	if t.crew.busy == 0 {
 		ctx.Stop(ctx.Self())
 	}
+}
+
+func (t *tagSupervisor) describe() Description {
+	return t.crew.describe(CrewDetail{
+		Call: t.id, Queued: len(t.plan.Sites) - len(t.results), Finished: t.finished,
+		Bytes: t.gathered, ReadCap: t.plan.Settings.ReadCapBytes, Deadline: t.deadline,
+	})
 }
 
 func (t *tagSupervisor) mayStartAnother() bool {

@@ -1,6 +1,9 @@
 package events
 
-import "time"
+import (
+	"reflect"
+	"time"
+)
 
 // Access is what a token opens.
 type Access string
@@ -44,3 +47,10 @@ type (
 		Invitation string `json:"invitation"`
 	}
 )
+
+func addCredentials(add func(reflect.Type, codec)) {
+	add(current[TokenIssued]("TokenIssued", 1))
+	add(current[TokenRevoked]("TokenRevoked", 1))
+	add(current[InvitationIssued]("InvitationIssued", 1))
+	add(current[InvitationRevoked]("InvitationRevoked", 1))
+}

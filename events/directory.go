@@ -1,6 +1,9 @@
 package events
 
-import "crypto/ed25519"
+import (
+	"crypto/ed25519"
+	"time"
+)
 
 // The events of the directory stream.
 type (
@@ -18,7 +21,8 @@ type (
 	// HubRestored declares that the events after a backup were lost.
 	HubRestored struct {
 		fact
-		Declaration string `json:"declaration"` // a note signed with the seal key
+		Declaration string    `json:"declaration"` // a note signed with the seal key
+		Until       time.Time `json:"until"`       // of the backup's last event
 	}
 	// SettingsChanged holds all the settings as they now are.
 	SettingsChanged struct {
@@ -149,11 +153,12 @@ type (
 
 // Settings are the hub's own.
 type Settings struct {
-	RequestTimeoutSeconds int `json:"requestTimeoutSeconds"`
-	ReadCapBytes          int `json:"readCapBytes"`
-	MaxPageSize           int `json:"maxPageSize"`
-	SiteAnswerSeconds     int `json:"siteAnswerSeconds"`
-	CallsPerMinute        int `json:"callsPerMinute"`
+	RequestTimeoutSeconds int  `json:"requestTimeoutSeconds"`
+	ReadCapBytes          int  `json:"readCapBytes"`
+	MaxPageSize           int  `json:"maxPageSize"`
+	SiteAnswerSeconds     int  `json:"siteAnswerSeconds"`
+	CallsPerMinute        int  `json:"callsPerMinute"`
+	ApproveToolChanges    bool `json:"approveToolChanges"`
 }
 
 // Profile is what can change about a person.

@@ -1,14 +1,94 @@
 package events
 
-// Sealed is the event of the seals stream: a signed Merkle checkpoint over all
-// the events before it, one leaf per header.
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/bits"
+	"slices"
+
+	"golang.org/x/mod/sumdb/tlog"
+)
+
+// Sealed is the event of the seals stream: a signed Merkle checkpoint over the
+// log's first Count events, one leaf per header.
 type Sealed struct {
 	fact
 	Checkpoint string `json:"checkpoint"` // a signed note
-	Count      int64  `json:"count"`
-	// Frontier holds the roots of the tree's complete subtrees, largest first,
-	// and Stream and Revision name the last leaf: all that the next seal needs.
-	Frontier []Hash `json:"frontier"`
+	Tree
+	// Stream and Revision name the last leaf, for the next seal to go on from.
 	Stream   string `json:"stream"`
 	Revision int64  `json:"revision"`
+}
+
+// Tree is an RFC 6962 Merkle tree that keeps only what it needs to grow.
+type Tree struct {
+	Count int64 `json:"count"`
+	// Frontier holds the roots of the complete subtrees, largest first.
+	Frontier []Hash `json:"frontier"`
+}
+
+// Add appends the leaf for a header's hash.
+func (t *Tree) Add(header Hash) {
+	node := tlog.RecordHash(header[:])
+	for count := t.Count; count&1 == 1; count >>= 1 {
+		last := len(t.Frontier) - 1
+		node, t.Frontier = tlog.NodeHash(tlog.Hash(t.Frontier[last]), node), t.Frontier[:last]
+	}
+	t.Count, t.Frontier = t.Count+1, append(t.Frontier, Hash(node))
+}
+
+// Root returns the root of a tree with at least one leaf.
+func (t *Tree) Root() Hash {
+	root := tlog.Hash(t.Frontier[len(t.Frontier)-1])
+	for _, left := range slices.Backward(t.Frontier[:len(t.Frontier)-1]) {
+		root = tlog.NodeHash(tlog.Hash(left), root)
+	}
+	return Hash(root)
+}
+
+// Seal appends a checkpoint over the whole log, unless nothing but seals has
+// been added since the last one. It returns the newest checkpoint. Any node
+// may call it: the expected revision picks the winner.
+func (l *Log) Seal(ctx context.Context, by Cause, sign func(count int64, root Hash) (string, error)) (string, error) {
+	last, revision, after, err := l.lastSeal(ctx)
+	if err != nil {
+		return "", err
+	}
+	next, fresh := last, false
+	for event, err := range l.store.Read(ctx, Query{After: after, NoBodies: true}) {
+		if err != nil {
+			return "", err
+		}
+		next.Add(event.Hash())
+		next.Stream, next.Revision, fresh = event.Stream, event.Revision, fresh || event.Stream != Seals
+	}
+	if !fresh {
+		return last.Checkpoint, nil
+	}
+	if next.Checkpoint, err = sign(next.Count, next.Root()); err != nil {
+		return "", err
+	}
+	if err = l.Append(Seals, revision, Encode(by, next)); errors.Is(err, ErrConflict) {
+		return last.Checkpoint, nil
+	}
+	return next.Checkpoint, err
+}
+
+// lastSeal returns the newest seal, its revision, and the position of its last leaf.
+func (l *Log) lastSeal(ctx context.Context) (sealed Sealed, revision int64, leaf Position, err error) {
+	event, err := l.store.Last(ctx, Seals)
+	if err != nil || event.Revision == 0 {
+		return sealed, 0, 0, err
+	}
+	body, err := event.Decode()
+	if err != nil {
+		return sealed, 0, 0, err
+	}
+	if sealed, _ = body.(Sealed); sealed.Count > 0 && len(sealed.Frontier) == bits.OnesCount64(uint64(sealed.Count)) {
+		for last, err := range l.store.ReadStream(ctx, sealed.Stream, sealed.Revision-1) {
+			return sealed, event.Revision, last.Position, err
+		}
+	}
+	return sealed, 0, 0, fmt.Errorf("seal %d does not fit the log; run `replay verify`", event.Revision)
 }

@@ -1,6 +1,9 @@
 package events
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"time"
+)
 
 // The events of a site's stream.
 type (
@@ -32,6 +35,12 @@ type (
 		Site   Ref    `json:"site"`
 		Nonce  string `json:"nonce"`
 		Report Report `json:"report"`
+	}
+	// SitePaused has the hub refuse calls to a site until a time.
+	SitePaused struct {
+		fact
+		Site  Ref       `json:"site"`
+		Until time.Time `json:"until"`
 	}
 	// DoubtRaised notes a call that may still have run, for the hub to ask the site about.
 	DoubtRaised struct {
@@ -145,6 +154,14 @@ type (
 	RunStopped struct {
 		fact
 		Run string `json:"run"`
+	}
+	// OperatorActed says that an operator dropped a tunnel, restarted an actor or cancelled a call.
+	OperatorActed struct {
+		fact
+		Action string `json:"action"`
+		Target string `json:"target"`
+		Site   Ref    `json:"site,omitzero"`
+		Call   string `json:"call,omitzero"`
 	}
 	// RunLost says that a run was found to have ended without a RunStopped.
 	RunLost struct {

@@ -20,8 +20,8 @@ func (e *Event) Size() int { return len(e.Body) + 512 }
 
 // A Store keeps events durably and in one order. Package storetest holds its contract.
 type Store interface {
-	// Append stores several appends, in order, and returns an error or nil for
-	// each. One append is consecutive events of one stream, stored whole or not
+	// Append stores several appends, each stream's in order, and returns an error
+	// or nil for each. One append is consecutive events of one stream, stored whole or not
 	// at all; unless it starts just past the stream's end it gets ErrConflict.
 	// Events are durable once Append returns. After any error but ErrConflict
 	// they may or may not have been stored.

@@ -39,15 +39,13 @@ func codecs() (map[reflect.Type]codec, map[storedType]codec) {
 	add(current[ChangeCommitted]("ChangeCommitted", 1))
 	add(current[ChangeAbandoned]("ChangeAbandoned", 1))
 
-	add(current[TokenIssued]("TokenIssued", 1))
-	add(current[TokenRevoked]("TokenRevoked", 1))
-	add(current[InvitationIssued]("InvitationIssued", 1))
-	add(current[InvitationRevoked]("InvitationRevoked", 1))
+	addCredentials(add)
 
 	add(current[TunnelOpened]("TunnelOpened", 1))
 	add(current[TunnelClosed]("TunnelClosed", 1))
 	add(current[CloneDetected]("CloneDetected", 1))
 	add(current[SettingsReported]("SettingsReported", 1))
+	add(current[SitePaused]("SitePaused", 1))
 	add(current[DoubtRaised]("DoubtRaised", 1))
 	add(current[DoubtEnded]("DoubtEnded", 1))
 	add(current[ReceiptUnmatched]("ReceiptUnmatched", 1))
@@ -55,6 +53,7 @@ func codecs() (map[reflect.Type]codec, map[storedType]codec) {
 	add(current[ToolsetDefined]("ToolsetDefined", 1))
 	add(current[RunStarted]("RunStarted", 1))
 	add(current[RunStopped]("RunStopped", 1))
+	add(current[OperatorActed]("OperatorActed", 1))
 	add(current[RunLost]("RunLost", 1))
 
 	add(current[CallStarted]("CallStarted", 1))

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"sitehub/events"
+	"sitehub/internal/rawjson"
 	"sitehub/internal/tooldef"
 )
 
@@ -118,4 +119,21 @@ func compareTools(a, b Tool) int {
 // For returns the tools that an access covers, by name.
 func (l ToolList) For(access events.Access) []Tool {
 	return slices.DeleteFunc(inKeyOrder(l), func(t Tool) bool { return !t.coveredBy(access) })
+}
+
+// OutputSchema is the one that the tool's server gives, if any.
+func (t Tool) OutputSchema() json.RawMessage {
+	members, _ := rawjson.ParseObject(t.definition.JSON)
+	return json.RawMessage(members.Get("outputSchema"))
+}
+
+// SiteWith returns the label of a person's first site that could run a tool now, or "".
+func (s *State) SiteWith(personID, tool string) string {
+	role := s.RoleOf(personID)
+	for _, site := range s.sites {
+		if _, has := s.toolsOf(site)[tool]; has && role.Covers(site) && site.Connected() && site.Reason(role.Name) == "" {
+			return site.Name
+		}
+	}
+	return ""
 }

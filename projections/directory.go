@@ -88,6 +88,14 @@ func (d *Directory) Site(label string) *Site {
 	return nil
 }
 
+// SiteRef names the site with a label in an event. It has no id if there is no such site.
+func (d *Directory) SiteRef(label string) events.Ref {
+	if site := d.Site(label); site != nil {
+		return site.Ref
+	}
+	return events.Ref{Name: Clip(label)}
+}
+
 // SiteByID returns the site with an identifier, or nil.
 func (d *Directory) SiteByID(id string) *Site { return d.sitesByID[id] }
 

@@ -84,8 +84,9 @@ func (s *State) evolveSites(body events.Body) {
 		site := s.site(e.Site)
 		site.Tags = without(site.Tags, func(tag string) bool { return tag == e.Tag })
 	case events.SiteJoined:
-		site := s.site(e.Site)
-		site.PublicKey, site.Tunnels = e.PublicKey, nil
+		if site := s.site(e.Site); !site.PublicKey.Equal(e.PublicKey) {
+			site.PublicKey, site.Tunnels = e.PublicKey, nil
+		}
 		s.uses[e.Invitation]++
 	}
 }

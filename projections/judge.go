@@ -106,13 +106,10 @@ func (p *Permit) Arguments(call Call) rawjson.Value {
 // MayCall decides whether a call may go to the site with a label, judging it
 // by that site's own definition of the tool.
 func (s *State) MayCall(call Call, label string, acrossTag bool, now time.Time) (Permit, *Refusal) {
-	permit := Permit{Site: events.Ref{Name: Clip(label)}, Settings: s.Settings, Revision: s.Revision(events.Directory)}
+	permit := Permit{Site: s.SiteRef(label), Settings: s.Settings, Revision: s.Revision(events.Directory)}
 	site, role := s.Site(label), s.RoleOf(call.Caller.Person.ID)
 	if role != nil {
 		permit.Role = role.Name
-	}
-	if site != nil {
-		permit.Site = site.Ref
 	}
 	if refusal := s.mayCallAtAll(call.Caller, now); refusal != nil {
 		return permit, refusal
@@ -134,6 +131,8 @@ func (s *State) MayCall(call Call, label string, acrossTag bool, now time.Time) 
 		return permit, readOnlyAccess(call.Tool)
 	case acrossTag && !tool.TakesTag():
 		return permit, Unsent(events.OperationRefused, "Site '%s' does not run '%s' across a tag. Run the tool at that one site instead.", site.Name, call.Tool)
+	case now.Before(site.PausedUntil):
+		return permit, Unsent(events.OperationRefused, "Site '%s' is paused by an operator at the Hub until %s.", site.Name, site.PausedUntil.Format(time.RFC3339))
 	case !connected:
 		return permit, NotConnected(site.Name)
 	}

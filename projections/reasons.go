@@ -2,9 +2,7 @@ package projections
 
 import (
 	"fmt"
-	"slices"
 
-	"sitehub/events"
 	"sitehub/internal/glob"
 )
 
@@ -76,7 +74,7 @@ var siteRules = []siteRule{{
 	remedy:    "Add one with `site settings` or under hubSignIn.roleMap in site.yaml, or give the person a role that is mapped.",
 	onReport:  true,
 	obstacle: func(s *Site, role string) string {
-		if role != "" && slices.ContainsFunc(s.Report.RoleMap, func(e events.RoleMapEntry) bool { return glob.Match(e.HubRole, role) }) {
+		if s.SiteRole(role) != "" {
 			return ""
 		}
 		return "The Hub role '" + role + "' matches no 'Role Map' entry at this site " + signInTab
@@ -95,6 +93,18 @@ func (s *Site) Reason(role string) string {
 	for _, rule := range siteRules {
 		if reason := rule.obstacle(s, role); reason != "" {
 			return reason
+		}
+	}
+	return ""
+}
+
+// SiteRole returns what the site's Role Map makes of a Hub role, or "".
+func (s *Site) SiteRole(hubRole string) string {
+	if s.Report != nil && hubRole != "" {
+		for _, entry := range s.Report.RoleMap {
+			if glob.Match(entry.HubRole, hubRole) {
+				return entry.SiteRole
+			}
 		}
 	}
 	return ""

@@ -46,3 +46,15 @@ func noSuchTag(name string) *Refusal {
 
 // Clip shortens a name that a caller sent, for a message or an event.
 func Clip(name string) string { return rawjson.Prefix(name, 128) }
+
+// Text is the whole message for the assistant that made the call with an id.
+func (r *Refusal) Text(callID string) string {
+	text := r.Message
+	if r.Detail != "" {
+		text += " (" + r.Detail + ")"
+	}
+	if r.MayHaveRun {
+		text += " The call may still have run at the site, so check before trying it again: get_call with callId " + callID + " tells what the Hub knows."
+	}
+	return text
+}

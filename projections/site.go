@@ -18,10 +18,12 @@ type Site struct {
 	Tags        []string
 	PublicKey   ed25519.PublicKey // nil until it joins
 
-	Report    *events.Report // nil until it reports
-	Tunnels   []Tunnel       // the open ones, oldest first
-	LastClose string         // why its last tunnel closed
-	Doubts    []events.Doubt
+	Report      *events.Report // nil until it reports
+	Tunnels     []Tunnel       // the open ones, oldest first
+	LastClose   string         // why its last tunnel closed
+	Doubts      []events.Doubt
+	PausedUntil time.Time
+	Opens       int // how many tunnels it has ever opened
 }
 
 // Tunnel is an open tunnel.
@@ -89,6 +91,7 @@ func (s *State) applySite(body events.Body, at time.Time) {
 		site := s.site(e.Site)
 		if _, live := s.runs[e.Tunnel.Run]; live && e.Tunnel.KeyDigest == statement.Digest(site.PublicKey) {
 			site.Tunnels = append(slices.Clip(site.Tunnels), Tunnel{Tunnel: e.Tunnel, Opened: at})
+			site.Opens++
 		}
 	case events.TunnelClosed:
 		s.closeTunnels(s.site(e.Site), e.Reason, func(t Tunnel) bool { return t.Nonce == e.Nonce })
@@ -98,6 +101,8 @@ func (s *State) applySite(body events.Body, at time.Time) {
 		site := s.site(e.Site)
 		site.changeTunnels([]string{e.Nonce}, func(t *Tunnel) { t.report = &e.Report })
 		s.adoptReport(site)
+	case events.SitePaused:
+		s.site(e.Site).PausedUntil = e.Until
 	case events.DoubtRaised:
 		site := s.site(e.Site)
 		site.Doubts = append(without(site.Doubts, func(d events.Doubt) bool { return d.Call == e.Doubt.Call }), e.Doubt)

@@ -62,3 +62,14 @@ func (s *Story) Fate() (fate string, outcome events.Outcome) {
 func (s *Story) HasLogged(fate statement.Fate) bool {
 	return s.Settled != nil && s.Settled.Fate == string(fate) || s.Finished != nil && s.Finished.Fate == string(fate)
 }
+
+// Request returns what was asked, as far as the story has come.
+func (s *Story) Request() events.Request {
+	switch {
+	case s.Started != nil:
+		return s.Started.Request
+	case s.Finished != nil:
+		return s.Finished.Request
+	}
+	return events.Request{}
+}

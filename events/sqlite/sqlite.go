@@ -2,7 +2,6 @@
 package sqlite
 
 import (
-	"context"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -122,12 +121,6 @@ func formatOf(db *sql.DB) (int, error) {
 		return 0, fmt.Errorf("it has format %d, and this release reads up to %d; upgrade Sitehub", found, format)
 	}
 	return found, nil
-}
-
-// Backup writes a consistent copy of the log to a new file.
-func (s *Store) Backup(ctx context.Context, path string) error {
-	_, err := s.readers.ExecContext(ctx, `VACUUM INTO ?`, path)
-	return err
 }
 
 // Close implements events.Store.

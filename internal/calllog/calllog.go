@@ -22,6 +22,9 @@ type Recorder struct {
 	run    string
 	logger *slog.Logger
 	floods floods
+	// Observers are told of each call as it finishes, logged or only counted.
+	// Add them before the first call. They must be quick.
+	Observers []func(*events.CallFinished)
 }
 
 // New returns a Recorder. Call Flush now and then, and at the end.
@@ -129,11 +132,14 @@ func (e *Entry) Finish(result Result) (_ Result, logged bool) {
 	}
 	if refusal := result.Refusal; refusal != nil {
 		finished.Code, finished.Reason, finished.MayHaveRun = refusal.Code, refusal.Message, refusal.MayHaveRun
-		if !e.started && e.Parent == "" && !refusal.MayHaveRun && e.recorder.floods.absorbs(e.by, refusal.Code) {
-			return result, true
-		}
 	} else {
 		finished.AnswerBytes, finished.AnswerMAC = len(result.Answer), e.recorder.keys.MAC("answer", result.Answer)
+	}
+	for _, observe := range e.recorder.Observers {
+		observe(&finished)
+	}
+	if finished.Code != "" && !e.started && e.Parent == "" && !finished.MayHaveRun && e.recorder.floods.absorbs(e.by, finished.Code) {
+		return result, true
 	}
 
 	if e.append(e.stream(finished.MayHaveRun), events.AnyRevision, finished) == nil {

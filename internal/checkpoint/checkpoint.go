@@ -3,11 +3,14 @@
 package checkpoint
 
 import (
+	"cmp"
 	"crypto/ed25519"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/mod/sumdb/tlog"
@@ -15,20 +18,44 @@ import (
 
 const originPrefix = "sitehub/"
 
+// NewestFile, in a hub's data folder, holds its newest checkpoint, which shows a log whose end was cut off.
+const NewestFile = "checkpoint"
+
 // Checkpoint is the root of the Merkle tree over a hub's first Count events.
 type Checkpoint struct {
 	Hub   string
 	Count int64
 	Root  tlog.Hash
+	Time  time.Time
+}
+
+func (c Checkpoint) text() string {
+	return fmt.Sprintf("%s%s\n%d\n%s\n%s\n", originPrefix, c.Hub, c.Count, c.Root, c.Time.UTC().Format(time.RFC3339Nano))
+}
+
+// restored is the extra line that makes a checkpoint a declaration of a restore.
+const restored = "restored from a backup: the events that followed these are lost\n"
+
+// Declare signs that the log was restored to this checkpoint, at its Time.
+func (c Checkpoint) Declare(number int, key ed25519.PrivateKey) (string, error) {
+	return signText(c.text()+restored, number, key)
+}
+
+// OpenDeclaration is Open for the note that Declare returns.
+func OpenDeclaration(signed string, keys ...note.Verifier) (Checkpoint, error) {
+	c, err := Open(signed, keys...)
+	if err == nil && !strings.HasPrefix(signed, c.text()+restored) {
+		err = errors.New("it does not declare a restore")
+	}
+	return c, err
 }
 
 // Sign returns the checkpoint as a note signed with a numbered seal key.
 func (c Checkpoint) Sign(number int, key ed25519.PrivateKey) (string, error) {
-	return SignText(fmt.Sprintf("%s%s\n%d\n%s\n", originPrefix, c.Hub, c.Count, c.Root), number, key)
+	return signText(c.text(), number, key)
 }
 
-// SignText signs any note with a seal key.
-func SignText(text string, number int, key ed25519.PrivateKey) (string, error) {
+func signText(text string, number int, key ed25519.PrivateKey) (string, error) {
 	verifier, err := Verifier(number, key.Public().(ed25519.PublicKey))
 	if err != nil {
 		return "", err
@@ -53,29 +80,22 @@ func Verifier(number int, key ed25519.PublicKey) (note.Verifier, error) {
 	return note.NewVerifier(encoded)
 }
 
-// OpenText returns the text of a note that one of the keys signed.
-func OpenText(signed string, keys ...note.Verifier) (string, error) {
-	opened, err := note.Open([]byte(signed), note.VerifierList(keys...))
-	if err != nil {
-		return "", errors.New("no certified seal key signed it")
-	}
-	return opened.Text, nil
-}
-
 // Open returns the checkpoint in a note that one of the keys signed.
 func Open(signed string, keys ...note.Verifier) (Checkpoint, error) {
-	text, err := OpenText(signed, keys...)
+	opened, err := note.Open([]byte(signed), note.VerifierList(keys...))
 	if err != nil {
-		return Checkpoint{}, err
+		return Checkpoint{}, errors.New("no certified seal key signed it")
 	}
-	return Parse(text)
+	return Peek(opened.Text)
 }
 
-// Parse reads a checkpoint without checking its signature.
-func Parse(text string) (c Checkpoint, err error) {
+// Peek reads a checkpoint without checking its signature.
+func Peek(text string) (c Checkpoint, err error) {
 	if _, err := fmt.Sscanf(text, originPrefix+"%s\n%d\n", &c.Hub, &c.Count); err == nil && c.Count > 0 {
-		if lines := strings.Split(text, "\n"); len(lines) > 3 {
-			if c.Root, err = tlog.ParseHash(lines[2]); err == nil {
+		if lines := strings.Split(text, "\n"); len(lines) > 4 {
+			var badTime error
+			c.Root, err = tlog.ParseHash(lines[2])
+			if c.Time, badTime = time.Parse(time.RFC3339Nano, lines[3]); err == nil && badTime == nil {
 				return c, nil
 			}
 		}
@@ -83,8 +103,17 @@ func Parse(text string) (c Checkpoint, err error) {
 	return Checkpoint{}, errors.New("it is not a Sitehub checkpoint")
 }
 
+// BySize returns notes in the order of how many events they cover.
+func BySize(notes []string) []string {
+	count := func(signed string) int64 {
+		c, _ := Peek(signed)
+		return c.Count
+	}
+	return slices.SortedStableFunc(slices.Values(notes), func(a, b string) int { return cmp.Compare(count(a), count(b)) })
+}
+
 // Split finds the signed notes in a file that a person may have saved or
-// pasted: each is three lines from its origin, a blank line and a signature.
+// pasted: each is four lines from its origin, a blank line and a signature.
 func Split(file string) (notes []string) {
 	var lines []string
 	for line := range strings.Lines(file) {
@@ -94,8 +123,8 @@ func Split(file string) (notes []string) {
 		if line == "" || strings.HasPrefix(line, "#") || len(notes) == 0 {
 			continue
 		}
-		if lines = append(lines, line); len(lines) == 4 {
-			notes[len(notes)-1] = strings.Join(lines[:3], "\n") + "\n\n" + line + "\n"
+		if lines = append(lines, line); len(lines) == 5 {
+			notes[len(notes)-1] = strings.Join(lines[:4], "\n") + "\n\n" + line + "\n"
 		}
 	}
 	return notes

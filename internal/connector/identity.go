@@ -24,6 +24,7 @@ import (
 const (
 	identityFile    = "identity.json"
 	keyFile         = "site.key"
+	newKeyFile      = "site.key.new" // until the hub has taken it
 	journalFile     = "journal.jsonl"
 	lockFile        = "site.lock"
 	reportsDir      = "reports"
@@ -40,6 +41,8 @@ type Identity struct {
 	Label   string            `json:"label"`
 	RootKey ed25519.PublicKey `json:"rootKey"`
 	Reach   hubhttp.Options   `json:"reach,omitzero"`
+	// JoinDigest tells a repeat of the last join from a new one.
+	JoinDigest string `json:"joinDigest"`
 	// KeysIssued is when the newest working keys that the site has seen were
 	// certified. Older ones have been rotated out, and are no longer trusted.
 	KeysIssued statement.Date `json:"keysIssued,omitzero"`
@@ -74,8 +77,8 @@ type Enrolment struct {
 	Reach                       hubhttp.Options
 }
 
-// Join registers the site's key with a hub and pins the hub's root key. The
-// key is saved first, so a join that is cut short can be repeated.
+// Join registers the site's key with a hub and pins the hub's root key. Each
+// new join makes a new key, and saves it first, so that one cut short can be repeated.
 func Join(ctx context.Context, e Enrolment) (Identity, error) {
 	hubID, err := tunnel.InvitingHub(e.Invitation)
 	if err != nil {
@@ -88,12 +91,18 @@ func Join(ctx context.Context, e Enrolment) (Identity, error) {
 	if err := os.MkdirAll(e.Dir, 0o700); err != nil {
 		return Identity{}, err
 	}
-	key, err := keyring.ReadOrCreatePrivate(filepath.Join(e.Dir, keyFile))
+	request := tunnel.JoinRequest{Invitation: strings.TrimSpace(e.Invitation), Label: e.Label}
+	joinDigest := statement.Digest([]byte(request.Invitation + " " + strings.ToLower(e.Label)))
+	before, _ := LoadIdentity(e.Dir) // there may be none
+	keyPath := filepath.Join(e.Dir, newKeyFile)
+	if _, err := os.Stat(keyPath); err != nil && before.JoinDigest == joinDigest {
+		keyPath = filepath.Join(e.Dir, keyFile)
+	}
+	key, err := keyring.ReadOrCreatePrivate(keyPath)
 	if err != nil {
 		return Identity{}, err
 	}
-	request := tunnel.JoinRequest{Invitation: strings.TrimSpace(e.Invitation), PublicKey: keyring.Public(key), Label: e.Label}
-	request.Signature = ed25519.Sign(key, request.Signed())
+	request.PublicKey, request.Signature = keyring.Public(key), ed25519.Sign(key, request.Signed())
 	joined, err := hubhttp.Call[tunnel.JoinResponse](ctx, hub, http.MethodPost, tunnel.JoinPath, rawjson.Encode(request))
 	if err != nil {
 		return Identity{}, err
@@ -101,6 +110,15 @@ func Join(ctx context.Context, e Enrolment) (Identity, error) {
 	if statement.HubID(joined.RootKey) != hubID {
 		return Identity{}, fmt.Errorf("%s is not the hub that made this invitation: its root key has another fingerprint", hub.URL)
 	}
-	identity := Identity{Format: identityFormat, Hub: hub.URL, Site: joined.Site, Label: joined.Label, RootKey: joined.RootKey, Reach: e.Reach}
-	return identity, identity.save(e.Dir)
+	identity := Identity{
+		Format: identityFormat, Hub: hub.URL, Site: joined.Site, Label: joined.Label, RootKey: joined.RootKey,
+		Reach: e.Reach, JoinDigest: joinDigest,
+	}
+	if before.RootKey.Equal(identity.RootKey) {
+		identity.KeysIssued = before.KeysIssued
+	}
+	if err := identity.save(e.Dir); err != nil {
+		return identity, err
+	}
+	return identity, os.Rename(keyPath, filepath.Join(e.Dir, keyFile))
 }

@@ -111,3 +111,24 @@ func Depth(data []byte) int {
 	}
 	return deepest
 }
+
+// Array joins values into a JSON array without looking at them.
+func Array(values []Value) Value {
+	out := Value{'['}
+	for i, value := range values {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = append(out, value...)
+	}
+	return append(out, ']')
+}
+
+// Canonical returns valid JSON in one spelling, whatever the order of its
+// members and the escapes in its strings. Numbers stay as they are written.
+func Canonical(value Value) Value {
+	value = value.Clone()
+	// Invalid JSON stays as it is.
+	_ = value.Format(verbatim, jsontext.PreserveRawStrings(false), jsontext.ReorderRawObjects(true))
+	return value
+}

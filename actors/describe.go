@@ -1,0 +1,187 @@
+package actors
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"sitehub/events"
+)
+
+// Tree is one node's actors, each followed by its children.
+type Tree struct {
+	Run     string         `json:"run"`
+	Problem string         `json:"problem,omitzero"` // why the node could not be asked
+	Counts  map[string]int `json:"counts"`           // of its live actors, by kind
+	Total   int            `json:"total"`            // of the top-level actors that match
+	Actors  []Description  `json:"actors"`
+}
+
+// Query selects a page of top-level actors: tag calls and jobs first, then sites by label.
+type Query struct {
+	Match  string `json:"match,omitzero"` // part of a name or kind
+	Offset int    `json:"offset,omitzero"`
+	Limit  int    `json:"limit,omitzero"` // 100 if 0
+}
+
+// Description is an actor as operators see it. It holds no secret and no argument.
+type Description struct {
+	ID          string    `json:"id"`
+	Parent      string    `json:"parent,omitzero"`
+	Kind        string    `json:"kind"` // site, tag call, job or worker
+	Name        string    `json:"name"`
+	State       string    `json:"state"` // stuck, if it does not answer
+	Started     time.Time `json:"started"`
+	Ended       time.Time `json:"ended,omitzero"`
+	Mailbox     int       `json:"mailbox"`
+	Restarts    int64     `json:"restarts"`
+	LastFailure string    `json:"lastFailure,omitzero"`
+
+	Site *SiteDetail `json:"site,omitzero"`
+	Crew *CrewDetail `json:"crew,omitzero"`
+}
+
+// SiteDetail is what a site actor holds.
+type SiteDetail struct {
+	Tunnels []TunnelDetail `json:"tunnels"`
+	Report  *events.Report `json:"report,omitzero"`
+	Calls   []CallDetail   `json:"calls"`
+}
+
+// TunnelDetail is an open tunnel and its traffic.
+type TunnelDetail struct {
+	events.Tunnel
+	Received int64 `json:"receivedBytes"`
+	Sent     int64 `json:"sentBytes"`
+}
+
+// CallDetail is a call in flight.
+type CallDetail struct {
+	events.Call
+	Began time.Time `json:"began"`
+	Bytes int64     `json:"bytes"`
+}
+
+// CrewDetail is the progress of a tag call or job.
+type CrewDetail struct {
+	Call     string    `json:"call"`
+	Workers  int       `json:"workers"`
+	Queued   int       `json:"queued"`
+	Finished int       `json:"finished"`
+	Bytes    int       `json:"bytes"`
+	ReadCap  int       `json:"readCap,omitzero"`
+	Deadline time.Time `json:"deadline,omitzero"`
+	Timeline []Shift   `json:"timeline"` // the latest 200
+}
+
+// Shift is one worker's visit to one site. A worker's replacement takes its lane.
+type Shift struct {
+	Lane    int            `json:"lane"` // from 0
+	Site    string         `json:"site"`
+	Began   time.Time      `json:"began"`
+	Ended   time.Time      `json:"ended,omitzero"`
+	Outcome events.Outcome `json:"outcome,omitzero"`
+}
+
+// describe asks an actor for its own part of its Description.
+type describe struct{ reply chan<- Description }
+
+const (
+	describeTimeout = 500 * time.Millisecond
+	maxDescribed    = 1000
+	// Tag calls that have ended are shown for a while, or a quick one could never be seen.
+	endedFor, maxEnded = 2 * time.Minute, 20
+)
+
+// Describe returns the actors of every node, this one first. An actor or node
+// that does not answer delays it by less than a second or two.
+func (s *System) Describe(ctx context.Context, query Query) []Tree {
+	return []Tree{s.describeHere(ctx, query)}
+}
+
+func (s *System) describeHere(ctx context.Context, query Query) Tree {
+	tree := Tree{Run: s.config.Run, Counts: map[string]int{}}
+	top, children := s.roster.recentlyEnded(), map[string][]*card{}
+	live := map[string]*card{}
+	for _, c := range s.roster.all() {
+		if tree.Counts[c.kind]++; c.kind == kindWorker {
+			children[c.parent.Id] = append(children[c.parent.Id], c)
+		} else {
+			top, live[c.pid.Id] = append(top, c.description()), c
+		}
+	}
+	match := strings.ToLower(strings.TrimSpace(query.Match))
+	top = slices.DeleteFunc(top, func(d Description) bool { return !strings.Contains(strings.ToLower(d.Kind+" "+d.Name), match) })
+	slices.SortFunc(top, func(a, b Description) int {
+		if a.Kind == kindSite && b.Kind == kindSite {
+			return strings.Compare(a.Name, b.Name)
+		}
+		return cmp.Or(cmp.Compare(a.rank(), b.rank()), b.Started.Compare(a.Started))
+	})
+	tree.Total = len(top)
+	top = top[min(max(query.Offset, 0), len(top)):]
+	for _, d := range top[:min(len(top), max(0, cmp.Or(query.Limit, 100)), maxDescribed)] {
+		tree.Actors = append(tree.Actors, d)
+		slices.SortFunc(children[d.ID], func(a, b *card) int { return a.started.Compare(b.started) })
+		for _, child := range children[d.ID] {
+			tree.Actors, live[child.pid.Id] = append(tree.Actors, child.description()), child
+		}
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, describeTimeout)
+	defer cancel()
+	var asking sync.WaitGroup
+	for i := range tree.Actors {
+		if d := &tree.Actors[i]; d.Ended.IsZero() {
+			asking.Go(func() { s.ask(ctx, live[d.ID].pid, d) })
+		}
+	}
+	asking.Wait()
+	return tree
+}
+
+func (d *Description) rank() int {
+	switch {
+	case d.Kind == kindSite:
+		return 2
+	case !d.Ended.IsZero():
+		return 1
+	}
+	return 0
+}
+
+func (s *System) ask(ctx context.Context, pid *actor.PID, d *Description) {
+	reply := make(chan Description, 1)
+	s.proto.Root.Send(pid, describe{reply})
+	for ticks := time.Tick(20 * time.Millisecond); d.State == ""; {
+		select {
+		case own := <-reply:
+			d.State, d.Site, d.Crew = own.State, own.Site, own.Crew
+		case <-ticks:
+			if s.roster.find(pid.Id) == nil {
+				d.State = "ended"
+			}
+		case <-ctx.Done():
+			d.State = "stuck"
+		}
+	}
+}
+
+func (a *siteActor) describe() Description {
+	d := Description{State: "not connected", Site: &SiteDetail{Report: a.report}}
+	for _, l := range a.links {
+		tunnel := TunnelDetail{Tunnel: l.Tunnel}
+		tunnel.Received, tunnel.Sent = l.conn.Traffic()
+		d.State, d.Site.Tunnels = "idle", append(d.Site.Tunnels, tunnel)
+	}
+	for _, f := range a.flights {
+		d.State, d.Site.Calls = "calling", append(d.Site.Calls, CallDetail{f.call, f.began, f.bytes})
+	}
+	slices.SortFunc(d.Site.Calls, func(a, b CallDetail) int { return a.Began.Compare(b.Began) })
+	return d
+}

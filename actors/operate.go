@@ -1,0 +1,117 @@
+package actors
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"sitehub/events"
+	"sitehub/internal/ledger"
+	"sitehub/projections"
+)
+
+// What operators do to actors. Each is logged before it is done.
+
+// ErrNoSuchTarget is returned for a site, actor or call that is not there, or no longer.
+var ErrNoSuchTarget = errors.New("there is no such site, actor or running call")
+
+// An order is an operator's, for whichever node has its target.
+type order struct {
+	Action string `json:"action"`
+	Target string `json:"target"` // a site's id, an actor's or a call's
+}
+
+// The actions of orders, as their events spell them.
+const (
+	dropTunnel   = "drop tunnel"
+	restartActor = "restart actor"
+	cancelCall   = "cancel call"
+)
+
+// restart makes an actor fail, so that its supervisor deals with it as with any failure.
+type restart struct{}
+
+// DropTunnel closes a site's tunnel. The site reconnects by itself.
+func (s *System) DropTunnel(ctx context.Context, by events.Cause, label string) error {
+	site := ledger.Get(s.config.Ledger, func(state *projections.State) events.Ref { return state.SiteRef(label) })
+	return s.give(ctx, by, order{dropTunnel, site.ID}, site)
+}
+
+// RestartActor restarts an actor by the ID of its Description. A site actor
+// fails its calls and drops its tunnel; a tag call answers with what it has.
+func (s *System) RestartActor(ctx context.Context, by events.Cause, id string) error {
+	return s.give(ctx, by, order{restartActor, id}, events.Ref{})
+}
+
+// CancelCall cancels a call to one site, or a whole tag call.
+func (s *System) CancelCall(ctx context.Context, by events.Cause, callID string) error {
+	return s.give(ctx, by, order{cancelCall, callID}, events.Ref{})
+}
+
+// PauseSite refuses calls to a site for a time. A duration of 0 ends a pause.
+func (s *System) PauseSite(by events.Cause, label string, duration time.Duration) error {
+	site := ledger.Get(s.config.Ledger, func(state *projections.State) events.Ref { return state.SiteRef(label) })
+	if site.ID == "" {
+		return ErrNoSuchTarget
+	}
+	return s.config.Ledger.Record(events.SiteStream(site.ID), by, events.SitePaused{Site: site, Until: time.Now().UTC().Add(duration)})
+}
+
+func (s *System) give(_ context.Context, by events.Cause, o order, site events.Ref) error {
+	return s.obey(givenOrder{o, by, site})
+}
+
+type givenOrder struct {
+	Order order        `json:"order"`
+	By    events.Cause `json:"by"`
+	Site  events.Ref   `json:"site"`
+}
+
+// obey logs and carries out an order whose target is on this node.
+func (s *System) obey(given givenOrder) error {
+	carryOut := s.target(given.Order)
+	if carryOut == nil {
+		return ErrNoSuchTarget
+	}
+	acted := events.OperatorActed{Action: given.Order.Action, Target: given.Order.Target, Site: given.Site}
+	if given.Order.Action == cancelCall {
+		acted.Call = given.Order.Target
+	}
+	if err := s.config.Ledger.Record(events.Nodes, given.By, acted); err != nil {
+		return err
+	}
+	carryOut()
+	return nil
+}
+
+func (s *System) target(o order) (carryOut func()) {
+	switch o.Action {
+	case restartActor:
+		if c := s.roster.find(o.Target); c != nil {
+			return func() { s.proto.Root.Send(c.pid, restart{}) }
+		}
+	case cancelCall:
+		if cancel, ok := s.running.Load(o.Target); ok {
+			return cancel.(context.CancelFunc)
+		}
+	case dropTunnel:
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		for l := range s.links {
+			if l.site.ID == o.Target {
+				return func() { l.conn.Close("an operator dropped it") }
+			}
+		}
+	}
+	return nil
+}
+
+// cancellable lets an operator cancel a call, until done.
+func (s *System) cancellable(ctx context.Context, callID string) (_ context.Context, done func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	s.running.Store(callID, cancel)
+	return ctx, func() {
+		s.running.Delete(callID)
+		cancel()
+	}
+}

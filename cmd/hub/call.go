@@ -1,0 +1,124 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"os"
+	"strconv"
+	"strings"
+
+	"sitehub/internal/cli"
+	"sitehub/internal/hubhttp"
+	"sitehub/internal/mcpclient"
+	"sitehub/internal/mcpwire"
+	"sitehub/internal/rawjson"
+)
+
+type callCommand struct {
+	Tool      string `arg:"" help:"The tool's name, or tools to list them."`
+	Arguments string `arg:"" optional:"" default:"{}" name:"json" help:"Its arguments, or - for standard input."`
+	NoForms   bool   `help:"Act as an assistant that cannot ask the person."`
+	JSON      bool   `help:"Print the whole MCP result."`
+}
+
+// connect opens an MCP session with a hub.
+func connect(ctx context.Context, hub *hubhttp.Client) (*mcpclient.Session, error) {
+	headers := http.Header{"Authorization": {"Bearer " + hub.Token}}
+	session, err := mcpclient.ConnectHTTP(ctx, hub.HTTP.Transport, hub.URL+"/mcp", headers, mcpclient.Options{Name: "hub-call", Logger: slog.New(slog.DiscardHandler)})
+	if refusal, ok := errors.AsType[*mcpwire.Error](err); ok {
+		return nil, errors.New(refusal.Message)
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot reach the hub at %s: %w", hub.URL, err)
+	}
+	return session, nil
+}
+
+func (c *callCommand) Run(ctx context.Context, hub *commands) error {
+	arguments := []byte(c.Arguments)
+	client, err := hub.hub()
+	if err == nil && c.Arguments == "-" {
+		arguments, err = readInput("-")
+	}
+	if err != nil {
+		return err
+	}
+	if _, err := rawjson.ParseObject(arguments); err != nil {
+		return cli.UsageError(fmt.Sprintf(`the arguments must be a JSON object, such as '{"site": "east-lab"}': %v`, err))
+	}
+	if client.Token == "" {
+		return cli.UsageError("give a person's token with HUB_TOKEN or --token; `hub token create PERSON` makes one")
+	}
+	session, err := connect(ctx, client)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	if c.Tool == "tools" {
+		return c.listTools(ctx, session)
+	}
+
+	var status cli.Status
+	call := mcpclient.Call{Name: c.Tool, Arguments: arguments, Progress: func(params rawjson.Object) { showProgress(&status, params) }}
+	if !c.NoForms {
+		input := bufio.NewScanner(os.Stdin)
+		call.Ask = func(ctx context.Context, form rawjson.Value) (rawjson.Value, error) {
+			status.Clear()
+			return askOnTerminal(ctx, input, form)
+		}
+	}
+	result, err := session.CallTool(ctx, call)
+	if status.Clear(); err != nil {
+		return err
+	}
+	return c.print(result)
+}
+
+func (c *callCommand) listTools(ctx context.Context, session *mcpclient.Session) error {
+	tools, err := session.ListTools(ctx, 1<<20)
+	if err != nil {
+		return err
+	}
+	return cli.Table(cli.Format{JSON: c.JSON}, tools, "TOOL\tDESCRIPTION", func(definition rawjson.Value) []string {
+		tool, _ := rawjson.ParseObject(definition)
+		firstLine, _, _ := strings.Cut(tool.Text("description"), "\n")
+		return []string{tool.Text("name"), rawjson.Prefix(firstLine, 100)}
+	})
+}
+
+func showProgress(status *cli.Status, params rawjson.Object) {
+	const width = 30
+	done, _ := strconv.ParseFloat(string(params.Get("progress")), 64)
+	total, _ := strconv.ParseFloat(string(params.Get("total")), 64)
+	if total <= 0 {
+		status.Show("%g %.60s", done, params.Text("message"))
+		return
+	}
+	filled := int(width * min(1, max(0, done/total)))
+	status.Show("[%s%s] %g of %g %.30s", strings.Repeat("#", filled), strings.Repeat(".", width-filled), done, total, params.Text("message"))
+}
+
+// print writes a result's text, with JSON laid out, and an error's to standard error.
+func (c *callCommand) print(result rawjson.Value) error {
+	members, _ := rawjson.ParseObject(result)
+	blocks, _ := rawjson.Decode[[]mcpwire.TextBlock](members.Get("content"))
+	out, outcome := os.Stdout, error(nil)
+	if members.IsTrue("isError") {
+		out, outcome = os.Stderr, cli.ErrReported
+	}
+	if c.JSON || len(blocks) == 0 {
+		return errors.Join(cli.PrintJSON(result), outcome)
+	}
+	for _, block := range blocks {
+		if text := rawjson.Value(block.Text); block.Type != "text" {
+			block.Text = fmt.Sprintf("[%s content; --json prints it]", block.Type)
+		} else if text.Kind() == '{' && text.IsValid() {
+			block.Text = string(rawjson.Indent(text))
+		}
+		fmt.Fprintln(out, cli.SafeLines(strings.TrimSuffix(block.Text, "\n")))
+	}
+	return outcome
+}

@@ -1,0 +1,152 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"sitehub/internal/cli"
+	"sitehub/internal/demo"
+	"sitehub/internal/hubhttp"
+	"sitehub/internal/mcpclient"
+	"sitehub/internal/mcpwire"
+	"sitehub/internal/node"
+	"sitehub/internal/rawjson"
+	"sitehub/projections"
+)
+
+type demoCommand struct {
+	Listen string `placeholder:"ADDR" help:"A loopback address to listen on. 127.0.0.1:8080 by default, or a free port."`
+	Once   bool   `help:"Exit after the first calls."`
+}
+
+func (c *demoCommand) Run(ctx context.Context) error {
+	if address, err := net.ResolveTCPAddr("tcp", c.Listen); c.Listen != "" && (err != nil || !isLoopback(address)) {
+		return cli.UsageError("the demo listens on loopback only, such as --listen 127.0.0.1:9000")
+	}
+	listener, err := net.Listen("tcp", cmp.Or(c.Listen, "127.0.0.1:8080"))
+	if err != nil && c.Listen == "" {
+		listener, err = net.Listen("tcp", "127.0.0.1:0")
+	}
+	if err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp("", "sitehub-demo-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+
+	url, logger := "http://"+listener.Addr().String(), cli.Logging{LogLevel: slog.LevelError}.Logger()
+	options := node.Options{DataDir: filepath.Join(dir, "hub"), URL: url, LocalOnly: true, Logger: logger}
+	serving, stop := context.WithCancel(ctx)
+	defer stop()
+	var failure error
+	err = node.Serve(serving, listener, url, options, func(n *node.Node) {
+		defer stop()
+		failure = c.play(ctx, n, filepath.Join(dir, "sites"))
+	})
+	return errors.Join(failure, err)
+}
+
+func (c *demoCommand) play(ctx context.Context, n *node.Node, sitesDir string) error {
+	fleet, err := demo.Start(ctx, n.Admin, n.URL, sitesDir, n.Logger)
+	if err != nil {
+		return err
+	}
+	defer fleet.Stop()
+	hub, err := hubhttp.New(n.URL, hubhttp.Options{})
+	if err != nil {
+		return err
+	}
+	hub.Token = fleet.Token
+	session, err := connect(ctx, hub)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	if err := errors.Join(showSites(ctx, session), showTagCall(ctx, session)); err != nil {
+		return err
+	}
+	link, err := n.SignInLink(demo.Person)
+	if err != nil {
+		return err
+	}
+	fmt.Printf(demoGuide, n.URL, fleet.Token, link, n.DataDir, sitesDir)
+	if !c.Once {
+		cli.Note("The demo is running. Ctrl-C stops it and removes its files.")
+		<-ctx.Done()
+	}
+	return nil
+}
+
+const demoGuide = `
+MCP URL   %[1]s/mcp
+Token     %[2]s
+Console   %[3]s
+
+Claude Code:
+  claude mcp add --transport http sitehub %[1]s/mcp --header "Authorization: Bearer %[2]s"
+Cursor (mcp.json; in VS Code's, write "servers" for "mcpServers"):
+  {"mcpServers": {"sitehub": {"type": "http", "url": "%[1]s/mcp",
+    "headers": {"Authorization": "Bearer %[2]s"}}}}
+Another terminal:
+  export HUB_DATA=%[4]s HUB_TOKEN=%[2]s
+  hub call set_zone_state '{"site": "east-lab", "zone": "lobby", "state": "disarmed"}'
+  hub explain demo north-lab
+  site settings --dir %[5]s/east-shop
+  replay events --site east-lab
+
+`
+
+// demoCall prints a call and returns its structured answer.
+func demoCall[Answer any](ctx context.Context, session *mcpclient.Session, tool, arguments string) (answer Answer, err error) {
+	fmt.Printf("\n> %s %s\n", tool, arguments)
+	result, err := session.CallTool(ctx, mcpclient.Call{Name: tool, Arguments: rawjson.Value(arguments)})
+	if err != nil {
+		return answer, err
+	}
+	members, _ := rawjson.ParseObject(result)
+	if rawjson.DecodeInto(members.Get("structuredContent"), &answer) != nil {
+		return answer, fmt.Errorf("%s answered %s", tool, result)
+	}
+	return answer, nil
+}
+
+func showSites(ctx context.Context, session *mcpclient.Session) error {
+	answer, err := demoCall[struct {
+		Sites []projections.ListedSite `json:"sites"`
+	}](ctx, session, "list_sites", `{}`)
+	if err != nil {
+		return err
+	}
+	return cli.Table(cli.Format{}, answer.Sites, "SITE\tTAGS\tCONNECTED\tTAKES CALLS", func(s projections.ListedSite) []string {
+		reason, _, _ := strings.Cut(s.Reason, " (System")
+		return []string{s.Site, strings.Join(s.Tags, ", "), cli.YesNo(s.Connected), strings.TrimSuffix(cli.YesNo(s.TakesMCPCalls)+": "+reason, ": ")}
+	})
+}
+
+func showTagCall(ctx context.Context, session *mcpclient.Session) error {
+	type site struct {
+		Site    string             `json:"site"`
+		Outcome string             `json:"outcome"`
+		Result  mcpwire.ToolResult `json:"result"`
+		Message string             `json:"message"`
+	}
+	answer, err := demoCall[struct {
+		Sites []site `json:"sites"`
+	}](ctx, session, "get_zone_status", `{"tag": "East"}`)
+	if err != nil {
+		return err
+	}
+	return cli.Table(cli.Format{}, answer.Sites, "SITE\tOUTCOME\tANSWER", func(s site) []string {
+		message, _, _ := strings.Cut(s.Message, " (System")
+		return []string{s.Site, s.Outcome, cmp.Or(message, string(s.Result.StructuredContent))}
+	})
+}

@@ -1,0 +1,104 @@
+package main
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"sitehub/internal/admin"
+	"sitehub/internal/cli"
+	"sitehub/internal/rawjson"
+)
+
+type roleCommands struct {
+	Add    roleAdd    `cmd:"" help:"Add a Hub role." example:"hub role add Operators --grant East"`
+	List   roleList   `cmd:"" help:"List the roles and their grants." example:"hub role list"`
+	Remove roleRemove `cmd:"" help:"Remove a role that nobody has." example:"hub role remove Operators"`
+}
+
+type roleAdd struct {
+	named
+	Grant []string `sep:"none" placeholder:"TAG" help:"A tag to give it the MCP grant for; may be repeated."`
+}
+
+func (c *roleAdd) Run(ctx context.Context, hub *commands) error {
+	return change(ctx, hub, http.MethodPost, path("roles"), rawjson.Encode(admin.RoleEntry{Name: c.Name, MCPTags: &c.Grant}))
+}
+
+// valueOf returns what p points to, or the zero value.
+func valueOf[T any](p *T) (value T) {
+	if p != nil {
+		value = *p
+	}
+	return value
+}
+
+type roleList struct{ cli.Format }
+
+func (c *roleList) Run(ctx context.Context, hub *commands) error {
+	return list(ctx, hub, "roles", c.Format, "ROLE\tMCP GRANT FOR", func(r admin.RoleEntry) []string {
+		return []string{r.Name, strings.Join(valueOf(r.MCPTags), ", ")}
+	})
+}
+
+type roleRemove struct{ named }
+
+func (c *roleRemove) Run(ctx context.Context, hub *commands) error {
+	return change(ctx, hub, http.MethodDelete, path("roles", c.Name), nil)
+}
+
+type personCommands struct {
+	Add     personAdd     `cmd:"" help:"Add a person." example:"hub person add ana --role Operators"`
+	List    personList    `cmd:"" help:"List the people." example:"hub person list"`
+	Set     personSet     `cmd:"" help:"Change a person; an empty value clears it." example:"hub person set ana --role Auditors --console auditor"`
+	Enable  personEnable  `cmd:"" help:"Let a person's tokens work again." example:"hub person enable ana"`
+	Disable personDisable `cmd:"" help:"Stop a person's tokens, jobs and open questions." example:"hub person disable ana"`
+	Remove  personRemove  `cmd:"" help:"Remove a person." example:"hub person remove ana"`
+}
+
+type personAdd struct {
+	named
+	Role    *string `help:"Their Hub role."`
+	Email   *string `help:"Their email address."`
+	Console *string `placeholder:"ROLE" help:"Their role at the hub itself: administrator, operator or auditor."`
+}
+
+func (c *personAdd) entry() rawjson.Value {
+	return rawjson.Encode(admin.PersonEntry{Name: c.Name, Role: c.Role, Email: c.Email, Console: c.Console})
+}
+
+func (c *personAdd) Run(ctx context.Context, hub *commands) error {
+	return change(ctx, hub, http.MethodPost, path("people"), c.entry())
+}
+
+type personSet personAdd
+
+func (c *personSet) Run(ctx context.Context, hub *commands) error {
+	return change(ctx, hub, http.MethodPatch, path("people", c.Name), (*personAdd)(c).entry())
+}
+
+type personList struct{ cli.Format }
+
+func (c *personList) Run(ctx context.Context, hub *commands) error {
+	return list(ctx, hub, "people", c.Format, "NAME\tROLE\tCONSOLE\tEMAIL\tENABLED", func(p admin.PersonEntry) []string {
+		return []string{p.Name, valueOf(p.Role), valueOf(p.Console), valueOf(p.Email), cli.YesNo(valueOf(p.Enabled))}
+	})
+}
+
+type personEnable struct{ named }
+
+func (c *personEnable) Run(ctx context.Context, hub *commands) error {
+	return change(ctx, hub, http.MethodPatch, path("people", c.Name), rawjson.Encode(admin.PersonEntry{Enabled: new(true)}))
+}
+
+type personDisable struct{ named }
+
+func (c *personDisable) Run(ctx context.Context, hub *commands) error {
+	return change(ctx, hub, http.MethodPatch, path("people", c.Name), rawjson.Encode(admin.PersonEntry{Enabled: new(false)}))
+}
+
+type personRemove struct{ named }
+
+func (c *personRemove) Run(ctx context.Context, hub *commands) error {
+	return change(ctx, hub, http.MethodDelete, path("people", c.Name), nil)
+}

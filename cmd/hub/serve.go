@@ -1,0 +1,119 @@
+package main
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"net"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"sitehub/internal/cli"
+	"sitehub/internal/keyring"
+	"sitehub/internal/node"
+)
+
+type storeFlags struct {
+	Store   string `placeholder:"URL" help:"The event store: postgres://… or esdb://…. SQLite in the data folder by default."`
+	KeysDir string `name:"keys" type:"path" placeholder:"DIR" help:"The folder of the hub's keys. DIR/keys in the data folder by default."`
+}
+
+type serveCommand struct {
+	Listen      string `default:"127.0.0.1:8080" placeholder:"ADDR" help:"The address to listen on (default ${default})."`
+	PublicURL   string `name:"public-url" placeholder:"URL" help:"The URL at which assistants and sites reach the hub."`
+	TLSCert     string `name:"tls-cert" type:"path" and:"tls" placeholder:"FILE" help:"Serve HTTPS with this certificate chain."`
+	TLSKey      string `name:"tls-key" type:"path" and:"tls" placeholder:"FILE" help:"The certificate's private key."`
+	BehindProxy bool   `help:"A reverse proxy in front provides HTTPS."`
+	storeFlags
+	NewAdminToken bool   `help:"Issue a new admin.token, for when the old one is lost."`
+	LicenseIssuer string `type:"path" placeholder:"FILE" help:"The public key that signs this hub's licenses. Its own root key by default."`
+	signInFlags
+	cli.Logging
+}
+
+func (c *serveCommand) Run(ctx context.Context, hub *commands) error {
+	if err := hub.needData(); err != nil {
+		return err
+	}
+	options := node.Options{
+		DataDir: hub.Data, KeysDir: c.KeysDir, Store: c.Store, BehindProxy: c.BehindProxy, NewAdminToken: c.NewAdminToken, Logger: c.Logger(),
+	}
+	var err error
+	if options.SignIn, err = c.signIn(); err != nil {
+		return err
+	}
+	if c.LicenseIssuer != "" {
+		if options.LicenseIssuer, err = keyring.ReadPublic(c.LicenseIssuer); err != nil {
+			return err
+		}
+	}
+	if options.URL, err = origin(c.PublicURL); err != nil {
+		return err
+	}
+	// Before the port: a second hub on this folder would fail on that first, and less clearly.
+	unlock, err := node.LockDataDir(hub.Data)
+	if err != nil {
+		return err
+	}
+	if err := unlock(); err != nil {
+		return err
+	}
+	listener, localURL, err := c.listen()
+	if err != nil {
+		return err
+	}
+	if options.URL == "" {
+		options.URL, options.LocalOnly = localURL, isLoopback(listener.Addr()) && !c.BehindProxy && c.TLSCert == ""
+	} else if c.TLSCert != "" {
+		localURL = options.URL // the certificate is for that name
+	}
+	return node.Serve(ctx, listener, localURL, options, nil)
+}
+
+// origin checks a public URL, and returns it as browsers spell its origin.
+func origin(public string) (string, error) {
+	if public == "" {
+		return "", nil
+	}
+	parsed, err := url.Parse(strings.ToLower(strings.TrimRight(public, "/")))
+	if err != nil || parsed.Host == "" || parsed.Path != "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+		return "", cli.UsageError("--public-url must look like https://hub.example.com, with no path")
+	}
+	defaultPort := map[string]string{"http": ":80", "https": ":443"}[parsed.Scheme]
+	return parsed.Scheme + "://" + strings.TrimSuffix(parsed.Host, defaultPort), nil
+}
+
+func isLoopback(address net.Addr) bool { return address.(*net.TCPAddr).IP.IsLoopback() }
+
+// listen returns the listener, and a URL that reaches it from this machine.
+func (c *serveCommand) listen() (net.Listener, string, error) {
+	address, err := net.ResolveTCPAddr("tcp", c.Listen)
+	if err != nil {
+		return nil, "", cli.UsageError(fmt.Sprintf("--listen takes HOST:PORT: %v", err))
+	}
+	if !isLoopback(address) && c.TLSCert == "" && !c.BehindProxy {
+		return nil, "", cli.UsageError("beyond loopback the hub needs --tls-cert and --tls-key, or --behind-proxy, so that tokens never travel in the clear")
+	}
+	var secure *tls.Config
+	if c.TLSCert != "" {
+		certificate, err := tls.LoadX509KeyPair(c.TLSCert, c.TLSKey)
+		if err != nil {
+			return nil, "", fmt.Errorf("--tls-cert and --tls-key: %w", err)
+		}
+		secure = &tls.Config{Certificates: []tls.Certificate{certificate}, NextProtos: []string{"h2", "http/1.1"}}
+	}
+	listener, err := net.ListenTCP("tcp", address)
+	if err != nil {
+		return nil, "", err
+	}
+	host := "127.0.0.1"
+	if address.IP != nil && !address.IP.IsUnspecified() {
+		host = address.IP.String()
+	}
+	local := net.JoinHostPort(host, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
+	if secure != nil {
+		return tls.NewListener(listener, secure), "https://" + local, nil
+	}
+	return listener, "http://" + local, nil
+}

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"sitehub/internal/audit"
+	"sitehub/internal/cli"
+	"sitehub/internal/when"
+	"sitehub/projections"
+)
+
+type past struct {
+	At when.Moment `placeholder:"TIME" help:"An RFC 3339 time, a date (its end, in UTC), or a duration ago. Now by default."`
+	cli.Format
+}
+
+// ask folds the log up to the moment, and hands the state to a question.
+func (p past) ask(ctx context.Context, replay *commands, question func(*projections.State) error) error {
+	return replay.read(ctx, func(log *record) error {
+		state, err := audit.StateAt(ctx, log, p.At.Last)
+		if err != nil {
+			return err
+		}
+		if !p.At.IsZero() {
+			cli.Note("As of %s:", p.At.Last.UTC().Format(time.RFC3339))
+		}
+		return question(state)
+	})
+}
+
+type sitesCommand struct {
+	Person string `required:"" help:"The person's name at that time."`
+	past
+}
+
+func (c *sitesCommand) Run(ctx context.Context, replay *commands) error {
+	return c.ask(ctx, replay, func(state *projections.State) error {
+		person := state.Person(c.Person)
+		if person == nil {
+			return fmt.Errorf("the hub had no person %q at that time", c.Person)
+		} else if !person.Enabled {
+			return errors.New(person.Name + " was disabled at that time, so the hub would have refused their token")
+		}
+		var answer struct {
+			Sites []projections.ListedSite `json:"sites"`
+			Note  string                   `json:"note,omitzero"`
+		}
+		for query := (projections.SiteQuery{Limit: state.Settings.MaxPageSize}); ; {
+			page, _ := state.ListSites(person.ID, query) // only a tag can be refused
+			answer.Sites, answer.Note = append(answer.Sites, page.Sites...), page.Note
+			if query.From = page.Next; query.From == "" {
+				break
+			}
+		}
+		if c.JSON {
+			return cli.PrintJSON(answer)
+		} else if answer.Note != "" {
+			defer cli.Note("%s", answer.Note)
+		}
+		return cli.Table(c.Format, answer.Sites, "SITE\tNAME\tTAGS\tCONNECTED\tTAKES CALLS\tREASON", func(s projections.ListedSite) []string {
+			return []string{s.Site, s.DisplayName, strings.Join(s.Tags, ", "), cli.YesNo(s.Connected), cli.YesNo(s.TakesMCPCalls), s.Reason}
+		})
+	})
+}
+
+type whoCommand struct {
+	Site string `required:"" help:"The site's label at that time, or its identifier."`
+	past
+}
+
+func (c *whoCommand) Run(ctx context.Context, replay *commands) error {
+	return c.ask(ctx, replay, func(state *projections.State) error {
+		site := cmp.Or(state.Site(c.Site), state.SiteByID(c.Site))
+		if site == nil {
+			return fmt.Errorf("the hub had no site %q at that time", c.Site)
+		}
+		return cli.Table(c.Format, audit.Holders(state, site), "PERSON\tROLE\tTAG\tGRANTED BY\tSITE ROLE\tCOULD CALL\tWHY NOT", func(h audit.Holder) []string {
+			return []string{h.Person, h.Role, h.Tag, fmt.Sprint("directory revision ", h.Revision), h.SiteRole, cli.YesNo(h.CanCall), h.Reason}
+		})
+	})
+}

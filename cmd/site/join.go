@@ -1,0 +1,121 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/google/renameio/v2/maybe"
+
+	"sitehub/internal/cli"
+	"sitehub/internal/connector"
+	"sitehub/internal/hubhttp"
+	"sitehub/internal/siteconfig"
+)
+
+type joinCommand struct {
+	folder
+	Hub       string   `required:"" placeholder:"URL" help:"The hub's URL."`
+	Invite    string   `required:"" placeholder:"CODE" help:"An invitation from hub invite."`
+	Label     string   `help:"The site's label, for an invitation that is for a tag."`
+	Role      []string `placeholder:"HUBROLE=SITEROLE" sep:"none" help:"A Role Map entry; may be repeated. Site roles: viewer, operator, admin."`
+	Config    string   `type:"path" placeholder:"TEMPLATE" xor:"server" help:"Start from this site.yaml."`
+	ServerURL string   `name:"server-url" placeholder:"URL" xor:"server" help:"Front this streamable HTTP MCP server."`
+	Command   []string `arg:"" optional:"" sep:"none" help:"After --, the command of a stdio MCP server to front. The sample server by default."`
+	reach
+}
+
+func (c *joinCommand) Run(ctx context.Context) error {
+	path := filepath.Join(c.Dir, siteconfig.FileName)
+	existing, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	// The settings are checked first, so that a mistake in them does not use up the invitation.
+	text, config, err := c.settings(existing)
+	if err != nil {
+		return err
+	}
+	identity, err := connector.Join(ctx, connector.Enrolment{Dir: c.Dir, Hub: c.Hub, Invitation: c.Invite, Label: c.Label, Reach: hubhttp.Options(c.reach)})
+	if err != nil {
+		return err
+	}
+	if existing != nil && !bytes.Equal(text, existing) {
+		if err := maybe.WriteFile(path+".before", existing, 0o600); err != nil {
+			return err
+		}
+		cli.Note("The earlier settings are in %s.before.", path)
+	}
+	if err := maybe.WriteFile(path, text, 0o600); err != nil {
+		return err
+	}
+	cli.Note("Joined %s as %s. The settings are in %s.", identity.Hub, identity.Label, path)
+	if len(config.HubSignIn.RoleMap) == 0 {
+		cli.Note("The Role Map is empty, so the site takes calls from nobody yet: add an entry there, or with `site settings`.")
+	}
+	cli.Note("Next: site run --dir %s", c.Dir)
+	return nil
+}
+
+// settings returns the site.yaml that the flags ask for.
+func (c *joinCommand) settings(existing []byte) ([]byte, *siteconfig.Config, error) {
+	text, err := c.template(existing)
+	if err != nil {
+		return nil, nil, err
+	}
+	config, err := siteconfig.Parse(text)
+	if err != nil {
+		return nil, nil, fmt.Errorf("the site's settings: %w", err)
+	}
+	before := len(config.HubSignIn.RoleMap)
+	for _, pair := range c.Role {
+		i := strings.LastIndexByte(pair, '=')
+		if i < 0 {
+			return nil, nil, cli.UsageError(fmt.Sprintf("--role takes HUBROLE=SITEROLE, such as Operators=operator, not %q", pair))
+		}
+		entry := siteconfig.RoleMapEntry{HubRole: strings.TrimSpace(pair[:i]), SiteRole: strings.TrimSpace(pair[i+1:])}
+		if !slices.Contains(config.HubSignIn.RoleMap, entry) {
+			config.HubSignIn.RoleMap = append(config.HubSignIn.RoleMap, entry)
+		}
+	}
+	if len(config.HubSignIn.RoleMap) > before {
+		if text, err = siteconfig.WithSignIn(text, config.HubSignIn); err != nil {
+			return nil, nil, cli.UsageError("--role: " + err.Error())
+		}
+	}
+	return text, config, nil
+}
+
+func (c *joinCommand) template(existing []byte) ([]byte, error) {
+	switch {
+	case len(c.Command) > 0 && (c.Config != "" || c.ServerURL != ""):
+		return nil, cli.UsageError("give only one of --config, --server-url and a command")
+	case c.Config != "":
+		return os.ReadFile(c.Config)
+	case c.ServerURL != "":
+		return siteconfig.NewFile(siteconfig.Server{URL: c.ServerURL})
+	case len(c.Command) > 0:
+		return siteconfig.NewFile(siteconfig.Server{Command: c.Command, Dir: dirFor(c.Command)})
+	case existing != nil:
+		return existing, nil
+	}
+	return siteconfig.NewFile(siteconfig.Server{Command: []string{"site", "sample"}})
+}
+
+// dirFor returns the current folder if a command names files relative to it,
+// so that it still works when the connector is started elsewhere.
+func dirFor(command []string) string {
+	for _, word := range command {
+		if _, err := os.Stat(word); err == nil && !filepath.IsAbs(word) {
+			dir, _ := os.Getwd()
+			return dir
+		}
+	}
+	return ""
+}

@@ -1,0 +1,55 @@
+package admin
+
+import (
+	"fmt"
+	"net/http"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"sitehub/internal/hubhttp"
+)
+
+func problem(status int, format string, args ...any) error {
+	return &hubhttp.Problem{Status: status, Message: fmt.Sprintf(format, args...)}
+}
+
+func invalid(format string, args ...any) error {
+	return problem(http.StatusBadRequest, format, args...)
+}
+
+func missing(kind, name string) error {
+	return problem(http.StatusNotFound, "there is no %s %.100q", kind, name)
+}
+
+func taken(kind, name string) error {
+	return problem(http.StatusConflict, "there is already a %s %q", kind, name)
+}
+
+var dnsLabel = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
+
+// checkLabel takes a label that is already in lower case.
+func checkLabel(label string) error {
+	if !dnsLabel.MatchString(label) {
+		return invalid("%.100q is not a valid label: use 1 to 63 letters, digits and dashes, with no dash at either end", label)
+	}
+	return nil
+}
+
+const maxName = 100
+
+// checkName is for names that people will read and type.
+func checkName(kind, name string) error {
+	switch {
+	case strings.Trim(name, ".") == "":
+		return invalid("a %s is empty", kind)
+	case utf8.RuneCountInString(name) > maxName:
+		return invalid("the %s %.30q… is past the limit of %d characters", kind, name, maxName)
+	case strings.ContainsFunc(name, func(r rune) bool {
+		return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) || r == utf8.RuneError
+	}):
+		return invalid("the %s %q holds a control character or broken text", kind, name)
+	}
+	return nil
+}

@@ -1,0 +1,83 @@
+// Package admin is how administrators change the hub: pure decisions from the
+// state to events, the fleet file, and the JSON API in front of them.
+package admin
+
+import (
+	"sitehub/events"
+	"sitehub/projections"
+)
+
+// Fleet is the fleet file. A nil member is one that the file does not mention.
+type Fleet struct {
+	Settings *Settings     `yaml:"settings,omitempty" json:"settings,omitzero"`
+	Tags     []string      `yaml:"tags,flow" json:"tags"`
+	Sites    []SiteEntry   `yaml:"sites" json:"sites"`
+	Roles    []RoleEntry   `yaml:"roles" json:"roles"`
+	People   []PersonEntry `yaml:"people" json:"people"`
+}
+
+// Settings are the hub's, each optional.
+type Settings struct {
+	RequestTimeoutSeconds *int  `yaml:"requestTimeoutSeconds,omitempty" json:"requestTimeoutSeconds,omitzero"`
+	ReadCapBytes          *int  `yaml:"readCapBytes,omitempty" json:"readCapBytes,omitzero"`
+	MaxPageSize           *int  `yaml:"maxPageSize,omitempty" json:"maxPageSize,omitzero"`
+	SiteAnswerSeconds     *int  `yaml:"siteAnswerSeconds,omitempty" json:"siteAnswerSeconds,omitzero"`
+	CallsPerMinute        *int  `yaml:"callsPerMinute,omitempty" json:"callsPerMinute,omitzero"`
+	ApproveToolChanges    *bool `yaml:"approveToolChanges,omitempty" json:"approveToolChanges,omitzero"`
+}
+
+// SiteEntry is a site in a fleet file.
+type SiteEntry struct {
+	Label       string    `yaml:"label" json:"label"`
+	DisplayName *string   `yaml:"displayName,omitempty" json:"displayName,omitzero"`
+	Tags        *[]string `yaml:"tags,omitempty,flow" json:"tags,omitzero"`
+	Enabled     *bool     `yaml:"enabled,omitempty" json:"enabled,omitzero"`
+}
+
+// RoleEntry is a role in a fleet file.
+type RoleEntry struct {
+	Name    string    `yaml:"name" json:"name"`
+	MCPTags *[]string `yaml:"mcpTags,omitempty,flow" json:"mcpTags,omitzero"`
+}
+
+// PersonEntry is a person in a fleet file. An empty string clears a member.
+type PersonEntry struct {
+	Name    string  `yaml:"name" json:"name"`
+	Role    *string `yaml:"role,omitempty" json:"role,omitzero"`
+	Email   *string `yaml:"email,omitempty" json:"email,omitzero"`
+	Console *string `yaml:"console,omitempty" json:"console,omitzero"`
+	Enabled *bool   `yaml:"enabled,omitempty" json:"enabled,omitzero"`
+}
+
+// Export returns the fleet file that describes the state in full.
+func Export(s *projections.State) Fleet {
+	fleet := Fleet{Settings: settingsOf(s.Settings), Tags: s.Tags(), Roles: exportRoles(s), People: exportPeople(s)}
+	for site := range s.Sites("") {
+		fleet.Sites = append(fleet.Sites, SiteEntry{site.Name, new(site.DisplayName), new(site.Tags), new(site.Enabled)})
+	}
+	return fleet
+}
+
+func exportRoles(s *projections.State) (roles []RoleEntry) {
+	for _, role := range s.Roles() {
+		roles = append(roles, RoleEntry{role.Name, new(role.Tags())})
+	}
+	return roles
+}
+
+func exportPeople(s *projections.State) (people []PersonEntry) {
+	optional := func(text string) *string {
+		if text == "" {
+			return nil
+		}
+		return &text
+	}
+	for _, p := range s.People() {
+		people = append(people, PersonEntry{p.Name, optional(p.Role), optional(p.Email), optional(string(p.Console)), new(p.Enabled)})
+	}
+	return people
+}
+
+func settingsOf(s events.Settings) *Settings {
+	return &Settings{&s.RequestTimeoutSeconds, &s.ReadCapBytes, &s.MaxPageSize, &s.SiteAnswerSeconds, &s.CallsPerMinute, &s.ApproveToolChanges}
+}

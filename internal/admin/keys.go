@@ -1,0 +1,31 @@
+package admin
+
+import (
+	"net/http"
+
+	"sitehub/events"
+	"sitehub/projections"
+)
+
+// ReloadKeys puts the working keys in the key folder into use. Their
+// certificate is logged first, so nothing is signed that an auditor cannot check.
+func (a *Admin) ReloadKeys(by events.Cause) (Changes, error) {
+	keys, err := a.Keys.Read()
+	if err != nil {
+		return Changes{}, problem(http.StatusConflict, "%v", err)
+	}
+	changes, err := a.Change(events.Directory, by, func(s *projections.State) ([]events.Body, error) {
+		switch {
+		case keys.Number < s.KeyNumber:
+			return nil, problem(http.StatusConflict, "%s has working keys number %d, but the hub has moved on to number %d; copy the newer working.json there",
+				a.Keys.Dir, keys.Number, s.KeyNumber)
+		case keys.Number == s.KeyNumber:
+			return nil, nil
+		}
+		return []events.Body{events.KeysCertified{Number: keys.Number, Certificate: keys.Certificate}}, nil
+	})
+	if err == nil {
+		a.Keys.Use(keys)
+	}
+	return changes, err
+}

@@ -1,0 +1,170 @@
+package admin
+
+import (
+	"time"
+
+	"sitehub/events"
+	"sitehub/projections"
+)
+
+// SiteView is a site as administrators see it.
+type SiteView struct {
+	Label          string   `json:"label"`
+	DisplayName    string   `json:"displayName"`
+	SiteIdentifier string   `json:"siteIdentifier"`
+	Tags           []string `json:"tags"`
+	Enabled        bool     `json:"enabled"`
+	Joined         bool     `json:"joined"`
+	Connected      bool     `json:"connected"`
+	Cloned         bool     `json:"cloned,omitzero"`
+	Connector      string   `json:"connector,omitzero"`
+	Host           string   `json:"host,omitzero"`
+	LastClose      string   `json:"lastClose,omitzero"`
+}
+
+// SiteDetail adds what the site has reported.
+type SiteDetail struct {
+	SiteView
+	Report *events.Report `json:"report,omitzero"`
+	Tools  []string       `json:"tools"`
+}
+
+// ViewSite copies what administrators see of a site.
+func ViewSite(site *projections.Site) SiteView {
+	tunnel, connected := site.Tunnel()
+	return SiteView{
+		Label: site.Name, DisplayName: site.DisplayName, SiteIdentifier: site.ID, Tags: site.Tags, Enabled: site.Enabled,
+		Joined: site.PublicKey != nil, Connected: connected, Cloned: site.Cloned(),
+		Connector: tunnel.Connector, Host: tunnel.Host, LastClose: site.LastClose,
+	}
+}
+
+func viewSites(s *projections.State) (views []SiteView) {
+	for site := range s.Sites("") {
+		views = append(views, ViewSite(site))
+	}
+	return views
+}
+
+func viewSiteDetail(s *projections.State, label string) (SiteDetail, error) {
+	site := s.Site(label)
+	if site == nil {
+		return SiteDetail{}, missing("site", label)
+	}
+	detail := SiteDetail{SiteView: ViewSite(site), Report: site.Report}
+	for _, tool := range s.ToolsAt(site) {
+		detail.Tools = append(detail.Tools, tool.Name())
+	}
+	return detail, nil
+}
+
+// TagView is a tag and how many sites carry it.
+type TagView struct {
+	Name  string `json:"name"`
+	Sites int    `json:"sites"`
+}
+
+// ViewTags lists the tags, the built-in one first.
+func ViewTags(s *projections.State) []TagView {
+	carriers := map[string]int{}
+	for site := range s.Sites("") {
+		for _, tag := range site.Tags {
+			carriers[tag]++
+		}
+	}
+	views := []TagView{{projections.AllSites, s.SiteCount()}}
+	for _, tag := range s.Tags() {
+		views = append(views, TagView{tag, carriers[tag]})
+	}
+	return views
+}
+
+// TokenView is a token without its secret.
+type TokenView struct {
+	ID      string        `json:"id"`
+	Person  string        `json:"person"`
+	Access  events.Access `json:"access"`
+	Issued  time.Time     `json:"issued"`
+	Expires time.Time     `json:"expires,omitzero"`
+	State   string        `json:"state"`
+}
+
+func credentialState(revoked bool, expires time.Time) string {
+	switch {
+	case revoked:
+		return "revoked"
+	case !expires.IsZero() && time.Now().After(expires):
+		return "expired"
+	}
+	return "active"
+}
+
+// ViewTokens lists the tokens of the people that the hub has.
+func ViewTokens(s *projections.State) (views []TokenView) {
+	for _, t := range s.Tokens() {
+		if s.PersonByID(t.Person.ID) != nil {
+			views = append(views, TokenView{t.Token, t.Person.Name, t.Access, t.Issued, t.Expires, credentialState(t.Revoked, t.Expires)})
+		}
+	}
+	return views
+}
+
+// InvitationView is an invitation without its secret.
+type InvitationView struct {
+	ID      string    `json:"id"`
+	Label   string    `json:"label,omitzero"`
+	Tag     string    `json:"tag,omitzero"`
+	Uses    int       `json:"uses"`
+	Used    int       `json:"used"`
+	Expires time.Time `json:"expires"`
+	State   string    `json:"state"`
+}
+
+// ViewInvitations lists the invitations.
+func ViewInvitations(s *projections.State) (views []InvitationView) {
+	for _, i := range s.Invitations() {
+		view := InvitationView{i.Invitation, i.Site.Name, i.Tag, i.Uses, s.Uses(i), i.Expires, credentialState(i.Revoked, i.Expires)}
+		if view.Used >= view.Uses {
+			view.State = "used"
+		}
+		views = append(views, view)
+	}
+	return views
+}
+
+// Explanation says whether a person can call a site, and why.
+type Explanation struct {
+	Person     string                  `json:"person"`
+	Site       string                  `json:"site"`
+	CanCall    bool                    `json:"canCall"`
+	Conditions []projections.Condition `json:"conditions"`
+}
+
+// Explain lists the conditions of a call by a person to a site.
+func Explain(s *projections.State, name, label string) (Explanation, error) {
+	person, site := s.Person(name), s.Site(label)
+	if person == nil {
+		return Explanation{}, missing("person", name)
+	} else if site == nil {
+		return Explanation{}, missing("site", label)
+	}
+	explanation := Explanation{Person: person.Name, Site: site.Name, CanCall: true, Conditions: s.Explain(person, site)}
+	for _, condition := range explanation.Conditions {
+		explanation.CanCall = explanation.CanCall && condition.Met
+	}
+	return explanation, nil
+}
+
+// LicenseView is the licence and where the hub stands with it.
+type LicenseView struct {
+	License      events.License `json:"license,omitzero"`
+	Registered   int            `json:"registeredSites"`
+	FailingSince time.Time      `json:"checkInsFailingSince,omitzero"`
+	Failure      string         `json:"checkInFailure,omitzero"`
+	Lockdown     string         `json:"lockdown,omitzero"`
+}
+
+// ViewLicense describes the licence, if there is one.
+func ViewLicense(s *projections.State) LicenseView {
+	return LicenseView{s.Licensing.License, s.SiteCount(), s.Licensing.FailingSince, s.Licensing.Failure, s.Lockdown()}
+}

@@ -1,0 +1,85 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"sitehub/events"
+)
+
+// recentCalls is how many call streams' heads are kept at least. There is a
+// stream for every write, so keeping them all would not be flat.
+const recentCalls = 100_000
+
+// chains checks that each event follows the one before it in its stream.
+type chains struct {
+	lasting, recent, earlier map[string]head
+	// late holds events of calls whose heads had been let go, by the event that each should follow.
+	late map[link]lateEvent
+}
+
+type head struct {
+	revision, number int64
+	hash             events.Hash
+}
+
+type link struct {
+	stream   string
+	revision int64
+}
+
+type lateEvent struct {
+	place    string
+	previous events.Hash
+}
+
+func newChains() *chains {
+	return &chains{lasting: map[string]head{}, recent: map[string]head{}, late: map[link]lateEvent{}}
+}
+
+func (c *chains) check(number int64, e *events.Event, hash events.Hash) error {
+	heads, isCall := c.lasting, events.Category(e.Stream) == events.CallCategory
+	if isCall {
+		if len(c.recent) == recentCalls {
+			c.recent, c.earlier = map[string]head{}, c.recent
+		}
+		heads = c.recent
+	}
+	before, known := heads[e.Stream]
+	if !known {
+		before, known = c.earlier[e.Stream]
+	}
+	heads[e.Stream] = head{e.Revision, number, hash}
+	switch {
+	case !known && isCall && e.Revision > 1 && c.earlier != nil:
+		c.late[link{e.Stream, e.Revision - 1}] = lateEvent{place(number, e), e.Previous}
+	case e.Revision != before.revision+1:
+		return fmt.Errorf("revision %d of its stream belongs here: an event was removed or moved", before.revision+1)
+	case e.Previous != before.hash && !known:
+		return errors.New("it is its stream's first event, yet follows another: its header has been changed")
+	case e.Previous != before.hash:
+		return fmt.Errorf("it does not follow event %d, the one before it in its stream: the header of one of them has been changed", before.number)
+	}
+	return nil
+}
+
+// checkLate reads the call streams again, if any event came too long after the one before it.
+func (c *chains) checkLate(ctx context.Context, source Source) error {
+	if len(c.late) == 0 {
+		return nil
+	}
+	for event, err := range source.Read(ctx, events.Query{Categories: []string{events.CallCategory}, NoBodies: true}) {
+		if err != nil {
+			return err
+		}
+		at := link{event.Stream, event.Revision}
+		if next, ok := c.late[at]; ok && next.previous == event.Hash() {
+			delete(c.late, at)
+		}
+	}
+	for _, next := range c.late {
+		return fmt.Errorf("%s: the event before it in its stream has been removed or changed", next.place)
+	}
+	return nil
+}

@@ -1,0 +1,129 @@
+package audit
+
+import (
+	"context"
+	"crypto/ed25519"
+	"errors"
+	"fmt"
+	"time"
+
+	"sitehub/events"
+	"sitehub/internal/statement"
+)
+
+// Trust is what an auditor brings from outside the log.
+type Trust struct {
+	// Root is the hub's public root key. Without it the log's own word is taken.
+	Root ed25519.PublicKey
+	// Checkpoints are signed notes that were kept elsewhere.
+	Checkpoints []string
+}
+
+// Verdict is what a log that verifies holds.
+type Verdict struct {
+	Hub         string        `json:"hub"` // the fingerprint of its root key
+	Events      int64         `json:"events"`
+	Last        time.Time     `json:"lastEvent"`
+	Sealed      int64         `json:"sealed"`
+	Unsealed    int64         `json:"unsealed"` // not counting the seals themselves
+	Seals       int64         `json:"seals"`
+	Withheld    int64         `json:"withheldBodies"`
+	Receipts    int64         `json:"receipts"`
+	Checkpoints int           `json:"checkpoints"` // of the Trust's, that the log agrees with
+	Gaps        []Gap         `json:"declaredGaps"`
+	ChainTime   time.Duration `json:"-"`
+	ReceiptTime time.Duration `json:"-"` // in all, across cores
+}
+
+// Gap is a restore from a backup, which the hub has declared.
+type Gap struct {
+	After    int64     `json:"afterEvent"`
+	From     time.Time `json:"from"`
+	Restored time.Time `json:"restored"`
+	// Lost is the most events that a kept checkpoint shows to have been in it.
+	Lost int64 `json:"eventsKnownLost"`
+}
+
+func place(number int64, e *events.Event) string {
+	return fmt.Sprintf("event %d (stream %s, revision %d, %s)", number, e.Stream, e.Revision, e.Time.Format(timeLayout))
+}
+
+// Verify checks every body against its header, every stream's chain, every
+// seal and receipt, and the checkpoints given. Its error names the first bad place.
+func Verify(ctx context.Context, source Source, trust Trust) (Verdict, error) {
+	began := time.Now()
+	v := verifier{chains: newChains(), receipts: startReceipts()}
+	v.seals.root, v.seals.verdict = trust.Root, &v.Verdict
+	err := v.seals.expect(trust.Checkpoints)
+	if err == nil {
+		err = v.readAll(ctx, source)
+	}
+	if err == nil {
+		err = v.seals.finish()
+	}
+	if err == nil {
+		err = v.chains.checkLate(ctx, source)
+	}
+	v.ChainTime = time.Since(began) - v.receipts.waited
+	var badReceipt error
+	v.Receipts, v.ReceiptTime, badReceipt = v.receipts.finish()
+	return v.Verdict, errors.Join(badReceipt, err) // a bad receipt was read before whatever ended the reading
+}
+
+type verifier struct {
+	Verdict
+	chains   *chains
+	seals    seals
+	receipts *receipts
+}
+
+func (v *verifier) readAll(ctx context.Context, source Source) error {
+	for event, err := range source.Read(ctx, events.Query{}) {
+		if err != nil {
+			return err
+		}
+		v.Events, v.Last = v.Events+1, event.Time
+		if err := v.check(&event); err != nil {
+			return fmt.Errorf("%s: %w", place(v.Events, &event), err)
+		}
+	}
+	if v.Events == 0 {
+		return errors.New("the log is empty")
+	}
+	v.Hub = statement.HubID(v.seals.root)
+	return nil
+}
+
+func (v *verifier) check(e *events.Event) error {
+	switch {
+	case e.Body == nil && withheld(e):
+		v.Withheld++
+	case e.Body == nil:
+		return errors.New("its body has been removed")
+	case len(e.Salt) != events.SaltSize || e.HashBody() != e.BodyHash:
+		return errors.New("its body has been changed")
+	}
+	if v.Events == 1 && e.Type != "HubCreated" {
+		return errors.New("the log does not start with the hub's creation: events were removed or moved")
+	}
+	hash := e.Hash()
+	if err := v.chains.check(v.Events, e, hash); err != nil {
+		return err
+	}
+	if e.Stream == events.Directory || e.Stream == events.Seals {
+		body, err := e.Decode()
+		if err != nil && !errors.Is(err, events.ErrUnknownType) {
+			return err
+		}
+		if joined, ok := body.(events.SiteJoined); ok {
+			v.receipts.learn(joined)
+		}
+		if err := v.seals.check(body); err != nil {
+			return err
+		}
+	} else {
+		v.receipts.check(v.Events, e)
+	}
+	v.seals.add(e, hash)
+	return nil
+}

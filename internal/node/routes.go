@@ -1,0 +1,113 @@
+package node
+
+import (
+	"fmt"
+	"maps"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/coder/websocket"
+	"golang.org/x/time/rate"
+
+	"sitehub/internal/hubhttp"
+	"sitehub/internal/ledger"
+	"sitehub/internal/tunnel"
+	"sitehub/projections"
+)
+
+// routeTable returns every handler by its ServeMux pattern.
+func (n *Node) routeTable() (map[string]http.Handler, error) {
+	table, err := n.signInRoutes()
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(table, n.consoleRoutes())
+	maps.Copy(table, n.Admin.Routes())
+	maps.Copy(table, map[string]http.Handler{
+		"/mcp":               n.sameOrigin(n.endpoint),
+		"GET " + tunnel.Path: n.tunnels(),
+		"GET /healthz":       http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }),
+		"GET /readyz":        http.HandlerFunc(n.serveReady),
+	})
+	return table, nil
+}
+
+func (n *Node) routes() (http.Handler, error) {
+	table, err := n.routeTable()
+	mux := http.NewServeMux()
+	for pattern, handler := range table {
+		mux.Handle(pattern, handler)
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if n.LocalOnly && !hubhttp.IsLoopback((&url.URL{Host: r.Host}).Hostname()) {
+			http.Error(w, "this hub answers only for localhost; start it with --public-url to serve another name", http.StatusForbidden)
+			return
+		}
+		mux.ServeHTTP(w, r)
+	}), err
+}
+
+// sameOrigin keeps the pages of other web sites from calling a handler.
+func (n *Node) sameOrigin(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if origin := r.Header.Get("Origin"); origin != "" && !strings.EqualFold(origin, n.URL) {
+			if from, err := url.Parse(origin); err != nil || !n.LocalOnly || !hubhttp.IsLoopback(from.Hostname()) {
+				http.Error(w, "requests from the pages of other origins are refused", http.StatusForbidden)
+				return
+			}
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// notReady returns why the node should get no requests, or "".
+func (n *Node) notReady() string {
+	if n.draining.Load() {
+		return "the node is stopping"
+	}
+	if n.ledger.Ready() != nil {
+		return "the node cannot read its event log"
+	}
+	if ledger.Get(n.ledger, func(s *projections.State) error { return s.Unknown }) != nil {
+		return "the event log has events from a later release"
+	}
+	return ""
+}
+
+func (n *Node) serveReady(w http.ResponseWriter, _ *http.Request) {
+	if reason := n.notReady(); reason != "" {
+		http.Error(w, reason, http.StatusServiceUnavailable)
+		return
+	}
+	fmt.Fprintln(w, "ready")
+}
+
+// handshakesPerSecond paces a fleet that comes back all at once, so that calls are served meanwhile.
+const handshakesPerSecond = 1000
+
+func (n *Node) tunnels() http.Handler {
+	pace := rate.NewLimiter(handshakesPerSecond, handshakesPerSecond/2)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if n.notReady() != "" || !pace.Allow() {
+			w.Header().Set("Retry-After", "1")
+			http.Error(w, "this node is not taking new tunnels just now", http.StatusServiceUnavailable)
+			return
+		}
+		if socket, err := websocket.Accept(w, r, nil); err == nil { // otherwise Accept has answered
+			n.actors.Accept(tunnel.NewConn(socket), n.clientAddress(r))
+		}
+	})
+}
+
+// clientAddress trusts only the last hop of X-Forwarded-For: the one that the proxy added.
+func (n *Node) clientAddress(r *http.Request) string {
+	if hops := strings.Join(r.Header.Values("X-Forwarded-For"), ","); n.BehindProxy {
+		if address := net.ParseIP(strings.TrimSpace(hops[strings.LastIndexByte(hops, ',')+1:])); address != nil {
+			return address.String()
+		}
+	}
+	host, _, _ := net.SplitHostPort(r.RemoteAddr)
+	return host
+}

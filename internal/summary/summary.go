@@ -1,0 +1,160 @@
+// Package summary says in one line what an event says, for people.
+package summary
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"sitehub/events"
+)
+
+// Of returns the line for a body. It says nothing of a credential's body.
+func Of(body events.Body) string {
+	return cmp.Or(ofDirectory(body), ofHub(body), ofSite(body), ofCall(body))
+}
+
+func ofDirectory(body events.Body) string {
+	switch e := body.(type) {
+	case events.SiteRegistered:
+		return fmt.Sprintf("add site %s (%s)", e.Site.Name, e.DisplayName)
+	case events.SiteRenamed:
+		return fmt.Sprintf("name site %s %q", e.Site.Name, e.DisplayName)
+	case events.SiteEnabled:
+		return "enable site " + e.Site.Name
+	case events.SiteDisabled:
+		return "disable site " + e.Site.Name
+	case events.SiteTagged:
+		return fmt.Sprintf("tag site %s with %s", e.Site.Name, e.Tag)
+	case events.SiteUntagged:
+		return fmt.Sprintf("take tag %s from site %s", e.Tag, e.Site.Name)
+	case events.SiteJoined:
+		return fmt.Sprintf("site %s joins with invitation %s", e.Site.Name, e.Invitation)
+	case events.SiteRemoved:
+		return "remove site " + e.Site.Name
+	case events.TagCreated:
+		return "add tag " + e.Tag
+	case events.TagRemoved:
+		return "remove tag " + e.Tag
+	case events.RoleCreated:
+		return "add role " + e.Role
+	case events.RoleRemoved:
+		return "remove role " + e.Role
+	case events.GrantGiven:
+		return fmt.Sprintf("grant role %s MCP for tag %s", e.Role, e.Tag)
+	case events.GrantRevoked:
+		return fmt.Sprintf("revoke MCP for tag %s from role %s", e.Tag, e.Role)
+	case events.PersonAdded:
+		return fmt.Sprintf("add person %s (%s)", e.Person.Name, profile(e.Profile))
+	case events.PersonChanged:
+		return fmt.Sprintf("change person %s (%s)", e.Person.Name, profile(e.Profile))
+	case events.PersonRemoved:
+		return "remove person " + e.Person.Name
+	}
+	return ""
+}
+
+func profile(p events.Profile) string {
+	parts := []string{"no role"}
+	if p.Role != "" {
+		parts[0] = "role " + p.Role
+	}
+	if parts = append(parts, string(p.Console), p.Email); !p.Enabled {
+		parts = append(parts, "disabled")
+	}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", ")
+}
+
+func ofHub(body events.Body) string {
+	switch e := body.(type) {
+	case events.HubCreated:
+		return "the hub is created"
+	case events.HubRestored:
+		return "the hub is restored from a backup; later events are lost"
+	case events.KeysCertified:
+		return fmt.Sprintf("use working keys number %d", e.Number)
+	case events.SettingsChanged:
+		return "set " + strings.Trim(fmt.Sprintf("%+v", e.Settings), "{}")
+	case events.LicenseInstalled:
+		return fmt.Sprintf("install license %s for %d sites", e.License.ID, e.License.Sites)
+	case events.CheckInFailed:
+		return "a license check-in failed: " + e.Reason
+	case events.ConnectionsBlocked:
+		return "site connections are blocked by failed check-ins"
+	case events.CheckInRecovered:
+		return "a license check-in succeeded"
+	case events.RunStarted:
+		return fmt.Sprintf("run %s of release %s starts on %s", e.Run, e.Release, e.Host)
+	case events.RunStopped:
+		return "run " + e.Run + " stops"
+	case events.OperatorActed:
+		return e.Action + " " + cmp.Or(e.Site.Name, e.Target)
+	case events.RunLost:
+		return "run " + e.Run + " was lost"
+	case events.ToolDefined:
+		return fmt.Sprintf("tool %s has definition %.12s", e.Tool, e.Hash)
+	case events.ToolsetDefined:
+		return fmt.Sprintf("toolset %.12s has %d tools", e.Hash, len(e.Tools))
+	case events.Sealed:
+		return fmt.Sprintf("seal the first %d events", e.Count)
+	}
+	return ""
+}
+
+func ofSite(body events.Body) string {
+	switch e := body.(type) {
+	case events.TunnelOpened:
+		return fmt.Sprintf("connector %s on %s connects from %s", e.Tunnel.Connector, e.Tunnel.Host, e.Tunnel.Address)
+	case events.TunnelClosed:
+		return e.Reason
+	case events.CloneDetected:
+		return fmt.Sprintf("%d connectors are running with one key", len(e.Nonces))
+	case events.SettingsReported:
+		r := e.Report
+		return fmt.Sprintf("useHub %t, acceptMcpCalls %t, Role Map of %d, toolset %.12s", r.UseHub, r.AcceptMCPCalls, len(r.RoleMap), r.Toolset)
+	case events.SitePaused:
+		return "paused until " + e.Until.Format(time.RFC3339)
+	case events.DoubtRaised:
+		return "call " + e.Doubt.Call + " may still have run"
+	case events.DoubtEnded:
+		return "call " + e.Call + " is settled"
+	case events.ReceiptUnmatched:
+		return "a receipt for call " + e.Call + ", which the log does not have"
+	}
+	return ""
+}
+
+func ofCall(body events.Body) string {
+	switch e := body.(type) {
+	case events.CallStarted:
+		return "started with " + e.Request.Arguments
+	case events.CallConfirmed:
+		return fmt.Sprintf("question %d: %s", e.Question, e.Action)
+	case events.CallSettled:
+		return strings.TrimSpace("the site's receipt: " + e.Fate + " " + string(e.Outcome))
+	case events.RefusalsCounted:
+		return fmt.Sprintf("%d refusals with %s", e.Count, e.Code)
+	case events.CallFinished:
+		return finished(e)
+	}
+	return ""
+}
+
+func finished(e events.CallFinished) string {
+	if e.Code != "" && e.MayHaveRun {
+		return fmt.Sprintf("%s, %s, may have run: %s", e.Outcome, e.Code, e.Reason)
+	} else if e.Code != "" {
+		return fmt.Sprintf("%s, %s: %s", e.Outcome, e.Code, e.Reason)
+	}
+	line := fmt.Sprintf("%s in %v", e.Outcome, (time.Duration(e.Microseconds) * time.Microsecond).Round(100*time.Microsecond))
+	if e.Request.Tag != "" && e.Parent == "" {
+		line += " across " + e.Request.Tag
+		for _, outcome := range slices.Sorted(maps.Keys(e.Counts)) {
+			line += fmt.Sprintf(", %d %s", e.Counts[outcome], outcome)
+		}
+	}
+	return line
+}
