@@ -33,6 +33,7 @@ type commands struct {
 	Call callCommand `cmd:"" group:"Use" help:"Call a tool as an assistant would." example:"HUB_TOKEN=sht_… hub call get_zone_status '{\"tag\": \"All sites\"}'"`
 
 	actorCommands
+	toolCommands
 	Checkpoint checkpointCommand `cmd:"" group:"Operate" help:"Seal the log and print the checkpoint, for an auditor." example:"hub checkpoint > today.checkpoint"`
 	Backup     backupCommand     `cmd:"" group:"Operate" help:"Write the log and the keys to one file, while serving or not." example:"hub backup --data /var/lib/sitehub hub-backup.zip"`
 	Restore    restoreCommand    `cmd:"" group:"Operate" help:"Make a new data folder from a backup." example:"hub restore --data /var/lib/sitehub hub-backup.zip --revoke-tokens"`

@@ -29,6 +29,7 @@ type serveCommand struct {
 	NewAdminToken bool   `help:"Issue a new admin.token, for when the old one is lost."`
 	LicenseIssuer string `type:"path" placeholder:"FILE" help:"The public key that signs this hub's licenses. Its own root key by default."`
 	signInFlags
+	telemetryFlags
 	cli.Logging
 }
 
@@ -38,6 +39,7 @@ func (c *serveCommand) Run(ctx context.Context, hub *commands) error {
 	}
 	options := node.Options{
 		DataDir: hub.Data, KeysDir: c.KeysDir, Store: c.Store, BehindProxy: c.BehindProxy, NewAdminToken: c.NewAdminToken, Logger: c.Logger(),
+		Telemetry: c.telemetry(),
 	}
 	var err error
 	if options.SignIn, err = c.signIn(); err != nil {

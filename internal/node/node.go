@@ -39,6 +39,7 @@ type Options struct {
 	NewAdminToken bool
 	LicenseIssuer ed25519.PublicKey // the hub's root key if nil
 	SignIn        SignIn
+	Telemetry     Telemetry
 	Logger        *slog.Logger
 }
 
@@ -47,14 +48,15 @@ type Node struct {
 	Options
 	Admin *admin.Admin
 
-	run      string
-	keys     *keyring.Ring
-	ledger   *ledger.Ledger
-	calls    *calllog.Recorder
-	actors   *actors.System
-	endpoint *endpoint.Endpoint
-	handler  http.Handler
-	signIn   signInState
+	run       string
+	keys      *keyring.Ring
+	ledger    *ledger.Ledger
+	calls     *calllog.Recorder
+	actors    *actors.System
+	endpoint  *endpoint.Endpoint
+	handler   http.Handler
+	signIn    signInState
+	telemetry telemetryState
 
 	sealing    sync.Mutex
 	checkpoint atomic.Pointer[string]
@@ -95,7 +97,10 @@ func Start(ctx context.Context, options Options) (_ *Node, err error) {
 		Ledger: n.ledger, Actors: n.actors, Calls: n.calls, Keys: n.keys, Run: n.run, URL: n.URL + "/mcp", Logger: n.Logger,
 		Challenge: n.challenge(),
 	})
-	if err := errors.Join(n.found(), n.beginRun(ctx)); err != nil {
+	if err := errors.Join(n.startTelemetry(), n.found(), n.beginRun(ctx)); err != nil {
+		return nil, err
+	}
+	if err := n.startJobs(); err != nil {
 		return nil, err
 	}
 	if n.handler, err = n.routes(); err != nil {
