@@ -39,7 +39,7 @@ func (l *Ledger) Change(stream string, by events.Cause, decide Decision) ([]even
 		if err != nil || len(bodies) == 0 {
 			return nil, err
 		}
-		err = errors.Join(l.appendChange(stream, revision, by, bodies, abandoned), l.catchUp())
+		err = errors.Join(l.appendChange(stream, revision, by, bodies, abandoned), l.CatchUp())
 		if err == nil {
 			return bodies, nil
 		}
@@ -94,7 +94,7 @@ func split(all []events.Event) (appends [][]events.Event) {
 func (l *Ledger) Record(stream string, by events.Cause, bodies ...events.Body) error {
 	err := l.Log.Append(stream, events.AnyRevision, encode(by, bodies...)...)
 	if err == nil {
-		err = l.catchUp()
+		err = l.CatchUp()
 	}
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrLog, err)

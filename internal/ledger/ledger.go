@@ -19,7 +19,7 @@ type Ledger struct {
 	Log   *events.Log
 
 	deciding sync.Mutex // one change at a time, so that changes on this node never conflict
-	catching sync.Mutex // one catchUp at a time
+	catching sync.Mutex // one CatchUp at a time
 
 	mu      sync.RWMutex // guards state and changed; never held while taking the others
 	state   *projections.State
@@ -76,9 +76,9 @@ func (l *Ledger) Changed() <-chan struct{} {
 
 const catchUpTimeout = 20 * time.Second
 
-// catchUp applies the events that the state has not seen. They are read back
+// CatchUp applies the events that the state has not seen. They are read back
 // from the store, so the live state is folded exactly as a replay is.
-func (l *Ledger) catchUp() (err error) {
+func (l *Ledger) CatchUp() (err error) {
 	l.catching.Lock()
 	defer l.catching.Unlock()
 	defer func() { l.stale.set(err) }()
@@ -115,7 +115,7 @@ func (l *Ledger) Ready() error {
 	if l.stale.get() == nil {
 		return nil
 	}
-	return l.catchUp()
+	return l.CatchUp()
 }
 
 type staleness struct {
