@@ -1,0 +1,194 @@
+package rig
+
+import (
+	"context"
+	"crypto/ed25519"
+	"crypto/rand"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"github.com/coder/websocket"
+
+	"sitehub/internal/rawjson"
+	"sitehub/internal/statement"
+	"sitehub/internal/tunnel"
+	"sitehub/internal/version"
+)
+
+// Mode is how a SwarmSite behaves.
+type Mode int
+
+// The modes of a SwarmSite.
+const (
+	Healthy  Mode = iota
+	Silent        // answers pings, and never a call
+	Deaf          // stops reading its tunnel
+	Offline       // hangs up and stays away
+	Flapping      // hangs up as soon as it is connected, and dials again with hardly a pause
+)
+
+// SwarmSite is one connector of a Swarm.
+type SwarmSite struct {
+	Label string
+
+	swarm    *Swarm
+	key      ed25519.PrivateKey
+	identity tunnel.JoinResponse
+	run      string
+
+	mu      sync.Mutex
+	mode    Mode
+	changed chan struct{} // closed when the mode changes
+	conn    *tunnel.Conn  // the last on which the hub took a report
+	calls   map[string]context.CancelFunc
+	fates   map[string]statement.Fate // of the writes that the hub has not logged; "" while one runs
+}
+
+func newSwarmSite(swarm *Swarm, label string) *SwarmSite {
+	_, key, _ := ed25519.GenerateKey(nil) // it cannot fail
+	return &SwarmSite{
+		Label: label, swarm: swarm, key: key, run: rand.Text(), changed: make(chan struct{}),
+		calls: map[string]context.CancelFunc{}, fates: map[string]statement.Fate{},
+	}
+}
+
+// Set changes how the site behaves.
+func (s *SwarmSite) Set(mode Mode) {
+	s.mu.Lock()
+	close(s.changed)
+	s.mode, s.changed = mode, make(chan struct{})
+	s.mu.Unlock()
+	if mode == Offline || mode == Flapping {
+		s.Drop()
+	}
+}
+
+func (s *SwarmSite) state() (Mode, <-chan struct{}) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.mode, s.changed
+}
+
+// waitOut returns once the site has another mode, or ctx ends.
+func (s *SwarmSite) waitOut(ctx context.Context, mode Mode) {
+	for current, changed := s.state(); current == mode && ctx.Err() == nil; current, changed = s.state() {
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// Drop closes the site's tunnel. It reconnects as a connector would.
+func (s *SwarmSite) Drop() {
+	if conn := s.tunnel(); conn != nil {
+		conn.Close("the test dropped it")
+	}
+}
+
+// Connected reports whether the site has a tunnel on which the hub has taken its report.
+func (s *SwarmSite) Connected() bool {
+	conn := s.tunnel()
+	return conn != nil && conn.Context().Err() == nil
+}
+
+func (s *SwarmSite) tunnel() *tunnel.Conn {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.conn
+}
+
+// keepTunnel pauses between attempts as the connector does.
+func (s *SwarmSite) keepTunnel() {
+	ctx := s.swarm.ctx
+	pauses := &backoff.ExponentialBackOff{InitialInterval: 500 * time.Millisecond, RandomizationFactor: 0.8, Multiplier: 1.6, MaxInterval: 8 * time.Second}
+	for ctx.Err() == nil {
+		s.waitOut(ctx, Offline)
+		if conn, verifier, err := s.dial(ctx); err == nil {
+			began := time.Now()
+			if s.serve(conn, verifier); time.Since(began) > 5*time.Second {
+				pauses.Reset()
+			}
+		}
+		mode, changed := s.state()
+		pause := pauses.NextBackOff()
+		if mode == Flapping {
+			pauses.Reset()
+			pause = 20 * time.Millisecond
+		}
+		select {
+		case <-time.After(pause):
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (s *SwarmSite) dial(ctx context.Context) (*tunnel.Conn, *statement.Verifier, error) {
+	dialing, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	socket, _, err := websocket.Dial(dialing, s.swarm.client.URL+tunnel.Path, &websocket.DialOptions{HTTPClient: s.swarm.client.HTTP})
+	if err != nil {
+		return nil, nil, err
+	}
+	conn := tunnel.NewConn(socket)
+	stop := context.AfterFunc(ctx, func() { conn.Close("the test is over") })
+	context.AfterFunc(conn.Context(), func() { stop() })
+	hello := tunnel.Hello{Site: s.identity.Site, Capabilities: tunnel.Capabilities, Connector: version.Number, Host: s.Label, Run: s.run, Journal: s.run}
+	verifier := &statement.Verifier{Hub: statement.HubID(s.identity.RootKey), Site: s.identity.Site, HubTime: time.Now}
+	shake, err := conn.Greet(hello, s.key, func(signed string) (ed25519.PublicKey, error) { return s.trust(verifier, signed) })
+	verifier.Nonce = shake.Nonce
+	return conn, verifier, err
+}
+
+func (s *SwarmSite) trust(verifier *statement.Verifier, signed string) (ed25519.PublicKey, error) {
+	certificate, err := statement.VerifyCertificate(signed, s.identity.RootKey)
+	if err == nil {
+		verifier.Trust(certificate)
+	}
+	return certificate.Statement, err
+}
+
+var swarmReport = tunnel.Report{UseHub: true, AcceptMCPCalls: true, RoleMap: []tunnel.RoleMapEntry{{HubRole: "Operators", SiteRole: "operator"}}}
+
+// serve reads a tunnel until it closes. A Send fails only then, so its errors are passed over.
+func (s *SwarmSite) serve(conn *tunnel.Conn, verifier *statement.Verifier) {
+	for {
+		message, payload, err := conn.Receive()
+		if err != nil {
+			return
+		}
+		s.waitOut(conn.Context(), Deaf)
+		switch m := message.(type) {
+		case tunnel.Step:
+			s.step(conn, verifier, m, payload)
+		case tunnel.Ping:
+			_ = conn.Send(tunnel.Pong{Time: m.Time}, nil)
+		case tunnel.Welcome:
+			var tools []byte
+			if m.Toolset != s.swarm.toolset {
+				tools = rawjson.Encode(s.swarm.listed)
+			}
+			_ = conn.Send(swarmReport, tools)
+		case tunnel.Reported:
+			s.reported(conn)
+		case tunnel.Keys:
+			_, _ = s.trust(verifier, m.Certificate) // the next statement fails, and says why
+		case tunnel.Inquiry:
+			s.inquire(conn, m.Call)
+		case tunnel.Logged:
+			s.mu.Lock()
+			delete(s.fates, m.Call)
+			s.mu.Unlock()
+		}
+	}
+}
+
+func (s *SwarmSite) reported(conn *tunnel.Conn) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.conn = conn; s.mode == Offline || s.mode == Flapping {
+		conn.Close("the test dropped it")
+	}
+}
