@@ -96,7 +96,9 @@ func (s *Session) callInRounds(c *runningCall, first rawjson.Object) (rawjson.Va
 			if method := request.Text("method"); method != mcpwire.MethodElicit {
 				return nil, fmt.Errorf("the server wants %.100q from its client, which Sitehub does not relay", method)
 			}
-			reply, err := c.ask(request.Get("params"))
+			form := request.Object("params")
+			named := form.Object("_meta").With(mcpwire.MetaInputName, rawjson.String(input.Name))
+			reply, err := c.ask(form.With("_meta", named.JSON()).JSON())
 			if err != nil {
 				return nil, err
 			}

@@ -38,6 +38,8 @@ const (
 	MetaProgress     = "progressToken"
 	// MetaCaller is where a site's servers find the verified caller.
 	MetaCaller = "sitehub/caller"
+	// MetaInputName, in a form, is the key that its server gave it in inputRequests.
+	MetaInputName = "sitehub/inputName"
 )
 
 // Methods that both the hub and the connector use.
