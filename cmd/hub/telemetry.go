@@ -2,6 +2,10 @@ package main
 
 import "sitehub/internal/node"
 
-type telemetryFlags struct{}
+type telemetryFlags struct {
+	MetricsListen string `placeholder:"ADDR" help:"Also serve /metrics here, with no token. Keep it on a private network."`
+}
 
-func (telemetryFlags) telemetry() node.Telemetry { return node.Telemetry{} }
+func (f telemetryFlags) telemetry() node.Telemetry {
+	return node.Telemetry{MetricsAddress: f.MetricsListen}
+}
