@@ -8,6 +8,7 @@ import (
 
 	"sitehub/events"
 	"sitehub/internal/calllog"
+	"sitehub/internal/mcpwire"
 	"sitehub/internal/rawjson"
 	"sitehub/internal/statement"
 	"sitehub/internal/tunnel"
@@ -122,8 +123,12 @@ func (c *siteCall) introduce(form rawjson.Object) rawjson.Object {
 	}
 	message := fmt.Sprintf("Site '%s' (%s) asks about %s with %s\n\n%s",
 		c.permit.Site.Name, c.permit.DisplayName, c.call.Tool, arguments, form.Text("message"))
-	return rawjson.Object{
+	introduced := rawjson.Object{
 		{Name: "message", Value: rawjson.String(message)},
 		{Name: "requestedSchema", Value: form.Get("requestedSchema")},
 	}
+	if name := form.Object("_meta").Text(mcpwire.MetaInputName); name != "" {
+		introduced = introduced.With("_meta", rawjson.Object{{Name: mcpwire.MetaInputName, Value: rawjson.String(rawjson.Prefix(name, 128))}}.JSON())
+	}
+	return introduced
 }

@@ -51,6 +51,8 @@ type Entry struct {
 	// Finished may be given details before Finish logs it.
 	Finished events.CallFinished
 	Request  events.Request
+	// Span, if set, ends when the call does.
+	Span Span
 
 	recorder *Recorder
 	by       events.Cause
@@ -78,7 +80,7 @@ func newID() string { return uuid.Must(uuid.NewV7()).String() }
 // Part begins the call to one site of a tag call or job. It only reads e.
 func (e *Entry) Part() *Entry {
 	part := &Entry{Call: e.Call, Request: e.Request, recorder: e.recorder, by: e.by, began: time.Now()}
-	part.ID, part.Parent = newID(), e.ID
+	part.ID, part.Parent, part.Span = newID(), e.ID, e.Span.part()
 	return part
 }
 
@@ -135,9 +137,7 @@ func (e *Entry) Finish(result Result) (_ Result, logged bool) {
 	} else {
 		finished.AnswerBytes, finished.AnswerMAC = len(result.Answer), e.recorder.keys.MAC("answer", result.Answer)
 	}
-	for _, observe := range e.recorder.Observers {
-		observe(&finished)
-	}
+	defer e.observe(&finished) // after the write, which may change the outcome
 	if finished.Code != "" && !e.started && e.Parent == "" && !finished.MayHaveRun && e.recorder.floods.absorbs(e.by, finished.Code) {
 		return result, true
 	}
@@ -150,8 +150,16 @@ func (e *Entry) Finish(result Result) (_ Result, logged bool) {
 		result.Refusal = &projections.Refusal{
 			Code: events.InternalError, Message: "The Hub cannot write its event log, so it withholds the answer.", MayHaveRun: e.started,
 		}
+		finished.Outcome, finished.Code, finished.MayHaveRun, finished.AnswerBytes = result.Outcome, result.Refusal.Code, e.started, 0
 	}
 	return result, false
+}
+
+func (e *Entry) observe(finished *events.CallFinished) {
+	for _, observe := range e.recorder.Observers {
+		observe(finished)
+	}
+	e.Span.end(finished)
 }
 
 // stream gives a call in doubt a stream of its own, where get_call can find it.

@@ -33,6 +33,7 @@ func (e *Endpoint) callTool(r *request) (rawjson.Value, *mcpwire.Error) {
 	}
 
 	entry := e.Calls.Begin(call)
+	entry.Span = calllog.StartSpan(r.meta, r.header)
 	run := func(ctx context.Context, assistant actors.Assistant) rawjson.Value {
 		return render(e.run(ctx, entry, call, assistant))
 	}

@@ -121,8 +121,8 @@ func (e *Endpoint) post(out *response, r *http.Request, caller projections.Calle
 		return
 	}
 	out.id = message.ID
-	request := &request{Message: message, ctx: r.Context(), caller: caller, out: out}
-	if status, failure := e.understand(request, r.Header); failure != nil {
+	request := &request{Message: message, ctx: r.Context(), header: r.Header, caller: caller, out: out}
+	if status, failure := e.understand(request); failure != nil {
 		out.fail(status, failure)
 		return
 	}

@@ -14,6 +14,7 @@ import (
 type request struct {
 	mcpwire.Message
 	ctx    context.Context
+	header http.Header
 	caller projections.Caller
 	out    *response
 
@@ -24,7 +25,7 @@ type request struct {
 }
 
 // understand works out a request's era and what its client can do.
-func (e *Endpoint) understand(r *request, header http.Header) (int, *mcpwire.Error) {
+func (e *Endpoint) understand(r *request) (int, *mcpwire.Error) {
 	if !rawjson.IsAbsent(r.Params) {
 		var err error
 		if r.params, err = rawjson.ParseObject(r.Params); err != nil {
@@ -32,11 +33,11 @@ func (e *Endpoint) understand(r *request, header http.Header) (int, *mcpwire.Err
 		}
 		r.meta = r.params.Object("_meta")
 	}
-	inHeader, inMeta := header.Get(mcpwire.HeaderVersion), r.meta.Text(mcpwire.MetaVersion)
+	inHeader, inMeta := r.header.Get(mcpwire.HeaderVersion), r.meta.Text(mcpwire.MetaVersion)
 	if isOlder(inHeader) && isOlder(inMeta) {
 		var failure *mcpwire.Error
 		if r.Method != mcpwire.MethodInitialize {
-			r.session, failure = e.session(header, r.caller)
+			r.session, failure = e.session(r.header, r.caller)
 		}
 		r.forms = r.session.Forms
 		return http.StatusNotFound, failure
@@ -45,14 +46,14 @@ func (e *Endpoint) understand(r *request, header http.Header) (int, *mcpwire.Err
 	if !r.IsRequest() {
 		return 0, nil
 	}
-	return http.StatusBadRequest, r.checkStateless(header, inHeader, inMeta)
+	return http.StatusBadRequest, r.checkStateless(inHeader, inMeta)
 }
 
 func isOlder(version string) bool {
 	return version == "" || slices.Contains(mcpwire.SessionVersions, version)
 }
 
-func (r *request) checkStateless(header http.Header, inHeader, inMeta string) *mcpwire.Error {
+func (r *request) checkStateless(inHeader, inMeta string) *mcpwire.Error {
 	mismatch := func(name string) *mcpwire.Error {
 		return mcpwire.Errorf(mcpwire.CodeHeaderMismatch, "the header %s is missing or does not match the request's body", name)
 	}
@@ -67,10 +68,10 @@ func (r *request) checkStateless(header http.Header, inHeader, inMeta string) *m
 		return failure
 	case inMeta == "" || r.meta.Object(mcpwire.MetaCapabilities) == nil:
 		return mcpwire.Errorf(mcpwire.CodeInvalidParams, "params._meta must hold %s and %s", mcpwire.MetaVersion, mcpwire.MetaCapabilities)
-	case !slices.Equal(header.Values(mcpwire.HeaderMethod), []string{r.Method}):
+	case !slices.Equal(r.header.Values(mcpwire.HeaderMethod), []string{r.Method}):
 		return mismatch(mcpwire.HeaderMethod)
 	case r.Method == mcpwire.MethodCallTool &&
-		(len(header.Values(mcpwire.HeaderName)) != 1 || mcpwire.DecodeHeader(header.Get(mcpwire.HeaderName)) != r.params.Text("name")):
+		(len(r.header.Values(mcpwire.HeaderName)) != 1 || mcpwire.DecodeHeader(r.header.Get(mcpwire.HeaderName)) != r.params.Text("name")):
 		return mismatch(mcpwire.HeaderName)
 	}
 	return nil
