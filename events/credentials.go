@@ -46,11 +46,93 @@ type (
 		fact
 		Invitation string `json:"invitation"`
 	}
+
+	// LinkIssued records that someone made a one-time link for a person. Its secret is passing data.
+	LinkIssued struct {
+		fact
+		Link    string      `json:"link"` // its id
+		Person  Ref         `json:"person"`
+		Purpose LinkPurpose `json:"purpose"`
+		Expires time.Time   `json:"expires"`
+	}
+	// PasswordSet replaces a person's password, and ends their browser sign-ins.
+	PasswordSet struct {
+		fact
+		Person Ref    `json:"person"`
+		Hash   string `json:"hash"` // argon2id, in PHC string format
+	}
+	// PasswordRemoved ends a person's password, password link and browser sign-ins.
+	PasswordRemoved struct {
+		fact
+		Person Ref `json:"person"`
+	}
+	// ProviderVouched records a single sign-on, which holds until the provider must be asked again.
+	ProviderVouched struct {
+		fact
+		Person   Ref       `json:"person"`
+		Identity Identity  `json:"identity"`
+		Until    time.Time `json:"until"`
+	}
+
+	// AssistantConnected records an OAuth grant. It is a token whose secrets
+	// change, and TokenRevoked ends it.
+	AssistantConnected struct {
+		fact
+		Token     string    `json:"token"` // its id
+		Person    Ref       `json:"person"`
+		Access    Access    `json:"access"`
+		Assistant Assistant `json:"assistant"`
+		Audience  string    `json:"audience"`         // the URL of /mcp
+		Vouched   bool      `json:"vouched,omitzero"` // it works only while a ProviderVouched holds
+		Secrets   Secrets   `json:"secrets"`
+	}
+	// AssistantRefreshed replaces the secrets of an OAuth grant.
+	AssistantRefreshed struct {
+		fact
+		Token   string  `json:"token"`
+		Secrets Secrets `json:"secrets"`
+	}
 )
+
+// LinkPurpose is what a one-time link does.
+type LinkPurpose string
+
+// The purposes of links.
+const (
+	ToSignIn      LinkPurpose = "sign-in"
+	ToSetPassword LinkPurpose = "password"
+)
+
+// Identity is who an OpenID Connect provider takes a person to be.
+type Identity struct {
+	Issuer  string `json:"issuer"`
+	Subject string `json:"subject"`
+}
+
+// Assistant is an OAuth client, as a person saw it when they consented.
+type Assistant struct {
+	Client Hash   `json:"client"` // of its client id
+	Name   string `json:"name"`
+	Host   string `json:"host"` // where its code was sent
+}
+
+// Secrets are the hashes of an access token and of the refresh token that came with it.
+type Secrets struct {
+	Access         Hash      `json:"access"`
+	AccessExpires  time.Time `json:"accessExpires"`
+	Refresh        Hash      `json:"refresh"`
+	RefreshExpires time.Time `json:"refreshExpires"`
+}
 
 func addCredentials(add func(reflect.Type, codec)) {
 	add(current[TokenIssued]("TokenIssued", 1))
 	add(current[TokenRevoked]("TokenRevoked", 1))
 	add(current[InvitationIssued]("InvitationIssued", 1))
 	add(current[InvitationRevoked]("InvitationRevoked", 1))
+	add(current[LinkIssued]("LinkIssued", 1))
+	add(current[PasswordSet]("PasswordSet", 1))
+	add(current[PasswordRemoved]("PasswordRemoved", 1))
+	add(current[ProviderVouched]("ProviderVouched", 1))
+	add(current[AssistantConnected]("AssistantConnected", 1))
+	add(current[AssistantRefreshed]("AssistantRefreshed", 1))
 }

@@ -11,13 +11,16 @@ import (
 	"sitehub/events"
 )
 
-// Credentials are the tokens and invitations that the hub has issued.
+// Credentials are the tokens and invitations that the hub has issued, and how people sign in.
 type Credentials struct {
 	tokens           map[string]*Token
 	tokensByHash     map[events.Hash]*Token
 	invitations      map[string]*Invitation
 	invitationByHash map[events.Hash]*Invitation
-	uses             map[string]int // by invitation id
+	uses             map[string]int             // by invitation id
+	connections      map[string][]*Token        // by person id, oldest first
+	accounts         map[string]Account         // by person id
+	identities       map[events.Identity]string // person ids
 }
 
 // Token is a bearer token, without its secret.
@@ -25,6 +28,8 @@ type Token struct {
 	events.TokenIssued
 	Issued  time.Time
 	Revoked bool
+	// Connection is set if an assistant got the token through OAuth.
+	Connection *Connection
 }
 
 // Invitation lets sites join. It does not hold its secret.
@@ -38,6 +43,7 @@ func newCredentials() Credentials {
 	return Credentials{
 		tokens: map[string]*Token{}, tokensByHash: map[events.Hash]*Token{},
 		invitations: map[string]*Invitation{}, invitationByHash: map[events.Hash]*Invitation{}, uses: map[string]int{},
+		connections: map[string][]*Token{}, accounts: map[string]Account{}, identities: map[events.Identity]string{},
 	}
 }
 
@@ -61,6 +67,12 @@ func (c *Credentials) applyCredential(body events.Body, at time.Time) {
 		if invitation := c.invitations[e.Invitation]; invitation != nil {
 			invitation.Revoked = true
 		}
+	case events.AssistantConnected:
+		c.connect(e, at)
+	case events.AssistantRefreshed:
+		c.refresh(e, at)
+	default:
+		c.applyAccount(body)
 	}
 }
 
@@ -109,18 +121,27 @@ type Caller struct {
 // Cause names the caller in an event.
 func (c Caller) Cause() events.Cause { return events.ByPerson(c.Person, c.Token) }
 
+// ErrUnknownToken may only mean that the state has not seen the token yet.
+var ErrUnknownToken = errors.New("this Hub did not issue the token, or has replaced it")
+
 // Authenticate returns who holds a bearer token. For a token that no longer
 // works it returns both the caller and why.
 func (s *State) Authenticate(secret string, now time.Time) (Caller, error) {
-	token := s.tokensByHash[HashSecret(secret)]
+	hash := HashSecret(secret)
+	token := s.tokensByHash[hash]
 	if token == nil {
-		return Caller{}, errors.New("this Hub did not issue the token")
+		return Caller{}, ErrUnknownToken
 	}
-	caller := Caller{Person: token.Person, Token: token.Token, Access: token.Access}
-	return caller, s.CheckCaller(caller, now)
+	caller := token.Caller()
+	err := s.CheckCaller(caller, now)
+	if err == nil && token.Connection != nil && !now.Before(token.Connection.accessExpires(hash)) {
+		err = errors.New("the access token has expired; refresh it")
+	}
+	return caller, err
 }
 
-// CheckCaller returns why the caller's token no longer works, or nil.
+// CheckCaller returns why the caller's token no longer works, or nil. What a
+// connected assistant has begun outlives the access token that it began it with.
 func (s *State) CheckCaller(caller Caller, now time.Time) error {
 	token, person := s.tokens[caller.Token], s.peopleByID[caller.Person.ID]
 	switch {
@@ -132,6 +153,8 @@ func (s *State) CheckCaller(caller Caller, now time.Time) error {
 		return errors.New("the token's person has been removed from the Hub")
 	case !person.Enabled:
 		return errors.New("the token's person is disabled at the Hub")
+	case token.Connection != nil && token.Connection.Vouched && !now.Before(s.accounts[person.ID].VouchedUntil):
+		return errors.New("the person's single sign-on is past its maximum age; they must sign in again")
 	}
 	return nil
 }

@@ -1,0 +1,113 @@
+// Package auth signs people in, and connects their assistants through OAuth.
+//
+// Any request may go to any node, so nothing here is remembered in memory but
+// rate limits. Lasting facts are events of the credentials stream; links, codes
+// and browser sign-ins are tickets in passing streams; the rest is signed and
+// handed to the client.
+package auth
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net/http"
+	"strings"
+	"time"
+
+	"sitehub/internal/admin"
+	"sitehub/internal/hubhttp"
+	"sitehub/internal/keyring"
+	"sitehub/internal/ledger"
+)
+
+// Options are what an operator chooses. The zero value has passwords and no single sign-on.
+type Options struct {
+	NoPasswords bool
+	//PROVIDER
+	// AccessTokenLife is an hour if zero.
+	AccessTokenLife time.Duration
+	// RefreshGrace is how long a refresh may be repeated before that counts as reuse.
+	RefreshGrace time.Duration
+	// NoClientDocuments is for a hub that cannot reach the internet.
+	NoClientDocuments bool
+}
+
+// Origin is where browsers and assistants reach the hub.
+type Origin struct {
+	URL string // without a trailing slash
+	// AnyLoopback is set where requests come only for this machine, under any of its names.
+	AnyLoopback bool
+}
+
+// of returns the hub's URL as the sender of a request spells it.
+func (o Origin) of(r *http.Request) string {
+	if o.AnyLoopback {
+		return "http://" + r.Host
+	}
+	return o.URL
+}
+
+func (o Origin) secure() bool { return strings.HasPrefix(o.URL, "https:") }
+
+// Config is what a Service works with.
+type Config struct {
+	Options
+	Origin        Origin
+	Ledger        *ledger.Ledger
+	Keys          *keyring.Ring
+	Admin         *admin.Admin
+	ClientAddress func(*http.Request) string
+	Logger        *slog.Logger
+}
+
+// Service is the sign-in pages, the guard in front of the console, and the OAuth server.
+type Service struct {
+	config Config
+	hasher *hasher
+
+	signInPace *pacer // by address
+	//FIELDS
+}
+
+// New returns a Service.
+func New(config Config) *Service {
+	config.AccessTokenLife = cmp.Or(config.AccessTokenLife, time.Hour)
+	return &Service{
+		config: config, hasher: newHasher(),
+		signInPace: newPacer(2*time.Second, 60),
+		//INIT
+	}
+}
+
+// The paths that other pages point to.
+const (
+	// SignOutPath takes a POST.
+	SignOutPath = "/signout"
+
+	consolePath  = "/console/"
+	signInPath   = "/signin"
+	linkPath     = "/signin/link"
+	passwordPath = "/signin/password"
+)
+
+// Routes returns the handlers by their ServeMux pattern.
+func (s *Service) Routes() map[string]http.Handler {
+	routes := map[string]http.Handler{
+		"GET " + signInPath:     s.page(s.showSignIn),
+		"POST " + signInPath:    s.page(s.signInWithPassword),
+		"POST " + SignOutPath:   s.page(s.signOut),
+		"GET " + linkPath:       s.page(s.signInWithLink),
+		"GET " + passwordPath:   s.page(s.showSetPassword),
+		"POST " + passwordPath:  s.page(s.setPassword),
+		"GET /signin/style.css": asset("style.css"),
+		"GET /signin/icon.svg":  asset("icon.svg"),
+	}
+	maps.Copy(routes, s.apiRoutes())
+	return routes
+}
+
+// problem is an error that may be shown to whoever asked.
+func problem(status int, format string, args ...any) error {
+	return &hubhttp.Problem{Status: status, Message: fmt.Sprintf(format, args...)}
+}
