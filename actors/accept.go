@@ -17,9 +17,6 @@ import (
 	"sitehub/projections"
 )
 
-// maxTunnels with one key may be open at once.
-const maxTunnels = 4
-
 // Accept takes a new tunnel through its handshake and hands it to its site's
 // actor. It returns once the tunnel is open or has been turned away.
 func (s *System) Accept(conn *tunnel.Conn, address string) {
@@ -64,69 +61,38 @@ func (l *link) open(checkOnly bool) error {
 	}
 	logged := false
 	defer close(l.opened)
-	earlier := make(chan []*link, 1)
-	if !s.adopt(l, earlier, func() { l.serve(&logged) }) {
-		return errors.New("the Hub node is stopping")
+	if !s.adopt(l, func() { l.serve(&logged) }) {
+		return errors.New(reasonStopping)
 	}
-
-	var clones []string
-	select {
-	case rivals := <-earlier:
-		clones = l.clonesAmong(rivals)
-	case <-l.conn.Context().Done():
-		return nil
-	}
-	if len(clones) >= maxTunnels {
-		return errors.New("too many connectors are running with this site's key")
-	}
-	facts := []events.Body{events.TunnelOpened{Site: l.site, Tunnel: l.Tunnel}}
-	if len(clones) > 0 {
-		s.config.Logger.Warn("two connectors are running with one key", "site", l.site.Name, "host", l.Host)
-		facts = append(facts, events.CloneDetected{Site: l.site, Nonces: append(clones, l.Nonce)})
-	}
-	if err := l.record(facts...); err != nil {
+	if l.record(events.TunnelOpened{Site: l.site, Tunnel: l.Tunnel}) != nil {
 		return ledger.ErrLog
 	}
 	logged = true
 	s.config.Logger.Debug("tunnel opened", "site", l.site.Name, "address", l.Address)
+	if err := l.faceRivals(); err != nil {
+		return err
+	}
 	return l.welcome()
 }
 
-// adopt gives a link to its actor and starts serve, unless the System is closed.
-func (s *System) adopt(l *link, earlier chan<- []*link, serve func()) bool {
+// adopt gives a link to its actor and starts serve, unless the System is stopping.
+func (s *System) adopt(l *link, serve func()) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.closed {
+	if s.draining {
 		return false
 	}
-	s.links[l] = struct{}{}
-	l.tell(attach{l, earlier})
+	s.links[l.Nonce] = l
+	l.tell(attach{l})
 	s.tasks.Go(serve)
 	return true
 }
 
-// clonesAmong closes the earlier tunnels that this one replaces, and returns
-// the nonces of those on which another connector still answers.
-func (l *link) clonesAmong(rivals []*link) (clones []string) {
-	for _, rival := range rivals {
-		if rival.KeyDigest == l.KeyDigest && rival.ConnectorRun != l.ConnectorRun && rival.alive() {
-			<-rival.opened // so that its TunnelOpened comes first
-			clones = append(clones, rival.Nonce)
-		} else {
-			rival.conn.Close("a newer tunnel replaced it")
-		}
-	}
-	return clones
-}
-
 func (l *link) welcome() error {
 	var welcome tunnel.Welcome
-	var doubts []events.Doubt
 	l.system.config.Ledger.View(func(state *projections.State) {
-		if site := state.SiteByID(l.site.ID); site != nil {
-			if doubts = site.Doubts; site.Report != nil {
-				welcome.Toolset = site.Report.Toolset
-			}
+		if site := state.SiteByID(l.site.ID); site != nil && site.Report != nil {
+			welcome.Toolset = site.Report.Toolset
 		}
 	})
 	l.toolset = welcome.Toolset
@@ -134,9 +100,6 @@ func (l *link) welcome() error {
 		return err
 	}
 	l.keepAlive()
-	for _, doubt := range doubts {
-		l.system.post(l.site, l.Tunnel, inquiry(doubt))
-	}
 	return nil
 }
 
@@ -147,8 +110,8 @@ func (l *link) serve(logged *bool) {
 	l.tell(detach{l})
 	<-l.opened
 	s.mu.Lock()
-	delete(s.links, l)
-	stopping := s.closed // the end of the run will say it for every tunnel
+	delete(s.links, l.Nonce)
+	stopping := s.draining // the end of the run will say it for every tunnel
 	s.mu.Unlock()
 	if !*logged || stopping {
 		return
@@ -211,7 +174,7 @@ func (s *System) watchTunnels() {
 
 func (s *System) review() {
 	s.mu.Lock()
-	links, ids := slices.Collect(maps.Keys(s.links)), slices.Collect(maps.Keys(s.sites))
+	links, ids := slices.Collect(maps.Values(s.links)), slices.Collect(maps.Keys(s.sites))
 	s.mu.Unlock()
 	s.config.Ledger.View(func(state *projections.State) {
 		for _, l := range links {

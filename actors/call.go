@@ -67,7 +67,7 @@ func (c *siteCall) run(ctx context.Context) calllog.Result {
 	}
 	arguments := c.permit.Arguments(c.call)
 	var err error
-	if c.line, err = c.system.dial(c.permit.Tunnel, c.entry.Call, len(arguments)); err != nil {
+	if c.line, err = c.system.dial(ctx, c.permit.Tunnel, c.entry.Call, len(arguments)); err != nil {
 		return c.unsent(err)
 	}
 	defer c.line.close()
@@ -94,6 +94,9 @@ func (c *siteCall) run(ctx context.Context) calllog.Result {
 }
 
 func (c *siteCall) judge() (projections.Permit, *projections.Refusal) {
+	if c.system.config.Ledger.Fresh() != nil {
+		return projections.Permit{}, projections.Unsent(events.InternalError, "This Hub node cannot read its event log, so it takes no calls.")
+	}
 	return ledger.Get2(c.system.config.Ledger, func(s *projections.State) (projections.Permit, *projections.Refusal) {
 		return s.MayCall(c.call, c.label, c.amongMany, time.Now())
 	})
@@ -195,11 +198,6 @@ func (c *siteCall) finish(result calllog.Result) calllog.Result {
 		})
 	}
 	return result
-}
-
-// dial opens a line to the actor that holds a tunnel.
-func (s *System) dial(open events.Tunnel, call events.Call, bytes int) (line, error) {
-	return s.admit(call, open.Nonce, bytes)
 }
 
 func seconds(n int) time.Duration { return time.Duration(n) * time.Second }

@@ -98,12 +98,6 @@ const (
 	endedFor, maxEnded = 2 * time.Minute, 20
 )
 
-// Describe returns the actors of every node, this one first. An actor or node
-// that does not answer delays it by less than a second or two.
-func (s *System) Describe(ctx context.Context, query Query) []Tree {
-	return []Tree{s.describeHere(ctx, query)}
-}
-
 func (s *System) describeHere(ctx context.Context, query Query) Tree {
 	tree := Tree{Run: s.config.Run, Counts: map[string]int{}}
 	top, children := s.roster.recentlyEnded(), map[string][]*card{}

@@ -13,16 +13,10 @@ import (
 	"sitehub/internal/tunnel"
 )
 
-// Admission limits, which also keep a site actor's mailbox short.
-const (
-	maxSiteCalls = 256
-	maxNodeBytes = 1 << 30
-)
+// maxSiteCalls also keeps a site actor's mailbox short.
+const maxSiteCalls = 256
 
-var (
-	errSiteCalls = errors.New("the limit of 256 calls in flight for one site is reached")
-	errNodeBytes = errors.New("the limit of 1 GiB in flight for one Hub node is reached")
-)
+var errSiteCalls = errors.New("the limit of 256 calls in flight for one site is reached")
 
 // A siteHandle is the way to a site's actor, and the limits on what reaches it.
 type siteHandle struct {
@@ -72,16 +66,17 @@ const replyRoom = 32
 
 // admit opens a flight unless that would pass a limit.
 func (s *System) admit(call events.Call, nonce string, bytes int) (*flight, error) {
+	if !s.budget.take(bytes) {
+		return nil, errNodeBytes
+	}
 	f := &flight{system: s, site: s.siteHandle(call.Site), call: call, nonce: nonce, bytes: int64(bytes), began: time.Now()}
-	calls, siteBytes, nodeBytes := f.site.calls.Add(1), f.site.bytes.Add(f.bytes), s.bytesInFlight.Add(f.bytes)
+	calls, siteBytes := f.site.calls.Add(1), f.site.bytes.Add(f.bytes)
 	var err error
 	switch {
 	case calls > maxSiteCalls:
 		err = errSiteCalls
 	case siteBytes > tunnel.MaxInFlight:
 		err = tunnel.ErrBacklog
-	case nodeBytes > maxNodeBytes:
-		err = errNodeBytes
 	default:
 		f.replies = make(chan reply, replyRoom)
 		return f, nil
@@ -101,7 +96,7 @@ func (f *flight) close() {
 func (f *flight) release() {
 	f.site.calls.Add(-1)
 	f.site.bytes.Add(-f.bytes)
-	f.system.bytesInFlight.Add(-f.bytes)
+	f.system.budget.give(int(f.bytes))
 }
 
 // offer passes on a message that is not the last, if there is room. Progress

@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"sitehub/events"
+	"sitehub/internal/ledger"
 	"sitehub/internal/tunnel"
+	"sitehub/projections"
 )
 
 const (
@@ -90,7 +92,21 @@ func (l *link) heardOne() { <-l.unheard }
 // sites that connected together do not stay in step.
 func (l *link) keepAlive() {
 	if l.ping() == nil {
+		l.inquire()
 		time.AfterFunc(tunnel.PingInterval-rand.N(2*time.Second), l.keepAlive)
+	}
+}
+
+// inquire asks about the calls in doubt. It is repeated, since another node's asking may be lost.
+func (l *link) inquire() {
+	doubts := ledger.Get(l.system.config.Ledger, func(state *projections.State) []events.Doubt {
+		if site := state.SiteByID(l.site.ID); site != nil {
+			return site.Doubts
+		}
+		return nil
+	})
+	for _, doubt := range doubts {
+		l.system.post(l.site, l.Tunnel, inquiry(doubt))
 	}
 }
 

@@ -57,8 +57,27 @@ func (s *System) PauseSite(by events.Cause, label string, duration time.Duration
 	return s.config.Ledger.Record(events.SiteStream(site.ID), by, events.SitePaused{Site: site, Until: time.Now().UTC().Add(duration)})
 }
 
-func (s *System) give(_ context.Context, by events.Cause, o order, site events.Ref) error {
-	return s.obey(givenOrder{o, by, site})
+// give takes an order from node to node until one has its target.
+func (s *System) give(ctx context.Context, by events.Cause, o order, site events.Ref) error {
+	given := givenOrder{o, by, site}
+	if err := s.obey(given); !errors.Is(err, ErrNoSuchTarget) {
+		return err
+	}
+	result := ErrNoSuchTarget
+	for _, run := range s.config.Mesh.Peers() {
+		ctx, cancel := context.WithTimeout(ctx, peerTimeout)
+		failure, err := orderService.Ask(ctx, s.config.Mesh, run, given, nil)
+		cancel()
+		switch {
+		case err != nil:
+			result = err
+		case failure == "":
+			return nil
+		case failure != ErrNoSuchTarget.Error():
+			return errors.New(failure)
+		}
+	}
+	return result
 }
 
 type givenOrder struct {
@@ -97,7 +116,7 @@ func (s *System) target(o order) (carryOut func()) {
 	case dropTunnel:
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		for l := range s.links {
+		for _, l := range s.links {
 			if l.site.ID == o.Target {
 				return func() { l.conn.Close("an operator dropped it") }
 			}

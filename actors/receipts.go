@@ -134,13 +134,6 @@ func inquiry(doubt events.Doubt) tunnel.Inquiry {
 	return tunnel.Inquiry{Call: doubt.Call, Nonce: doubt.Nonce, SentAt: doubt.SentAt}
 }
 
-// post sends a site a message that may be lost without harm.
-func (s *System) post(site events.Ref, open events.Tunnel, message tunnel.Message) {
-	if slices.Contains(open.Capabilities, tunnel.CapabilityReceipts) {
-		s.proto.Root.Send(s.siteHandle(site).pid, notice{open.Nonce, message})
-	}
-}
-
 // recoveryWindow is longer than any call can go without an event: a question
 // for the longest Request Timeout, after a step for the longest site answer.
 const recoveryWindow = 12 * time.Minute

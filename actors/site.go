@@ -15,20 +15,17 @@ import (
 
 // siteActor holds one site's tunnel, last settings report and calls in flight.
 type siteActor struct {
-	system  *System
-	id      string
-	report  *events.Report
-	links   []*link // more than one only while a rival is being probed, or with clones
-	flights map[string]*flight
+	system   *System
+	id       string
+	report   *events.Report
+	links    []*link // more than one only while a rival is being probed, or with clones
+	flights  map[string]*flight
+	retiring bool
 }
 
 // The messages of a siteActor.
 type (
-	// attach adds a tunnel, and sends back those that were there before it.
-	attach struct {
-		link    *link
-		earlier chan<- []*link
-	}
+	attach   struct{ link *link }
 	detach   struct{ link *link }
 	reported struct{ report *events.Report }
 	// heard is a message from the site about one call.
@@ -49,16 +46,18 @@ type (
 	}
 	// land forgets a call that the hub has stopped waiting for.
 	land struct{ flight *flight }
+	// retire takes no more calls, and closes the tunnel after the last in flight.
+	retire struct{}
 )
 
 // A step is a signed statement and what goes with it.
 type step struct {
-	First       bool
-	Statement   string
-	Payload     []byte
-	Deadline    time.Time
-	KeyNumber   int
-	Certificate string
+	First       bool      `json:"first,omitzero"`
+	Statement   string    `json:"statement"`
+	Payload     []byte    `json:"-"`
+	Deadline    time.Time `json:"deadline"`
+	KeyNumber   int       `json:"keyNumber"`
+	Certificate string    `json:"certificate"`
 }
 
 // A reply is what comes back for a call: a message from the site, or why none will.
@@ -67,6 +66,11 @@ type reply struct {
 	payload []byte
 	err     error
 	unsent  bool // err kept the last step from leaving the hub
+}
+
+func (r reply) isLast() bool {
+	_, isAnswer := r.message.(tunnel.Answer)
+	return isAnswer || r.err != nil
 }
 
 var (
@@ -89,7 +93,6 @@ func (a *siteActor) Receive(ctx actor.Context) {
 	case *actor.Stopping:
 		a.dropAll("its actor at the Hub stopped")
 	case attach:
-		m.earlier <- slices.Clone(a.links)
 		a.links = append(a.links, m.link)
 	case detach:
 		a.drop(m.link)
@@ -105,6 +108,11 @@ func (a *siteActor) Receive(ctx actor.Context) {
 		}
 	case land:
 		delete(a.flights, m.flight.call.ID)
+	case retire:
+		a.retiring = true
+	}
+	if a.retiring && len(a.flights) == 0 {
+		a.dropAll(reasonStopping)
 	}
 }
 
@@ -123,7 +131,7 @@ func (a *siteActor) send(f *flight, s step) {
 	switch {
 	case !s.First && a.flights[f.call.ID] == nil:
 		return // it has had its last reply
-	case l == nil:
+	case l == nil, s.First && a.retiring:
 		err = errNotConnected
 	case time.Now().After(s.Deadline):
 		err = errExpired

@@ -10,13 +10,14 @@ import (
 	"context"
 	"log/slog"
 	"sync"
-	"sync/atomic"
+	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
 	"sitehub/internal/calllog"
 	"sitehub/internal/keyring"
 	"sitehub/internal/ledger"
+	"sitehub/internal/mesh"
 )
 
 // Config is what a System works with.
@@ -24,7 +25,8 @@ type Config struct {
 	Ledger *ledger.Ledger
 	Keys   *keyring.Ring
 	Calls  *calllog.Recorder
-	Run    string // of this node
+	Mesh   *mesh.Member // nil for a node on its own
+	Run    string       // of this node
 	Logger *slog.Logger
 	// Checkpoint returns the newest signed checkpoint, for sites to keep.
 	Checkpoint func() string
@@ -40,18 +42,18 @@ type System struct {
 	stop  context.CancelFunc
 	tasks sync.WaitGroup // every goroutine that may write to the log
 
-	mu     sync.Mutex
-	sites  map[string]*siteHandle // by site id
-	links  map[*link]struct{}
-	closed bool
+	mu               sync.Mutex
+	sites            map[string]*siteHandle // by site id
+	links            map[string]*link       // by nonce
+	draining, closed bool
 
-	running       sync.Map // the context.CancelFunc of each call, by its id
-	bytesInFlight atomic.Int64
+	running sync.Map // the context.CancelFunc of each call, by its id
+	budget  budget
 }
 
 // Start returns a running System.
 func Start(config Config) *System {
-	s := &System{config: config, sites: map[string]*siteHandle{}, links: map[*link]struct{}{}}
+	s := &System{config: config, sites: map[string]*siteHandle{}, links: map[string]*link{}}
 	s.roster.logger, s.roster.run, s.roster.cards = config.Logger, config.Run, map[string]*card{}
 	// Proto.Actor would log undelivered messages whole, statements included.
 	// Failures are logged by the roster, with their stack.
@@ -60,8 +62,40 @@ func Start(config Config) *System {
 	}))
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.tasks.Go(s.watchTunnels)
+	s.servePeers()
 	return s
 }
+
+// Drain closes each tunnel as soon as it has no call in flight, so that its site
+// moves to another node. It returns when all are closed or ctx ends.
+func (s *System) Drain(ctx context.Context) {
+	s.mu.Lock()
+	s.draining = true
+	for _, l := range s.links {
+		l.tell(retire{})
+	}
+	s.mu.Unlock()
+	for ticks := time.Tick(20 * time.Millisecond); s.hasOpenTunnel(); {
+		select {
+		case <-ticks:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (s *System) hasOpenTunnel() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, l := range s.links {
+		if l.closeReason() == nil {
+			return true
+		}
+	}
+	return false
+}
+
+const reasonStopping = "the Hub node is stopping"
 
 // Close ends every tunnel, and waits until that is logged.
 func (s *System) Close() {
@@ -70,16 +104,18 @@ func (s *System) Close() {
 		s.mu.Unlock()
 		return
 	}
-	s.closed = true
-	for link := range s.links {
-		link.conn.Close("the Hub node is stopping")
+	s.draining, s.closed = true, true
+	for _, l := range s.links {
+		l.conn.Close(reasonStopping)
 	}
 	s.mu.Unlock()
 	s.stop()
 	s.tasks.Wait()
+	s.mu.Lock()
 	for _, site := range s.sites {
 		s.proto.Root.Stop(site.pid)
 	}
+	s.mu.Unlock()
 	s.proto.Shutdown()
 }
 

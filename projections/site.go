@@ -66,6 +66,15 @@ func (s *Site) Cloned() bool {
 // OpenRuns returns the runs of nodes that have started and not ended.
 func (s *State) OpenRuns() []string { return slices.Sorted(maps.Keys(s.runs)) }
 
+// RunAddresses returns where other nodes reach each open run: "" for one on its own.
+func (s *State) RunAddresses() map[string]string {
+	addresses := make(map[string]string, len(s.runs))
+	for run, started := range s.runs {
+		addresses[run] = started.Address
+	}
+	return addresses
+}
+
 func (s *State) applyRun(body events.Body) {
 	switch e := body.(type) {
 	case events.RunStarted:

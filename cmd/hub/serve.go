@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"net"
 	"net/url"
@@ -12,6 +13,7 @@ import (
 	"sitehub/internal/cli"
 	"sitehub/internal/keyring"
 	"sitehub/internal/node"
+	"sitehub/internal/stores"
 )
 
 type storeFlags struct {
@@ -26,6 +28,7 @@ type serveCommand struct {
 	TLSKey      string `name:"tls-key" type:"path" and:"tls" placeholder:"FILE" help:"The certificate's private key."`
 	BehindProxy bool   `help:"A reverse proxy in front provides HTTPS."`
 	storeFlags
+	nodeFlags
 	NewAdminToken bool   `help:"Issue a new admin.token, for when the old one is lost."`
 	LicenseIssuer string `type:"path" placeholder:"FILE" help:"The public key that signs this hub's licenses. Its own root key by default."`
 	signInFlags
@@ -61,6 +64,25 @@ func (c *serveCommand) Run(ctx context.Context, hub *commands) error {
 	if err := unlock(); err != nil {
 		return err
 	}
+	if options.Network, err = c.network(stores.In(hub.Data, c.Store)); err != nil {
+		return err
+	}
+	if options.Network != nil {
+		defer options.Network.Close()
+	}
+	for {
+		err := c.serve(ctx, options)
+		if !errors.Is(err, node.ErrRunLost) || ctx.Err() != nil {
+			return err
+		} else if options.Network == nil {
+			return errors.New("another hub has started on this store; to run several, give each of them --node-listen")
+		}
+		options.Logger.Warn("starting anew", "reason", err)
+		options.NewAdminToken = false
+	}
+}
+
+func (c *serveCommand) serve(ctx context.Context, options node.Options) error {
 	listener, localURL, err := c.listen()
 	if err != nil {
 		return err

@@ -122,7 +122,11 @@ func (e *Endpoint) resume(r *request, call projections.Call, progress func(rawjs
 		return turnResult{Failure: mcpwire.Errorf(mcpwire.CodeInvalidParams, "the requestState is not one that the Hub gave for this person, tool and arguments")}
 	}
 	parts := strings.Fields(state) // the node's run, the ticket and the call
-	return e.resumeHere(r.ctx, resumption{parts[1], parts[2], purpose, r.params.Object("inputResponses").Get(inputName)}, progress)
+	back := resumption{parts[1], parts[2], purpose, r.params.Object("inputResponses").Get(inputName)}
+	if parts[0] != e.Run {
+		return e.resumeThere(r.ctx, parts[0], back, progress)
+	}
+	return e.resumeHere(r.ctx, back, progress)
 }
 
 func (e *Endpoint) resumeHere(ctx context.Context, back resumption, progress func(rawjson.Object)) turnResult {

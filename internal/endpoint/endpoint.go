@@ -20,6 +20,7 @@ import (
 	"sitehub/internal/keyring"
 	"sitehub/internal/ledger"
 	"sitehub/internal/mcpwire"
+	"sitehub/internal/mesh"
 	"sitehub/internal/rawjson"
 	"sitehub/internal/version"
 	"sitehub/projections"
@@ -48,6 +49,7 @@ type Config struct {
 // Endpoint serves /mcp.
 type Endpoint struct {
 	Config
+	mesh     *mesh.Member
 	started  time.Time
 	stopping context.Context // ends the streams and questions that would hold up a shutdown
 	stop     context.CancelFunc

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"sitehub/internal/mcpwire"
@@ -55,9 +56,11 @@ func (e *Endpoint) notified(r *request) {
 	switch {
 	case r.session.ID == "":
 	case r.Method == "":
-		e.deliver(note{Key: r.session.key(r.ID), Reply: r.Result})
+		id, _ := rawjson.Text(r.ID)
+		run, _, _ := strings.Cut(id, ".") // a question's id names the node that waits for the reply
+		e.forward(r.ctx, note{Key: r.session.key(r.ID), Reply: r.Result}, run)
 	case r.Method == mcpwire.MethodCancelled:
-		e.deliver(note{Key: r.session.key(r.params.Get("requestId")), Cancel: true})
+		e.forward(r.ctx, note{Key: r.session.key(r.params.Get("requestId")), Cancel: true}, e.mesh.Peers()...)
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2/maybe"
 
 	"sitehub/internal/rawjson"
@@ -56,9 +57,14 @@ func Exists(dir string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// Create makes a root key and the first working keys.
+// Create makes a root key and the first working keys, unless a node that shares dir just has.
 func Create(dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	lock := flock.New(filepath.Join(dir, ".lock"))
+	defer lock.Close()
+	if err := lock.Lock(); err != nil || Exists(dir) {
 		return err
 	}
 	root, err := ReadOrCreatePrivate(filepath.Join(dir, RootFile))
@@ -109,7 +115,7 @@ func (r *Ring) Read() (*Keys, error) {
 		return nil, err
 	}
 	keys, err := rawjson.Decode[Keys](data)
-	if err != nil || len(keys.Statement) != ed25519.PrivateKeySize || len(keys.Seal) != ed25519.PrivateKeySize || len(keys.Secret) != sha256.Size {
+	if err != nil || len(keys.Statement) != ed25519.PrivateKeySize || len(keys.Seal) != ed25519.PrivateKeySize || len(keys.Node) != ed25519.PrivateKeySize || len(keys.Secret) != sha256.Size {
 		return nil, fmt.Errorf("%s is damaged; restore it from a backup", path)
 	}
 	certificate, err := statement.VerifyCertificate(keys.Certificate, r.Root)

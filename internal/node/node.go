@@ -8,7 +8,6 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
-	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,8 +19,8 @@ import (
 	"sitehub/internal/endpoint"
 	"sitehub/internal/keyring"
 	"sitehub/internal/ledger"
+	"sitehub/internal/mesh"
 	"sitehub/internal/stores"
-	"sitehub/internal/version"
 	"sitehub/projections"
 )
 
@@ -30,6 +29,8 @@ type Options struct {
 	DataDir string
 	KeysDir string // DataDir/keys if empty
 	Store   string // SQLite in DataDir if empty
+	// Network connects the node to the others on its store. It is nil for a node on its own.
+	Network *mesh.Network
 	// URL is where people and sites reach the hub, without a trailing slash.
 	URL string
 	// LocalOnly refuses requests for any host but this machine, against DNS rebinding.
@@ -51,6 +52,7 @@ type Node struct {
 	run       string
 	keys      *keyring.Ring
 	ledger    *ledger.Ledger
+	mesh      *mesh.Member
 	calls     *calllog.Recorder
 	actors    *actors.System
 	endpoint  *endpoint.Endpoint
@@ -61,6 +63,7 @@ type Node struct {
 	sealing    sync.Mutex
 	checkpoint atomic.Pointer[string]
 	draining   atomic.Bool
+	lost       chan struct{} // closed once the log says that this run has ended
 
 	ctx     context.Context // of the node's own tasks
 	stop    context.CancelFunc
@@ -70,7 +73,7 @@ type Node struct {
 
 // Start opens the data folder and the store, and rebuilds the hub from its events.
 func Start(ctx context.Context, options Options) (_ *Node, err error) {
-	n := &Node{Options: options, run: admin.NewID()}
+	n := &Node{Options: options, run: admin.NewID(), lost: make(chan struct{})}
 	n.checkpoint.Store(new(""))
 	n.ctx, n.stop = context.WithCancel(context.Background())
 	defer func() {
@@ -83,7 +86,7 @@ func Start(ctx context.Context, options Options) (_ *Node, err error) {
 	}
 	n.calls = calllog.New(n.ledger.Log, n.keys, n.run, n.Logger)
 	n.actors = actors.Start(actors.Config{
-		Ledger: n.ledger, Keys: n.keys, Calls: n.calls, Run: n.run, Logger: n.Logger,
+		Ledger: n.ledger, Keys: n.keys, Calls: n.calls, Mesh: n.mesh, Run: n.run, Logger: n.Logger,
 		Checkpoint: func() string { return *n.checkpoint.Load() },
 	})
 	n.cleanup = append(n.cleanup, func() error { n.actors.Close(); return nil })
@@ -97,7 +100,11 @@ func Start(ctx context.Context, options Options) (_ *Node, err error) {
 		Ledger: n.ledger, Actors: n.actors, Calls: n.calls, Keys: n.keys, Run: n.run, URL: n.URL + "/mcp", Logger: n.Logger,
 		Challenge: n.challenge(),
 	})
-	if err := errors.Join(n.startTelemetry(), n.found(), n.beginRun(ctx)); err != nil {
+	n.endpoint.Join(n.mesh)
+	if err := errors.Join(n.startTelemetry(), n.found()); err != nil {
+		return nil, err
+	}
+	if err := n.beginRun(ctx); err != nil {
 		return nil, err
 	}
 	if err := n.startJobs(); err != nil {
@@ -107,6 +114,10 @@ func Start(ctx context.Context, options Options) (_ *Node, err error) {
 		return nil, err
 	}
 	n.tasks.Go(n.keepSealing)
+	n.tasks.Go(n.followRuns)
+	if n.mesh != nil {
+		n.tasks.Go(func() { n.every(reviewInterval, n.burySilent) })
+	}
 	n.tasks.Go(func() { n.Admin.KeepCheckingIn(n.ctx) })
 	n.tasks.Go(func() { n.every(calllog.FlushInterval, n.calls.Flush) })
 	return n, nil
@@ -118,7 +129,8 @@ func (n *Node) open(ctx context.Context) error {
 		return err
 	}
 	n.cleanup = append(n.cleanup, unlock)
-	store, err := stores.In(n.DataDir, n.Store).Open(ctx)
+	location := stores.In(n.DataDir, n.Store)
+	store, err := location.Open(ctx)
 	if err != nil {
 		return err
 	}
@@ -127,34 +139,15 @@ func (n *Node) open(ctx context.Context) error {
 		return err
 	}
 	n.cleanup = append(n.cleanup, func() error { n.ledger.Close(); return nil })
+	if location.Shared() {
+		n.ledger.Share()
+	}
 	n.KeysDir = cmp.Or(n.KeysDir, KeysDir(n.DataDir))
 	n.keys, err = openKeys(n.KeysDir, ledger.Get(n.ledger, func(s *projections.State) ed25519.PublicKey { return s.RootKey }))
-	return err
-}
-
-// beginRun ends the runs that did not end themselves, and logs this one.
-func (n *Node) beginRun(ctx context.Context) error {
-	if err := n.bury(ctx, ledger.Get(n.ledger, (*projections.State).OpenRuns)); err != nil {
+	if err != nil {
 		return err
 	}
-	host, _ := os.Hostname()
-	return n.ledger.Record(events.Nodes, events.ByHub(n.run), events.RunStarted{Run: n.run, Host: host, Release: version.Number})
-}
-
-// bury accounts for the calls of lost runs first, so that it is tried again if it is cut short.
-func (n *Node) bury(ctx context.Context, runs []string) error {
-	if len(runs) == 0 {
-		return nil
-	}
-	if err := n.actors.RecoverCalls(ctx, runs); err != nil {
-		return err
-	}
-	var lost []events.Body
-	for _, run := range runs {
-		n.Logger.Warn("a run of a hub node ended without stopping", "run", run)
-		lost = append(lost, events.RunLost{Run: run})
-	}
-	return n.ledger.Record(events.Nodes, events.ByHub(n.run), lost...)
+	return n.joinMesh()
 }
 
 func (n *Node) every(interval time.Duration, task func()) {
@@ -181,10 +174,16 @@ func (n *Node) Drain() {
 func (n *Node) Close() error {
 	n.Drain()
 	n.endpoint.Wait()
+	draining, cancel := context.WithTimeout(n.ctx, drainTimeout) // other nodes' calls may be on its tunnels
+	defer cancel()
+	n.actors.Drain(draining)
 	n.actors.Close()
 	n.stop()
 	n.tasks.Wait()
 	n.calls.Flush()
+	if n.isLost() {
+		return n.release()
+	}
 	err := n.ledger.Record(events.Nodes, events.ByHub(n.run), events.RunStopped{Run: n.run})
 	if err == nil {
 		_, err = n.seal()

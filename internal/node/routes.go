@@ -72,6 +72,12 @@ func (n *Node) notReady() string {
 	if n.ledger.Ready() != nil {
 		return "the node cannot read its event log"
 	}
+	if n.isLost() {
+		return "the node is starting anew"
+	}
+	if n.keysBehind() {
+		return "the working keys have been replaced; copy the new working.json to this node's key folder"
+	}
 	if ledger.Get(n.ledger, func(s *projections.State) error { return s.Unknown }) != nil {
 		return "the event log has events from a later release"
 	}

@@ -37,6 +37,10 @@ func Serve(ctx context.Context, listener net.Listener, localURL string, options 
 		select {
 		case <-ctx.Done():
 		case err = <-failed:
+		case <-n.lost:
+			n.Drain()
+			n.actors.Close() // which ends the calls that Shutdown would wait for
+			err = ErrRunLost
 		}
 	}
 

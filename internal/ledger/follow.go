@@ -1,0 +1,156 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"sitehub/events"
+	"sitehub/projections"
+)
+
+const (
+	readTimeout = 20 * time.Second
+	// readyTimeout keeps a request from waiting out a store that has gone silent.
+	readyTimeout = 3 * time.Second
+	// freshFor is how long a revoke made on another node may go unseen by a call under way.
+	freshFor     = time.Second
+	pollInterval = freshFor / 4
+)
+
+// A follower is the one goroutine that changes the state. It reads events back
+// from the store, so the live state is folded exactly as a replay is.
+type follower struct {
+	shared atomic.Bool
+	last   atomic.Pointer[reading] // that has ended
+
+	nextMu sync.Mutex
+	next   *reading // that has not begun, if anyone waits for one
+	wanted chan struct{}
+
+	ctx     context.Context
+	stop    context.CancelFunc
+	running sync.WaitGroup
+}
+
+// A reading is one pass to the end of the log. All who ask during the one before share it.
+type reading struct {
+	began time.Time
+	done  chan struct{}
+	err   error
+}
+
+func (l *Ledger) startFollowing() {
+	l.wanted = make(chan struct{}, 1)
+	l.last.Store(&reading{})
+	l.ctx, l.stop = context.WithCancel(context.Background())
+	l.running.Go(l.follow)
+}
+
+func (l *Ledger) stopFollowing() {
+	l.stop()
+	l.running.Wait()
+}
+
+// Share tells the ledger that other nodes write to its store.
+func (l *Ledger) Share() { l.shared.Store(true) }
+
+func (l *Ledger) follow() {
+	for ticks := time.Tick(pollInterval); ; {
+		select {
+		case <-l.wanted:
+		case <-ticks:
+			if !l.shared.Load() && l.last.Load().err == nil {
+				continue
+			}
+		case <-l.ctx.Done():
+			return
+		}
+		r := l.nextReading()
+		l.nextMu.Lock()
+		l.next = nil
+		select {
+		case <-l.wanted: // this reading serves them
+		default:
+		}
+		l.nextMu.Unlock()
+		r.began = time.Now()
+		r.err = l.read()
+		l.last.Store(r)
+		close(r.done)
+	}
+}
+
+func (l *Ledger) nextReading() *reading {
+	l.nextMu.Lock()
+	defer l.nextMu.Unlock()
+	if l.next == nil {
+		l.next = &reading{done: make(chan struct{})}
+		l.wanted <- struct{}{}
+	}
+	return l.next
+}
+
+func (l *Ledger) read() (err error) {
+	ctx, cancel := context.WithTimeout(l.ctx, readTimeout)
+	defer cancel()
+	var fresh []events.Event
+	for event, err := range l.Store.Read(ctx, events.Query{After: l.state.Position, Categories: projections.Categories}) {
+		if err != nil {
+			return err
+		}
+		fresh = append(fresh, event)
+	}
+	if len(fresh) == 0 {
+		return nil
+	}
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	watched := func() [3]int64 {
+		return [...]int64{int64(l.state.ToolsVersion()), l.state.Revision(events.Credentials), l.state.Revision(events.Nodes)}
+	}
+	before := watched()
+	for i := range fresh {
+		err = errors.Join(err, l.state.Apply(&fresh[i]))
+	}
+	if watched() != before {
+		close(l.changed)
+		l.changed = make(chan struct{})
+	}
+	return err
+}
+
+// CatchUp returns once the state has every event that was in the log when it was called.
+func (l *Ledger) CatchUp() error { return l.catchUp(nil) }
+
+func (l *Ledger) catchUp(giveUp <-chan time.Time) error {
+	r := l.nextReading()
+	select {
+	case <-r.done:
+		return r.err
+	case <-giveUp:
+		return errors.New("the store does not answer")
+	case <-l.ctx.Done():
+		return events.ErrClosed
+	}
+}
+
+// Ready is for the start of a request. Unless it returns an error, the state
+// has every change that any node has completed.
+func (l *Ledger) Ready() error {
+	if err := l.last.Load().err; err != nil || !l.shared.Load() {
+		return err
+	}
+	return l.catchUp(time.After(readyTimeout))
+}
+
+// Fresh is for the later steps of a request, where the state may be a second behind other nodes.
+func (l *Ledger) Fresh() error {
+	if last := l.last.Load(); last.err == nil && time.Since(last.began) < freshFor {
+		return nil
+	}
+	return l.Ready()
+}

@@ -1,0 +1,147 @@
+package mesh
+
+import (
+	"context"
+	"crypto/ed25519"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+)
+
+const (
+	beatInterval = 250 * time.Millisecond
+	// Silence is counted in beats, not seconds, so that a node that was itself
+	// frozen does not wake to find all the others dead.
+	silentBeats = 24
+)
+
+// A Member is one run of a node in the mesh. A nil Member is a node on its own.
+type Member struct {
+	network *Network
+	run     string
+	key     func() ed25519.PrivateKey
+	pid     *actor.PID
+
+	ctx      context.Context
+	leave    context.CancelFunc
+	services sync.Map // the func(*Channel) of each name
+
+	mu    sync.Mutex
+	peers map[string]*peer // by run
+}
+
+// Join enters a run in the mesh. key returns the hub's node key.
+func (n *Network) Join(run string, key func() ed25519.PrivateKey) (*Member, error) {
+	m := &Member{network: n, run: run, key: key, peers: map[string]*peer{}}
+	m.ctx, m.leave = context.WithCancel(context.Background())
+	var err error
+	if m.pid, err = n.system.Root.SpawnNamed(actor.PropsFromFunc(m.receive), actorName(run)); err != nil {
+		return nil, err
+	}
+	n.member.Store(m)
+	go m.beat()
+	return m, nil
+}
+
+// actorName keeps what was sent to an earlier run from reaching a later one at its address.
+func actorName(run string) string { return "relay-" + run }
+
+// Leave ends every channel.
+func (m *Member) Leave() {
+	m.leave()
+	m.Meet(nil)
+	m.network.system.Root.Stop(m.pid)
+}
+
+// Meet sets the runs that make up the hub, each with its address.
+func (m *Member) Meet(addresses map[string]string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for run, p := range m.peers {
+		if _, stays := addresses[run]; !stays {
+			p.dismiss()
+			delete(m.peers, run)
+		}
+	}
+	for run, address := range addresses {
+		if m.peers[run] == nil && run != m.run && m.ctx.Err() == nil {
+			m.peers[run] = newPeer(m, actor.NewPID(address, actorName(run)))
+		}
+	}
+}
+
+// Peers returns the other runs, in order.
+func (m *Member) Peers() []string {
+	if m == nil {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(m.all()))
+}
+
+// Silent returns the runs that have not answered for six seconds.
+func (m *Member) Silent() (runs []string) {
+	for run, p := range m.all() {
+		if p.silent() {
+			runs = append(runs, run)
+		}
+	}
+	return runs
+}
+
+// Handle has serve run, in a goroutine of its own, for each channel that
+// another node opens to a service. The channel closes when serve returns.
+func (m *Member) Handle(service string, serve func(*Channel)) {
+	if m != nil {
+		m.services.Store(service, serve)
+	}
+}
+
+func (m *Member) all() map[string]*peer {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return maps.Clone(m.peers)
+}
+
+func (m *Member) peer(run string) *peer {
+	if m == nil {
+		return nil
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.peers[run]
+}
+
+func (m *Member) receive(ctx actor.Context) {
+	if data, ok := ctx.Message().(*wrapperspb.BytesValue); ok {
+		if f, err := decodeFrame(data.GetValue()); err == nil { // otherwise the next frame shows the gap
+			if p := m.peer(f.From); p != nil {
+				p.receive(f)
+			}
+		}
+	}
+}
+
+func (m *Member) beat() {
+	for ticks := time.Tick(beatInterval); ; {
+		select {
+		case <-ticks:
+			for _, p := range m.all() {
+				p.beat()
+			}
+		case <-m.ctx.Done():
+			return
+		}
+	}
+}
+
+func (m *Member) disconnected(address string) {
+	for _, p := range m.all() {
+		if p.pid.GetAddress() == address {
+			p.disconnected()
+		}
+	}
+}

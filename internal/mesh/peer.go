@@ -1,0 +1,130 @@
+package mesh
+
+import (
+	"errors"
+	"sync"
+
+	"github.com/asynkron/protoactor-go/actor"
+)
+
+// Why a channel could not be opened, or ended.
+var (
+	// ErrUnreachable means that nothing was sent.
+	ErrUnreachable = errors.New("the other Hub node cannot be reached")
+	ErrLost        = errors.New("the link between two Hub nodes was lost")
+	ErrClosed      = errors.New("the other Hub node ended the exchange")
+)
+
+// A peer is another run, as this one sees it.
+type peer struct {
+	member *Member
+	pid    *actor.PID
+	// met closes once the peer has first answered, or will not.
+	met  chan struct{}
+	meet func()
+
+	mu          sync.Mutex // held while sending, so that frames leave in the order of their numbers
+	sent, heard uint64
+	confirmed   uint64 // frames up to this number are no news of the peer
+	reachable   bool
+	dismissed   bool
+	quietBeats  int
+	channels    map[channelID]*Channel
+	lastChannel uint64
+}
+
+func newPeer(m *Member, pid *actor.PID) *peer {
+	p := &peer{member: m, pid: pid, met: make(chan struct{}), channels: map[channelID]*Channel{}}
+	p.meet = sync.OnceFunc(func() { close(p.met) })
+	return p
+}
+
+// send needs mu.
+func (p *peer) send(f *frame) {
+	if p.sent++; p.pid.GetAddress() != "" && !p.dismissed {
+		f.From, f.Number, f.Heard = p.member.run, p.sent, p.heard
+		p.member.network.system.Root.Send(p.pid, f.encode())
+	}
+}
+
+func (p *peer) beat() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.quietBeats++; p.quietBeats == silentBeats {
+		p.cutOff()
+		p.meet()
+	}
+	p.send(&frame{})
+}
+
+func (p *peer) silent() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.quietBeats >= silentBeats
+}
+
+func (p *peer) receive(f *frame) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if f.Number <= p.heard || p.dismissed {
+		return // a straggler from a connection that has been replaced
+	}
+	if f.Number != p.heard+1 {
+		p.endChannels()
+	}
+	p.heard = f.Number
+	// Only an answer to a new frame shows that both directions work.
+	if f.Heard > p.confirmed {
+		p.confirmed, p.reachable, p.quietBeats = f.Heard, true, 0
+		p.meet()
+	}
+
+	id := channelID{f.Channel, f.Back}
+	if f.Service != "" {
+		p.accept(id, f.Service)
+	}
+	if c := p.channels[id]; c != nil && f.Close {
+		c.end(ErrClosed)
+	} else if c != nil {
+		c.deliver(f.Message)
+	}
+}
+
+// accept needs mu.
+func (p *peer) accept(id channelID, service string) {
+	c := p.newChannel(id)
+	go func() {
+		defer c.Close()
+		if serve, ok := p.member.services.Load(service); ok {
+			serve.(func(*Channel))(c)
+		}
+	}()
+}
+
+func (p *peer) disconnected() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.cutOff()
+}
+
+func (p *peer) dismiss() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.dismissed = true
+	p.cutOff()
+	p.meet()
+}
+
+// cutOff needs mu. It skips a number, which tells the peer to end its side of the channels too.
+func (p *peer) cutOff() {
+	p.sent++
+	p.reachable, p.confirmed = false, p.sent
+	p.endChannels()
+}
+
+// endChannels needs mu.
+func (p *peer) endChannels() {
+	for _, c := range p.channels {
+		c.hangUp(ErrLost)
+	}
+}
