@@ -89,7 +89,7 @@ func (c *siteCall) run(ctx context.Context) calllog.Result {
 		Tool: c.call.Tool, Definition: c.permit.Tool.Definition, Class: calllog.Class(c.permit.Tool),
 		Arguments: statement.Digest(arguments), CanAsk: c.assistant.Ask != nil, ReadCap: c.permit.Settings.ReadCapBytes,
 	}
-	first := statement.Statement{Kind: statement.KindCall, Meta: c.assistant.Meta, Progress: c.assistant.Progress != nil}
+	first := statement.Statement{Kind: statement.KindCall, Meta: c.entry.Span.Onward(c.assistant.Meta), Progress: c.assistant.Progress != nil}
 	return c.await(ctx, c.send(first, c.sentAt, arguments))
 }
 

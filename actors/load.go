@@ -10,7 +10,7 @@ type Load struct {
 func (s *System) Load() Load {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	load := Load{Tunnels: len(s.links), BytesInFlight: s.bytesInFlight.Load()}
+	load := Load{Tunnels: len(s.links), BytesInFlight: s.budget.used.Load()}
 	for _, site := range s.sites {
 		load.CallsInFlight += site.calls.Load()
 	}

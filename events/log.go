@@ -29,6 +29,9 @@ const (
 // A Log is the one way that events are written. It stamps and chains them, and
 // commits all the appends that arrived during the previous commit as one group.
 type Log struct {
+	// OnCommit, if set before the first append, is told of each group. It must be quick.
+	OnCommit func(appends [][]Event, results []error, took time.Duration)
+
 	store   Store
 	queue   chan *request
 	closing sync.RWMutex // held to read while sending to queue
@@ -174,7 +177,12 @@ func (l *Log) commit(group []*request) (carried []*request) {
 	for i, run := range runs {
 		appends[i] = run.events
 	}
-	for i, err := range l.store.Append(ctx, appends...) {
+	began := time.Now()
+	results := l.store.Append(ctx, appends...)
+	if l.OnCommit != nil {
+		l.OnCommit(appends, results, time.Since(began))
+	}
+	for i, err := range results {
 		if err != nil {
 			delete(l.heads, runs[i].events[0].Stream)
 		}

@@ -1,6 +1,7 @@
 package endpoint
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"strings"
@@ -16,7 +17,7 @@ import (
 const (
 	// parkedFor outlasts the longest Request Timeout, so that a late reply is told how its call ended.
 	parkedFor = 15 * time.Minute
-	// inputName is the one entry of an input_required result's inputRequests.
+	// inputName is the key in inputRequests of a question that its server did not name.
 	inputName = "confirmation"
 )
 
@@ -79,15 +80,15 @@ func (e *Endpoint) nextTurn(ctx context.Context, c *conversation, purpose string
 	if next.form == nil {
 		return turnResult{Result: next.result}
 	}
-	ticket := rand.Text()
+	ticket, name := rand.Text(), cmp.Or(next.form.Object("_meta").Text(mcpwire.MetaInputName), inputName)
 	request := rawjson.Object{
 		{Name: "method", Value: rawjson.String(mcpwire.MethodElicit)},
-		{Name: "params", Value: next.form.With("mode", rawjson.String("form")).JSON()},
+		{Name: "params", Value: next.form.Without("_meta").With("mode", rawjson.String("form")).JSON()},
 	}
 	question := rawjson.Object{
 		{Name: "resultType", Value: rawjson.String("input_required")},
-		{Name: "inputRequests", Value: rawjson.Object{{Name: inputName, Value: request.JSON()}}.JSON()},
-		{Name: "requestState", Value: rawjson.String(e.Keys.Wrap(purpose, e.Run+" "+ticket+" "+c.callID))},
+		{Name: "inputRequests", Value: rawjson.Object{{Name: name, Value: request.JSON()}}.JSON()},
+		{Name: "requestState", Value: rawjson.String(e.Keys.Wrap(purpose, e.Run+" "+ticket+" "+c.callID+" "+name))},
 	}.JSON()
 	e.parked.put(ticket, parking{c, question})
 	time.AfterFunc(parkedFor, func() { e.parked.take(ticket) })
@@ -121,8 +122,8 @@ func (e *Endpoint) resume(r *request, call projections.Call, progress func(rawjs
 	if !ok {
 		return turnResult{Failure: mcpwire.Errorf(mcpwire.CodeInvalidParams, "the requestState is not one that the Hub gave for this person, tool and arguments")}
 	}
-	parts := strings.Fields(state) // the node's run, the ticket and the call
-	back := resumption{parts[1], parts[2], purpose, r.params.Object("inputResponses").Get(inputName)}
+	parts := strings.SplitN(state, " ", 4) // the node's run, the ticket, the call and the question's name
+	back := resumption{parts[1], parts[2], purpose, r.params.Object("inputResponses").Get(parts[3])}
 	if parts[0] != e.Run {
 		return e.resumeThere(r.ctx, parts[0], back, progress)
 	}
@@ -135,7 +136,7 @@ func (e *Endpoint) resumeHere(ctx context.Context, back resumption, progress fun
 	}
 	reply, err := rawjson.ParseObject(back.Reply)
 	if back.Reply != nil && (err != nil || reply.Text("action") == "") {
-		return turnResult{Failure: mcpwire.Errorf(mcpwire.CodeInvalidParams, "inputResponses.%s must be an object with an action", inputName)}
+		return turnResult{Failure: mcpwire.Errorf(mcpwire.CodeInvalidParams, "each of inputResponses must be an object with an action")}
 	}
 	open, ok := e.parked.take(back.Ticket)
 	if !ok {

@@ -109,7 +109,7 @@ func (e *Endpoint) askOnStream(ctx context.Context, r *request, form rawjson.Obj
 	key, replies := r.session.key(id), make(chan rawjson.Object, 1)
 	e.questions.put(key, replies)
 	defer e.questions.take(key)
-	if err := r.out.send(&mcpwire.Message{ID: id, Method: mcpwire.MethodElicit, Params: form.JSON()}); err != nil {
+	if err := r.out.send(&mcpwire.Message{ID: id, Method: mcpwire.MethodElicit, Params: form.Without("_meta").JSON()}); err != nil {
 		return nil, err
 	}
 	select {
