@@ -1,0 +1,164 @@
+package bench
+
+import (
+	"fmt"
+	"sync"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"sitehub/test/rig"
+)
+
+// A fleet is a hub and its sites, whose tool answers at once.
+type fleet struct {
+	*rig.Swarm
+	hub       *rig.Hub
+	assistant *rig.Assistant
+	// The hub's memory before it had any site.
+	bareResident, bareLive float64
+}
+
+func newFleet(b *testing.B, sites int) *fleet {
+	f := &fleet{hub: newHub(b)}
+	f.assistant = f.hub.Assistant("ana")
+	f.bareLive, f.bareResident = f.live(), usageOf(b, f.hub.PID()).resident
+	f.Swarm = f.hub.Swarm(sites, rig.Status)
+	return f
+}
+
+// live is the hub's heap and stacks, without garbage.
+func (f *fleet) live() float64 {
+	return f.hub.LiveHeap() + f.hub.Metrics()["go_memstats_stack_inuse_bytes"]
+}
+
+// BenchmarkScale measures one node with 10,000 sites, beside one with 100.
+func BenchmarkScale(b *testing.B) {
+	sites := setting(b, "SITES", 10_000)
+	var large *fleet
+	report(b, "join", figures{"sites": float64(sites), "s": timed(func() { large = newFleet(b, sites) }).Seconds()})
+	small := newFleet(b, 100)
+
+	b.Run("idle", large.idle)
+	for _, request := range []struct {
+		name string
+		send func(b *testing.B, f *fleet, i int)
+	}{
+		{"call", func(b *testing.B, f *fleet, i int) { call(b, f.assistant, "status", f.Sites[i*7919%len(f.Sites)].Label) }},
+		{"list_sites", func(b *testing.B, f *fleet, _ int) {
+			if result := f.assistant.Call("list_sites", `{"limit":100}`); result.IsError {
+				b.Fatal(result.Text())
+			}
+		}},
+		{"tools-list", func(b *testing.B, f *fleet, _ int) {
+			if _, err := f.assistant.ListTools(b.Context(), 1000); err != nil {
+				b.Fatal(err)
+			}
+		}},
+	} {
+		b.Run(request.name, func(b *testing.B) {
+			to := func(f *fleet) func() figures {
+				return func() figures { return latency(500, func(i int) { request.send(b, f, i) }) }
+			}
+			medians := interleave(b, to(small), to(large))
+			medians[1]["p50/small"] = medians[1]["p50-µs"] / medians[0]["p50-µs"]
+			report(b, "small", medians[0])
+			report(b, "large", medians[1])
+		})
+	}
+	b.Run("job", large.job)
+	b.Run("restart", func(b *testing.B) {
+		report(b, "stopped", large.restart(b, large.hub.Stop))
+		report(b, "killed", large.restart(b, large.hub.Kill))
+	})
+}
+
+func (f *fleet) idle(b *testing.B) {
+	time.Sleep(10 * time.Second) // for the joins to be sealed
+	before := usageOf(b, f.hub.PID())
+	time.Sleep(idleFor)
+	after, sites := usageOf(b, f.hub.PID()), float64(len(f.Sites))
+	report(b, "hub", figures{
+		"%core": 100 * (after.cpu - before.cpu) / idleFor.Seconds(), "rss-MB": after.resident / megabyte,
+		"rss-KB/site": (after.resident - f.bareResident) / sites / kilobyte, "live-KB/site": (f.live() - f.bareLive) / sites / kilobyte,
+	})
+}
+
+// atOnce is the concurrency of both the job and the single calls.
+const atOnce = 64
+
+func (f *fleet) job(b *testing.B) {
+	singles := func() {
+		var calls errgroup.Group
+		calls.SetLimit(atOnce)
+		for _, site := range f.Sites {
+			calls.Go(func() error { call(b, f.assistant, "status", site.Label); return nil })
+		}
+		_ = calls.Wait() // call reports its own failure
+	}
+	medians := interleave(b,
+		func() figures { return figures{"s": timed(singles).Seconds()} },
+		func() figures { return figures{"s": timed(func() { f.runJob(b) }).Seconds()} },
+	)
+	medians[1]["time/singles"] = medians[1]["s"] / medians[0]["s"]
+	report(b, "singles", medians[0])
+	report(b, "job", medians[1])
+	profile(b, f.hub, "job", func() { f.runJob(b) })
+}
+
+func (f *fleet) runJob(b *testing.B) {
+	type job struct {
+		ID     string `json:"jobId"`
+		State  string `json:"state"`
+		Groups []struct {
+			Outcome string `json:"outcome"`
+			Count   int    `json:"count"`
+		} `json:"groups"`
+	}
+	id := rig.Structured[job](f.assistant, "start_job", fmt.Sprintf(`{"tool":"status","tag":"East","concurrency":%d}`, atOnce)).ID
+	progress := job{State: "running"}
+	for progress.State == "running" {
+		progress = rig.Structured[job](f.assistant, "get_job", fmt.Sprintf(`{"jobId":%q,"waitSeconds":30}`, id))
+	}
+	if len(progress.Groups) != 1 || progress.Groups[0].Outcome != "done" || progress.Groups[0].Count != len(f.Sites) {
+		b.Fatalf("the job did not run everywhere: %+v", progress)
+	}
+}
+
+// restart times the sites' return from when the hub is started again, and
+// meanwhile calls those that are back, twenty times a second.
+func (f *fleet) restart(b *testing.B, end func()) figures {
+	end()
+	rig.Eventually(b, "the sites notice", func() bool { return f.Connected() == 0 })
+	began := time.Now()
+	f.hub.Start()
+	ready := time.Since(began)
+
+	var mu sync.Mutex
+	var calls sync.WaitGroup
+	var millis []float64
+	for next, ticks := 0, time.Tick(50*time.Millisecond); f.Connected() < len(f.Sites) || next == 0; <-ticks {
+		if time.Since(began) > 5*time.Minute {
+			b.Fatalf("only %d sites came back", f.Connected())
+		}
+		for i := range f.Sites {
+			if site := f.Sites[(next+i)%len(f.Sites)]; site.Connected() {
+				next += i + 1
+				calls.Go(func() {
+					took := timed(func() { call(b, f.assistant, "status", site.Label) })
+					mu.Lock()
+					defer mu.Unlock()
+					millis = append(millis, took.Seconds()*1e3)
+				})
+				break
+			}
+		}
+	}
+	back := time.Since(began)
+	calls.Wait()
+	return figures{
+		"ready-s": ready.Seconds(), "all-back-s": back.Seconds(),
+		"calls": float64(len(millis)), "call-p50-ms": percentile(millis, 50), "call-p99-ms": percentile(millis, 99),
+	}
+}
