@@ -7,12 +7,7 @@ import (
 
 	"sitehub/internal/auth"
 	"sitehub/internal/cli"
-	"sitehub/internal/node"
 )
-
-type signInFlags struct{}
-
-func (signInFlags) signIn() (node.SignIn, error) { return node.SignIn{}, nil }
 
 type signInCommands struct {
 	SignInLink signInLinkCommand `cmd:"" group:"Access" help:"Print a link that opens the console as a person, once." example:"hub sign-in-link admin"`

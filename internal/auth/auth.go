@@ -24,7 +24,7 @@ import (
 // Options are what an operator chooses. The zero value has passwords and no single sign-on.
 type Options struct {
 	NoPasswords bool
-	//PROVIDER
+	Provider    *Provider
 	// AccessTokenLife is an hour if zero.
 	AccessTokenLife time.Duration
 	// RefreshGrace is how long a refresh may be repeated before that counts as reuse.
@@ -63,21 +63,28 @@ type Config struct {
 
 // Service is the sign-in pages, the guard in front of the console, and the OAuth server.
 type Service struct {
-	config Config
-	hasher *hasher
+	config   Config
+	hasher   *hasher
+	fetcher  *fetcher
+	provider *relyingParty // nil without single sign-on
 
-	signInPace *pacer // by address
-	//FIELDS
+	signInPace, registerPace *pacer // by network
+	fetchPace                *pacer // by person
+	refreshPace              *pacer // by connection
 }
 
 // New returns a Service.
 func New(config Config) *Service {
 	config.AccessTokenLife = cmp.Or(config.AccessTokenLife, time.Hour)
-	return &Service{
-		config: config, hasher: newHasher(),
-		signInPace: newPacer(2*time.Second, 60),
-		//INIT
+	s := &Service{
+		config: config, hasher: newHasher(), fetcher: newFetcher(),
+		signInPace: newPacer(time.Second, 60), registerPace: newPacer(time.Second, 60),
+		fetchPace: newPacer(6*time.Second, 10), refreshPace: newPacer(10*time.Second, 30),
 	}
+	if config.Provider != nil {
+		s.provider = &relyingParty{Provider: *config.Provider, callback: config.Origin.URL + callbackPath}
+	}
+	return s
 }
 
 // The paths that other pages point to.
@@ -89,6 +96,8 @@ const (
 	signInPath   = "/signin"
 	linkPath     = "/signin/link"
 	passwordPath = "/signin/password"
+	ssoPath      = "/signin/sso"
+	callbackPath = "/signin/sso/callback"
 )
 
 // Routes returns the handlers by their ServeMux pattern.
@@ -100,9 +109,12 @@ func (s *Service) Routes() map[string]http.Handler {
 		"GET " + linkPath:       s.page(s.signInWithLink),
 		"GET " + passwordPath:   s.page(s.showSetPassword),
 		"POST " + passwordPath:  s.page(s.setPassword),
+		"GET " + ssoPath:        s.page(s.leaveForProvider),
+		"GET " + callbackPath:   s.page(s.returnFromProvider),
 		"GET /signin/style.css": asset("style.css"),
 		"GET /signin/icon.svg":  asset("icon.svg"),
 	}
+	maps.Copy(routes, s.oauthRoutes())
 	maps.Copy(routes, s.apiRoutes())
 	return routes
 }

@@ -94,7 +94,8 @@ func (s *Service) signedIn(serve func(http.ResponseWriter, *http.Request, Visito
 			return err
 		case !isSafe(r):
 			return seeOther(w, signInPath)
-			//ASK
+		case errors.Is(err, errAskProvider) && s.provider != nil:
+			return seeOther(w, withNext(ssoPath, r.URL.RequestURI()))
 		}
 		return seeOther(w, withNext(signInPath, r.URL.RequestURI()))
 	}

@@ -25,7 +25,12 @@ func (s *Service) showSignIn(w http.ResponseWriter, r *http.Request) error {
 
 func (s *Service) signInForm(w http.ResponseWriter, r *http.Request, status int, problem string) error {
 	page := signInPage{Next: nextOf(r), Name: r.PostForm.Get("name"), Problem: problem, Passwords: !s.config.NoPasswords, SignedOut: r.Form.Has("signed-out")}
-	//FORM
+	if s.provider != nil {
+		page.Provider = s.provider.Name
+	}
+	if page.ForAssistant = strings.HasPrefix(page.Next, authorizePath+"?"); page.ForAssistant {
+		w.Header().Set("Content-Security-Policy", policyOfLeavingForms)
+	}
 	return signInView.show(w, status, page)
 }
 

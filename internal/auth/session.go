@@ -3,9 +3,7 @@ package auth
 import (
 	"errors"
 	"net/http"
-	"net/url"
 	"slices"
-	"strings"
 	"time"
 
 	"sitehub/events"
@@ -127,7 +125,7 @@ func (s *Service) cookieName(name string) string {
 	if s.config.Origin.secure() {
 		return "__Host-sitehub-" + name
 	}
-	return "sitehub-" + strings.ToLower(url.QueryEscape(s.config.Keys.HubID[:8])) + "-" + name
+	return "sitehub-" + s.config.Keys.HubID[:8] + "-" + name
 }
 
 func (s *Service) cookie(r *http.Request, name string) string {
