@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 
 	"sitehub/internal/rawjson"
@@ -64,6 +65,15 @@ func current[B Body](name string, version int) (reflect.Type, codec) {
 }
 
 var writers, readers = codecs()
+
+// Types returns the names of the event types that this release reads, in order.
+func Types() (names []string) {
+	for stored := range readers {
+		names = append(names, stored.name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
 
 // Decode returns what the event says, in the type's current shape.
 func (e *Event) Decode() (Body, error) {

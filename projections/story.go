@@ -46,7 +46,9 @@ func (s *Story) Fate() (fate string, outcome events.Outcome) {
 	switch {
 	case finished != nil && (finished.Outcome == events.Done || finished.Outcome == events.ToolError):
 		return string(statement.Ran), finished.Outcome
-	case finished != nil && !finished.MayHaveRun:
+	case s.HasLogged(statement.Ran) && s.Settled == nil:
+		return string(statement.Ran), "" // and its answer could not be used
+	case finished != nil && !finished.MayHaveRun && !s.HasLogged(statement.Ran):
 		return string(statement.DidNotRun), ""
 	case s.Settled != nil:
 		return s.Settled.Fate, s.Settled.Outcome

@@ -5,9 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	"sitehub/internal/admin"
@@ -23,7 +23,8 @@ type checkpointCommand struct{}
 
 func (*checkpointCommand) Run(ctx context.Context, hub *commands) error {
 	signed, err := request[admin.SignedCheckpoint](ctx, hub, http.MethodPost, path("checkpoint"), nil)
-	if isStopped(err) && hub.Data != "" {
+	if isStopped(err) && hub.Data != "" && hub.URL == "" {
+		cli.Note("The hub is not running. This is the last checkpoint that it made.")
 		signed.Checkpoint, err = hub.readData(checkpoint.NewestFile)
 		signed.Checkpoint += "\n"
 	}
@@ -35,7 +36,8 @@ func (*checkpointCommand) Run(ctx context.Context, hub *commands) error {
 
 // isStopped reports whether a request failed because no hub is running.
 func isStopped(err error) bool {
-	return errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, errNeverStarted)
+	failure, isNetwork := errors.AsType[*net.OpError](err)
+	return isNetwork && failure.Op == "dial" && !failure.Timeout() || errors.Is(err, errNeverStarted)
 }
 
 func (f storeFlags) place(hub *commands) (backup.Place, error) {
@@ -81,7 +83,7 @@ func (c *restoreCommand) Run(ctx context.Context, hub *commands) error {
 	if !c.RevokeTokens {
 		cli.Note("Warning: so are the tokens that were revoked after it. --revoke-tokens would have revoked them all.")
 	}
-	cli.Note("If the keys were rotated after the backup, sites will refuse this hub until you run `hub keys rotate`.")
+	cli.Note("The hub has working keys number %d. Sites that have seen newer ones will refuse it until you run `hub keys rotate`.", restored.KeyNumber)
 	return nil
 }
 
@@ -109,11 +111,15 @@ func (c *keysRotate) Run(ctx context.Context, hub *commands) error {
 	if err := ring.Rotate(root); err != nil {
 		return err
 	}
-	if err = change(ctx, hub, http.MethodPost, path("keys", "reload"), nil); isStopped(err) {
+	switch changed, err := request[admin.Changes](ctx, hub, http.MethodPost, path("keys", "reload"), nil); {
+	case isStopped(err):
 		cli.Note("Wrote new working keys. The hub is not running, and will use them when it starts.")
-		return nil
-	} else if err != nil {
+	case err != nil:
 		return fmt.Errorf("the new keys are written, and the hub will use them when it next starts, but it could not be told now: %w", err)
+	case len(changed.Changes) == 0:
+		return fmt.Errorf("the new keys are written to %s, but the running hub reads its keys from another folder; copy %s there and restart it", ring.Dir, keyring.WorkingFile)
+	default:
+		printChanges(changed)
 	}
 	return nil
 }

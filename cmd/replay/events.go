@@ -33,6 +33,12 @@ func (c *eventsCommand) Run(ctx context.Context, replay *commands) error {
 	if c.Follow && replay.File != "" {
 		return cli.UsageError("a bundle has no more to come; --follow needs --data or --store")
 	}
+	if c.Type != "" && !slices.ContainsFunc(events.Types(), func(name string) bool { return strings.EqualFold(name, strings.TrimSpace(c.Type)) }) {
+		return cli.UsageError(fmt.Sprintf("no event has the type %q; the types are %s", c.Type, strings.Join(events.Types(), ", ")))
+	}
+	if !c.Until.IsZero() && c.Since.First.After(c.Until.Last) {
+		return cli.UsageError("--since is later than --until")
+	}
 	if c.JSON {
 		c.Format = "jsonl"
 	}
@@ -45,7 +51,10 @@ func (c *eventsCommand) Run(ctx context.Context, replay *commands) error {
 		}
 		reading, eager := log.Read(ctx, filter.Query()), c.Follow || cli.IsTerminal(os.Stdout)
 		if c.Follow {
-			reading = events.Follow(ctx, log.store, filter.Query())
+			reading, err = events.Follow(ctx, log.store, filter.Query()), out.Flush()
+		}
+		if err != nil {
+			return err
 		}
 		for event, err := range reading {
 			if r, selected := filter.Select(event); err == nil && selected {
@@ -75,7 +84,7 @@ func (c *callCommand) Run(ctx context.Context, replay *commands) error {
 	return replay.read(ctx, func(log *record) error {
 		var records []audit.Record
 		var story projections.Story
-		for event, err := range log.Read(ctx, events.Query{Categories: []string{events.CallCategory, events.CallsCategory, events.JobCategory}}) {
+		for event, err := range log.Read(ctx, filter.Query()) {
 			if r, selected := filter.Select(event); err == nil && selected {
 				if records = append(records, r); r.Call == filter.Call {
 					err = story.Apply(&event)

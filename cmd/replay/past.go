@@ -19,6 +19,14 @@ type past struct {
 	cli.Format
 }
 
+// moment is the one asked about. The end of today has not come yet.
+func (p past) moment() time.Time {
+	if now := time.Now(); p.At.IsZero() || p.At.Last.After(now) {
+		return now
+	}
+	return p.At.Last
+}
+
 // ask folds the log up to the moment, and hands the state to a question.
 func (p past) ask(ctx context.Context, replay *commands, question func(*projections.State) error) error {
 	return replay.read(ctx, func(log *record) error {
@@ -27,7 +35,7 @@ func (p past) ask(ctx context.Context, replay *commands, question func(*projecti
 			return err
 		}
 		if !p.At.IsZero() {
-			cli.Note("As of %s:", p.At.Last.UTC().Format(time.RFC3339))
+			cli.Note("As of %s:", p.moment().UTC().Format(time.RFC3339))
 		}
 		return question(state)
 	})
@@ -79,7 +87,7 @@ func (c *whoCommand) Run(ctx context.Context, replay *commands) error {
 		if site == nil {
 			return fmt.Errorf("the hub had no site %q at that time", c.Site)
 		}
-		return cli.Table(c.Format, audit.Holders(state, site), "PERSON\tROLE\tTAG\tGRANTED BY\tSITE ROLE\tCOULD CALL\tWHY NOT", func(h audit.Holder) []string {
+		return cli.Table(c.Format, audit.Holders(state, site, c.moment()), "PERSON\tROLE\tTAG\tGRANTED BY\tSITE ROLE\tCOULD CALL\tWHY NOT", func(h audit.Holder) []string {
 			return []string{h.Person, h.Role, h.Tag, fmt.Sprint("directory revision ", h.Revision), h.SiteRole, cli.YesNo(h.CanCall), h.Reason}
 		})
 	})

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
@@ -15,7 +16,6 @@ import (
 	"sitehub/internal/checkpoint"
 	"sitehub/internal/cli"
 	"sitehub/internal/keyring"
-	"sitehub/internal/stores"
 )
 
 type verifyCommand struct {
@@ -31,8 +31,13 @@ func (c *verifyCommand) Run(ctx context.Context, replay *commands) error {
 	}
 	return replay.read(ctx, func(log *record) error {
 		verdict, err := audit.Verify(ctx, log, trust)
-		if err != nil {
-			return fmt.Errorf("the log does not verify: %w", err)
+		if err == nil && log.store != nil {
+			err = audit.CheckSelection(ctx, log, verdict)
+		}
+		if finding, found := errors.AsType[audit.Finding](err); found {
+			return c.fail(finding)
+		} else if err != nil {
+			return err
 		}
 		if c.Key == "" {
 			defer cli.Note("The root key was taken from the log itself. Give --key to check that it is the hub's.")
@@ -41,11 +46,25 @@ func (c *verifyCommand) Run(ctx context.Context, replay *commands) error {
 			defer cli.Note("Whoever holds the hub's keys could have rewritten and resealed it all. Give a site's --checkpoint to rule that out.")
 		}
 		if c.JSON {
-			return cli.PrintJSON(verdict)
+			return cli.PrintJSON(struct {
+				Verified bool `json:"verified"`
+				audit.Verdict
+			}{true, verdict})
 		}
 		printVerdict(verdict)
 		return nil
 	})
+}
+
+func (c *verifyCommand) fail(finding audit.Finding) error {
+	err := fmt.Errorf("the log does not verify: %w", finding)
+	if c.JSON {
+		err = errors.Join(err, cli.PrintJSON(struct {
+			Verified bool          `json:"verified"`
+			Finding  audit.Finding `json:"finding"`
+		}{false, finding}))
+	}
+	return err
 }
 
 func (c *verifyCommand) trust(replay *commands) (trust audit.Trust, err error) {
@@ -55,7 +74,8 @@ func (c *verifyCommand) trust(replay *commands) (trust audit.Trust, err error) {
 		}
 	}
 	files := c.Checkpoint
-	if own := filepath.Join(replay.Data, checkpoint.NewestFile); replay.Data != "" && replay.File == "" {
+	// The hub's own newest checkpoint shows an end that was lost by accident.
+	if own := filepath.Join(replay.Data, checkpoint.NewestFile); replay.Store == "" && replay.File == "" && replay.Data != "" {
 		if _, err := os.Stat(own); err == nil {
 			files = append(files, own)
 		}
@@ -69,8 +89,8 @@ func (c *verifyCommand) trust(replay *commands) (trust audit.Trust, err error) {
 			return trust, err
 		}
 		notes := checkpoint.Split(string(data))
-		if len(notes) == 0 {
-			return trust, fmt.Errorf("%s holds no checkpoint", path)
+		if len(notes) == 0 || slices.Contains(notes, "") {
+			return trust, fmt.Errorf("%s is not whole checkpoints, as `site checkpoint` and `hub checkpoint` print them", path)
 		}
 		trust.Checkpoints = append(trust.Checkpoints, notes...)
 	}
@@ -81,10 +101,16 @@ func printVerdict(v audit.Verdict) {
 	fmt.Printf("The log of hub %s verifies.\n", v.Hub)
 	fmt.Printf("  %d events, their chains and %d seals, in %v\n", v.Events, v.Seals, v.ChainTime.Round(time.Millisecond))
 	fmt.Printf("  %d sealed, %d not yet sealed (besides the last seal itself)\n", v.Sealed, v.Unsealed)
-	fmt.Printf("  %d receipts signed by their sites, in %v of CPU\n", v.Receipts, v.ReceiptTime.Round(time.Millisecond))
-	fmt.Printf("  %d checkpoints kept outside the log agree with it\n", v.Checkpoints)
+	fmt.Printf("  %d receipts signed by their sites, in %v across all cores\n", v.Receipts, v.ReceiptTime.Round(time.Millisecond))
+	if v.Checkpoints > 0 {
+		fmt.Printf("  %d checkpoints kept outside the log agree with it, up to event %d\n", v.Checkpoints, v.Witnessed)
+	}
 	if v.Withheld > 0 {
 		fmt.Printf("  %d bodies of credentials withheld\n", v.Withheld)
+	}
+	for _, setback := range v.Setbacks {
+		fmt.Printf("The hub's clock went back at event %d, from %s to %s; --at cannot be relied on between those times.\n",
+			setback.Event, setback.From.Format(time.RFC3339), setback.To.Format(time.RFC3339))
 	}
 	for _, gap := range v.Gaps {
 		fmt.Printf("Declared gap after event %d: the hub was restored from a backup, and what happened from %s to %s is lost.\n",
@@ -93,41 +119,4 @@ func printVerdict(v audit.Verdict) {
 			fmt.Printf("  A kept checkpoint shows that at least %d events were in it.\n", gap.Lost)
 		}
 	}
-}
-
-type exportCommand struct{}
-
-func (*exportCommand) Run(ctx context.Context, replay *commands) error {
-	if cli.IsTerminal(os.Stdout) {
-		return cli.UsageError("send the bundle to a file: replay export > audit.jsonl")
-	}
-	return replay.read(ctx, func(log *record) error {
-		count, err := audit.Export(ctx, log, os.Stdout)
-		if err == nil {
-			cli.Note("Exported %d events.", count)
-		}
-		return err
-	})
-}
-
-type copyCommand struct {
-	To string `required:"" placeholder:"URL" help:"The empty store: sqlite:PATH, postgres://… or esdb://…."`
-}
-
-func (c *copyCommand) Run(ctx context.Context, replay *commands) error {
-	if replay.File != "" {
-		return cli.UsageError("a bundle withholds the hub's credentials, so a hub cannot be made from it; copy from --data or --store")
-	}
-	return replay.read(ctx, func(log *record) error {
-		to := stores.Location(c.To)
-		store, err := to.Open(ctx)
-		if err != nil {
-			return err
-		}
-		count, err := audit.Copy(ctx, log, store, to.OrdersStreams())
-		if err == nil {
-			cli.Note("Copied %d events. Check them with `replay verify --store`, and start the hub with the same keys.", count)
-		}
-		return errors.Join(err, store.Close())
-	})
 }

@@ -20,63 +20,81 @@ import (
 	"sitehub/internal/rawjson"
 )
 
+// A bundle is JSON Lines: an opening, one line for each event, and a closing.
 const (
 	bundleName    = "sitehub-bundle"
 	bundleVersion = 1
 	maxLine       = 4 << 20
+	bodyMember    = `,"body":`
 )
 
-// A bundle is JSON Lines: a first line that names the format, one line for
-// each event, and a last line that counts them.
-type bundleLine struct {
-	Format  string `json:"format,omitzero"`
-	Edition int    `json:"formatVersion,omitzero"`
-	Count   *int64 `json:"events,omitzero"`
+type opening struct {
+	Format  string `json:"format"`
+	Version int    `json:"formatVersion"`
 }
 
-type eventLine struct {
+type closing struct {
+	Events int64 `json:"events"`
+}
+
+// lineStart is the members of an event's line that come before its body.
+type lineStart struct {
 	Number int64 `json:"number"` // in the log, from 1
 	events.Header
-	Salt []byte        `json:"salt,omitzero"`
-	Body rawjson.Value `json:"body,omitzero"`
+	Salt []byte `json:"salt,omitzero"`
 }
 
 // withheld reports whether an event's body is never shown or exported.
 func withheld(e *events.Event) bool { return e.Stream == events.Credentials }
+
+// fitsOnLine reports whether a body is one JSON object, as every undamaged one is.
+func fitsOnLine(body rawjson.Value) bool {
+	return bytes.HasPrefix(body, []byte("{")) && bytes.IndexByte(body, '\n') < 0 &&
+		body.IsValid(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+}
+
+// withBody returns start as JSON with one more member: the exact bytes of body, unless that is nil.
+func withBody[T any](start T, body []byte) ([]byte, error) {
+	line, err := json.Marshal(start)
+	if err != nil || body == nil {
+		return line, err
+	}
+	return slices.Concat(line[:len(line)-1], []byte(bodyMember), body, []byte("}")), nil
+}
 
 // Export writes a bundle that verifies with the hub's public root key alone.
 func Export(ctx context.Context, source Source, to io.Writer) (count int64, err error) {
 	out := bufio.NewWriterSize(to, 64<<10)
 	// out keeps its first error and returns it from every later write.
 	write := func(line []byte) error {
-		_, err := out.Write(append(line, '\n'))
-		return err
+		_, _ = out.Write(line)
+		return out.WriteByte('\n')
 	}
-	_ = write(rawjson.Encode(bundleLine{Format: bundleName, Edition: bundleVersion}))
+	_ = write(rawjson.Encode(opening{bundleName, bundleVersion}))
 	for event, err := range source.Read(ctx, events.Query{}) {
 		if err != nil {
 			return count, err
 		}
 		count++
-		line := eventLine{Number: count, Header: event.Header}
-		if !withheld(&event) {
-			line.Salt, line.Body = event.Salt, event.Body
+		if withheld(&event) || event.Body == nil {
+			event.Salt, event.Body = nil, nil
 		}
-		if line.Body != nil && !line.Body.IsValid(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)) {
-			return count, fmt.Errorf("the body of %s is damaged; run `replay verify`", place(count, &event))
+		line, err := withBody(lineStart{count, event.Header, event.Salt}, event.Body)
+		if err != nil || event.Body != nil && !fitsOnLine(event.Body) {
+			return count, fmt.Errorf("%s is damaged; run `replay verify`", place(count, &event))
 		}
-		if err := write(rawjson.Encode(line)); err != nil {
+		if err := write(line); err != nil {
 			return count, err
 		}
 	}
-	_ = write(rawjson.Encode(bundleLine{Count: &count}))
+	_ = write(rawjson.Encode(closing{count}))
 	return count, out.Flush()
 }
 
 // Bundle is the path of a file that Export wrote.
 type Bundle string
 
-// Read implements Source, forward only.
+// Read implements Source, forward only. An event's Position is its number.
 func (b Bundle) Read(ctx context.Context, query events.Query) iter.Seq2[events.Event, error] {
 	return func(yield func(events.Event, error) bool) {
 		file, err := os.Open(string(b))
@@ -89,7 +107,7 @@ func (b Bundle) Read(ctx context.Context, query events.Query) iter.Seq2[events.E
 			})
 		}
 		if err != nil {
-			yield(events.Event{}, fmt.Errorf("%s: %w", b, err))
+			yield(events.Event{}, err)
 		}
 	}
 }
@@ -97,41 +115,60 @@ func (b Bundle) Read(ctx context.Context, query events.Query) iter.Seq2[events.E
 func readBundle(ctx context.Context, from io.Reader, take func(events.Event) bool) error {
 	lines := bufio.NewScanner(from)
 	lines.Buffer(make([]byte, 64<<10), maxLine)
-	lines.Scan()
-	switch first, _ := rawjson.Decode[bundleLine](lines.Bytes()); {
-	case first.Format != bundleName:
-		return errors.New("it is not a bundle from `replay export`")
-	case first.Edition > bundleVersion:
-		return fmt.Errorf("it has format %d, and this release reads up to %d; upgrade Sitehub", first.Edition, bundleVersion)
+	if !lines.Scan() && lines.Err() != nil {
+		return fmt.Errorf("the bundle cannot be read: %w", lines.Err())
 	}
-	var last eventLine
-	ended := false
-	for number := 2; lines.Scan() && ctx.Err() == nil; number++ {
+	switch first, _ := rawjson.Decode[opening](lines.Bytes()); {
+	case first.Format != bundleName:
+		return errors.New("the file is not a bundle from `replay export`")
+	case first.Version > bundleVersion:
+		return fmt.Errorf("the bundle has format %d, and this release reads up to %d; upgrade Sitehub", first.Version, bundleVersion)
+	}
+	var count int64
+	closed := false
+	for number := 2; ctx.Err() == nil && lines.Scan(); number++ {
 		text := bytes.TrimSpace(lines.Bytes())
-		if len(text) == 0 {
-			continue
-		}
-		var line eventLine
-		// Strictly: a repeated member could read one way here and another in an auditor's own tools.
-		err := json.Unmarshal(text, &line, jsontext.AllowInvalidUTF8(true))
+		event, isEvent := parseLine(text)
 		switch {
-		case err != nil || ended:
-			return fmt.Errorf("line %d, after event %d, is not an event or comes after the last line", number, last.Number)
-		case line.Stream == "":
-			end, _ := rawjson.Decode[bundleLine](text)
-			if ended = true; end.Count == nil || *end.Count != last.Number {
-				return fmt.Errorf("line %d should count the events, and the last one before it is event %d: the end was cut", number, last.Number)
+		case len(text) == 0:
+		case closed:
+			return findingf("line %d comes after the bundle's last line", number)
+		case bytes.HasPrefix(text, []byte(`{"events":`)):
+			if closed = true; !bytes.Equal(text, rawjson.Encode(closing{count})) {
+				return findingf("line %d does not count the %d events before it: the end was cut", number, count)
 			}
-		case line.Number != last.Number+1:
-			return fmt.Errorf("line %d holds event %d where event %d belongs: events were removed or moved", number, line.Number, last.Number+1)
-		case !take(events.Event{Header: line.Header, Salt: line.Salt, Body: line.Body, Position: events.Position(line.Number)}):
+		case !isEvent:
+			return findingf("line %d, where event %d belongs, is not as `replay export` writes an event: it has been changed or cut short", number, count+1)
+		case event.Position != events.Position(count+1):
+			return findingf("line %d holds event %d where event %d belongs: events were removed or moved", number, event.Position, count+1)
+		case !take(event):
 			return nil
 		default:
-			last = line
+			count++
 		}
 	}
-	if err := errors.Join(lines.Err(), ctx.Err()); err != nil || ended {
-		return err
+	if err := errors.Join(lines.Err(), ctx.Err()); err != nil {
+		return fmt.Errorf("the bundle cannot be read past event %d: %w", count, err)
+	} else if !closed {
+		return findingf("the bundle stops after event %d without its last line: the end was cut", count)
 	}
-	return fmt.Errorf("it stops after event %d without its last line: the end was cut", last.Number)
+	return nil
+}
+
+// parseLine accepts only the one spelling that Export writes, so that a line
+// cannot read one way here and another in an auditor's own tools.
+func parseLine(text []byte) (_ events.Event, ok bool) {
+	first, body, hasBody := bytes.Cut(text, []byte(bodyMember))
+	if hasBody {
+		if body, ok = bytes.CutSuffix(body, []byte("}")); !ok || !fitsOnLine(body) {
+			return events.Event{}, false
+		}
+		first = append(slices.Clip(first), '}')
+	}
+	start, err := rawjson.Decode[lineStart](first)
+	if start.Time = start.Time.UTC().Truncate(timeUnit); err != nil || hasBody != (start.Salt != nil) {
+		return events.Event{}, false
+	}
+	again, _ := json.Marshal(start) // nil if it cannot be written
+	return events.Event{Header: start.Header, Salt: start.Salt, Body: bytes.Clone(body), Position: events.Position(start.Number)}, bytes.Equal(again, first)
 }

@@ -1,21 +1,26 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"sitehub/events"
 )
 
-// recentCalls is how many call streams' heads are kept at least. There is a
-// stream for every write, so keeping them all would not be flat.
-const recentCalls = 100_000
+// brief categories have a stream for every write or job, so keeping all their heads would not be flat.
+var brief = []string{events.CallCategory, events.JobCategory}
+
+// recentStreams is how many heads of brief streams are kept at least.
+var recentStreams = 50_000
 
 // chains checks that each event follows the one before it in its stream.
 type chains struct {
 	lasting, recent, earlier map[string]head
-	// late holds events of calls whose heads had been let go, by the event that each should follow.
+	// late holds events of streams whose heads had been let go, by the event that each should follow.
 	late map[link]lateEvent
 }
 
@@ -30,6 +35,7 @@ type link struct {
 }
 
 type lateEvent struct {
+	number   int64
 	place    string
 	previous events.Hash
 }
@@ -39,9 +45,9 @@ func newChains() *chains {
 }
 
 func (c *chains) check(number int64, e *events.Event, hash events.Hash) error {
-	heads, isCall := c.lasting, events.Category(e.Stream) == events.CallCategory
-	if isCall {
-		if len(c.recent) == recentCalls {
+	heads, isBrief := c.lasting, slices.Contains(brief, events.Category(e.Stream))
+	if isBrief {
+		if len(c.recent) == recentStreams {
 			c.recent, c.earlier = map[string]head{}, c.recent
 		}
 		heads = c.recent
@@ -52,8 +58,8 @@ func (c *chains) check(number int64, e *events.Event, hash events.Hash) error {
 	}
 	heads[e.Stream] = head{e.Revision, number, hash}
 	switch {
-	case !known && isCall && e.Revision > 1 && c.earlier != nil:
-		c.late[link{e.Stream, e.Revision - 1}] = lateEvent{place(number, e), e.Previous}
+	case !known && isBrief && e.Revision > 1 && c.earlier != nil:
+		c.late[link{e.Stream, e.Revision - 1}] = lateEvent{number, place(number, e), e.Previous}
 	case e.Revision != before.revision+1:
 		return fmt.Errorf("revision %d of its stream belongs here: an event was removed or moved", before.revision+1)
 	case e.Previous != before.hash && !known:
@@ -64,12 +70,12 @@ func (c *chains) check(number int64, e *events.Event, hash events.Hash) error {
 	return nil
 }
 
-// checkLate reads the call streams again, if any event came too long after the one before it.
+// checkLate reads the log again, if any event came too long after the one before it.
 func (c *chains) checkLate(ctx context.Context, source Source) error {
 	if len(c.late) == 0 {
 		return nil
 	}
-	for event, err := range source.Read(ctx, events.Query{Categories: []string{events.CallCategory}, NoBodies: true}) {
+	for event, err := range source.Read(ctx, events.Query{NoBodies: true}) {
 		if err != nil {
 			return err
 		}
@@ -78,8 +84,9 @@ func (c *chains) checkLate(ctx context.Context, source Source) error {
 			delete(c.late, at)
 		}
 	}
-	for _, next := range c.late {
-		return fmt.Errorf("%s: the event before it in its stream has been removed or changed", next.place)
+	if len(c.late) == 0 {
+		return nil
 	}
-	return nil
+	first := slices.MinFunc(slices.Collect(maps.Values(c.late)), func(a, b lateEvent) int { return cmp.Compare(a.number, b.number) })
+	return findingf("%s: the event before it in its stream has been removed or changed", first.place)
 }

@@ -3,7 +3,6 @@ package audit
 import (
 	"bytes"
 	"crypto/ed25519"
-	"fmt"
 	"runtime"
 	"slices"
 	"sync"
@@ -65,6 +64,7 @@ func (r *receipts) verify(next receiptEvent) {
 		Site    events.Ref `json:"site"`
 		Call    string     `json:"call"`
 		Fate    string     `json:"fate"`
+		Outcome string     `json:"outcome"`
 		Receipt string     `json:"receipt"`
 	}](next.event.Body)
 	if logged.Receipt == "" && next.event.Type == "CallFinished" {
@@ -79,6 +79,7 @@ func (r *receipts) verify(next receiptEvent) {
 		if receipt, err := statement.VerifyReceipt(logged.Receipt, key); err == nil {
 			// The hub may say less than the receipt does, and nothing else.
 			agrees := logged.Fate == "" || logged.Fate == string(receipt.Fate) || logged.Fate == string(statement.Unknown) && receipt.Fate == statement.DidNotRun
+			agrees = agrees && (next.event.Type != "CallSettled" || logged.Outcome == receipt.Outcome)
 			if problem = ""; receipt.Site != logged.Site.ID || receipt.Call != logged.Call || !agrees {
 				problem = "it does not say what its receipt says"
 			}
@@ -90,7 +91,7 @@ func (r *receipts) verify(next receiptEvent) {
 	defer r.mu.Unlock()
 	r.count, r.spent = r.count+1, r.spent+time.Since(began)
 	if problem != "" && (r.problem == nil || next.number < r.firstBad) {
-		r.firstBad, r.problem = next.number, fmt.Errorf("%s: %s", place(next.number, &next.event), problem)
+		r.firstBad, r.problem = next.number, findingf("%s: %s", place(next.number, &next.event), problem)
 	}
 }
 

@@ -1,16 +1,13 @@
 package audit
 
 import (
+	"bytes"
 	"cmp"
-	"encoding/csv"
-	"fmt"
-	"io"
-	"strconv"
+	"slices"
 	"strings"
 	"time"
 
 	"sitehub/events"
-	"sitehub/internal/cli"
 	"sitehub/internal/rawjson"
 	"sitehub/internal/summary"
 )
@@ -42,8 +39,8 @@ func NewRecord(event events.Event) Record {
 
 // Summary says what happened, in a line.
 func (r *Record) Summary() string {
-	if r.Body == nil {
-		return "(withheld)"
+	if withheld(&r.Event) {
+		return summary.OfCredential(r.Type)
 	}
 	body, err := r.Decode()
 	if err != nil {
@@ -72,10 +69,10 @@ type Filter struct {
 
 // Query returns what a store can select by itself.
 func (f *Filter) Query() events.Query {
-	if f.Stream == "" {
-		return events.Query{}
+	if category := events.Category(strings.ToLower(strings.TrimSpace(f.Stream))); slices.Contains(selectable, category) {
+		return events.Query{Categories: []string{category}}
 	}
-	return events.Query{Categories: []string{events.Category(strings.ToLower(f.Stream))}}
+	return events.Query{}
 }
 
 func oneOf(wanted string, values ...string) bool {
@@ -91,60 +88,11 @@ func oneOf(wanted string, values ...string) bool {
 func (f *Filter) Select(event events.Event) (Record, bool) {
 	if !oneOf(f.Stream, event.Stream, events.Category(event.Stream)) || !oneOf(f.Type, event.Type) ||
 		event.Time.Before(f.Since) || !f.Until.IsZero() && event.Time.After(f.Until) ||
-		f.Call != "" && !strings.Contains(string(event.Body), f.Call) {
+		f.Call != "" && !bytes.Contains(event.Body, []byte(f.Call)) {
 		return Record{}, false
 	}
 	r := NewRecord(event)
 	causedIt := r.By.Kind == "person" && oneOf(f.Person, r.By.ID, r.By.Name)
 	return r, oneOf(f.Site, r.Site.ID, r.Site.Name) && oneOf(f.Tool, r.Tool) && oneOf(f.Call, r.Call, r.Parent) &&
 		(causedIt || oneOf(f.Person, r.Person.ID, r.Person.Name))
-}
-
-// A Printer writes records one by one, so memory stays flat.
-type Printer func(Record) error
-
-const timeLayout = "2006-01-02T15:04:05.000Z"
-
-// NewPrinter writes the heading of a format (table, jsonl or csv) and returns its Printer.
-func NewPrinter(format string, out io.Writer) (Printer, error) {
-	switch format {
-	case "jsonl":
-		return func(r Record) error {
-			line := struct {
-				events.Header
-				Body rawjson.Value `json:"body,omitzero"`
-			}{r.Header, r.Body}
-			if r.By.Kind == "" {
-				line.Body = nil // withheld or damaged
-			}
-			_, err := fmt.Fprintln(out, cli.Safe(string(rawjson.Encode(line))))
-			return err
-		}, nil
-	case "csv":
-		table := csv.NewWriter(out)
-		write := func(cells ...string) error { return table.WriteAll([][]string{cells}) }
-		return func(r Record) error {
-			return write(r.Time.Format(time.RFC3339Nano), cell(r.Stream), strconv.FormatInt(r.Revision, 10), cell(r.Type),
-				cell(r.Who()), cell(r.Site.Name), cell(r.Tool), cell(r.Call), cell(r.Summary()), cell(string(r.Body)))
-		}, write("time", "stream", "revision", "type", "who", "site", "tool", "call", "summary", "body")
-	}
-	const row = "%-24s  %-17s  %-10s  %-14s  %-20s  %s\n"
-	_, err := fmt.Fprintf(out, row, "TIME", "TYPE", "WHO", "SITE", "TOOL", "WHAT")
-	return func(r Record) error {
-		column := func(text string) string { return cli.Safe(cmp.Or(text, "-")) }
-		what := r.Summary()
-		if r.Call != "" {
-			what += " [" + r.Call + "]"
-		}
-		_, err := fmt.Fprintf(out, row, r.Time.Format(timeLayout), column(r.Type), column(r.Who()), column(r.Site.Name), column(r.Tool), column(what))
-		return err
-	}, err
-}
-
-// cell keeps a spreadsheet from running text as a formula.
-func cell(text string) string {
-	if text = cli.Safe(text); strings.IndexAny(strings.TrimSpace(text), "=+-@＝＋－＠") == 0 {
-		return "'" + text
-	}
-	return text
 }

@@ -28,7 +28,8 @@ type seals struct {
 	sealed  time.Time // of the last sealed event
 	oddity  string    // the first sign, since the last good seal, of where something happened
 	before  leaf
-	sparse  int // gaps in positions; some stores have them everywhere
+	gaps    int   // in positions; some stores have them everywhere
+	settled int64 // the last event of a kind that a restore does not write before its declaration
 
 	kept  []string
 	roots map[int64]events.Hash // of the tree, at the sizes of the kept checkpoints
@@ -41,33 +42,43 @@ type leaf struct {
 	isSeal   bool
 }
 
-// expect notes the sizes at which kept checkpoints will need the root. Their
-// signatures are checked at the end, when every key is known.
-func (s *seals) expect(notes []string) error {
-	s.kept, s.roots = notes, map[int64]events.Hash{}
-	for i, signed := range notes {
-		c, err := checkpoint.Peek(signed)
-		if err != nil {
-			return fmt.Errorf("checkpoint %d of those given: %w", i+1, err)
-		}
-		s.roots[c.Count] = events.Hash{}
+// take checks an event, which has a body here if it is of the directory or the seals, and adds its leaf.
+func (s *seals) take(e *events.Event, hash events.Hash, body events.Body) error {
+	s.noteOddity(e)
+	if err := s.check(body); err != nil {
+		return err
 	}
-	return nil
-}
-
-func (s *seals) add(e *events.Event, hash events.Hash) {
+	if e.Type != "KeysCertified" && e.Type != "ChangeAbandoned" {
+		s.settled = s.verdict.Events
+	}
+	// A gap ends no later than anything that follows it, or old events could be dressed up as a restore.
+	for i := range s.verdict.Gaps {
+		if gap := &s.verdict.Gaps[i]; e.Time.Before(gap.Restored) {
+			gap.Restored = e.Time
+		}
+	}
 	next := leaf{hash, e.Time, e.Position, e.Stream == events.Seals}
-	if gap := next.position != s.before.position+1; gap || next.time.Before(s.before.time) {
-		if s.sparse++; s.oddity == "" && (!gap || s.sparse < 10) {
-			s.oddity = "; the order first looks wrong at " + place(s.verdict.Events, e)
-		}
-	}
 	s.before, s.waiting = next, append(s.waiting, next)
 	if !next.isSeal {
 		s.verdict.Unsealed++
 	}
 	if len(s.waiting) > maxLag {
 		s.growTo(s.tree.Count + 1)
+	}
+	return nil
+}
+
+func (s *seals) noteOddity(e *events.Event) {
+	skipped := e.Position != s.before.position+1
+	if skipped {
+		s.gaps++
+	}
+	switch {
+	case s.oddity != "":
+	case skipped && s.gaps == 1 && s.verdict.Events > 1:
+		s.oddity = "; the store's positions skip just before " + place(s.verdict.Events, e)
+	case e.Time.Before(s.before.time):
+		s.oddity = "; time first runs backward at " + place(s.verdict.Events, e)
 	}
 }
 
@@ -80,11 +91,12 @@ func (s *seals) growTo(count int64) {
 	}
 }
 
-// check takes the body of a directory event or a seal, before its leaf is added.
 func (s *seals) check(body events.Body) error {
 	switch e := body.(type) {
 	case events.HubCreated:
-		if s.root != nil && !s.root.Equal(e.RootKey) {
+		if s.verdict.Events > 1 {
+			return errors.New("it creates the hub a second time")
+		} else if s.root != nil && !s.root.Equal(e.RootKey) {
 			return fmt.Errorf("the log is of the hub with root key %s, not of the key given", statement.HubID(e.RootKey))
 		}
 		s.root = e.RootKey
@@ -98,6 +110,9 @@ func (s *seals) check(body events.Body) error {
 		return err
 	case events.Sealed:
 		c, err := checkpoint.Open(e.Checkpoint, s.keys...)
+		if err == nil && c.Count != e.Count {
+			err = fmt.Errorf("it says that it seals %d events, and its checkpoint says %d", e.Count, c.Count)
+		}
 		if err == nil {
 			err = s.matches(c)
 		}
@@ -105,13 +120,13 @@ func (s *seals) check(body events.Body) error {
 		return err
 	case events.HubRestored:
 		c, err := checkpoint.OpenDeclaration(e.Declaration, s.keys...)
-		if err == nil && c.Count != s.verdict.Events-1 {
+		if err == nil && c.Count < s.settled {
 			err = fmt.Errorf("it declares a restore after event %d, which is not the event before it%s", c.Count, s.oddity)
 		}
 		if err == nil {
 			err = s.matches(c)
 		}
-		s.verdict.Gaps = append(s.verdict.Gaps, Gap{After: c.Count, From: e.Until, Restored: c.Time})
+		s.verdict.Gaps = append(s.verdict.Gaps, Gap{After: c.Count, From: s.sealed, Restored: c.Time})
 		return err
 	}
 	return nil
@@ -140,42 +155,6 @@ func (s *seals) matches(c checkpoint.Checkpoint) error {
 	for _, l := range s.waiting {
 		if !l.isSeal {
 			v.Unsealed++
-		}
-	}
-	return nil
-}
-
-// finish checks the checkpoints that were kept elsewhere, smallest first.
-func (s *seals) finish() error {
-	s.growTo(s.tree.Count + int64(len(s.waiting)))
-	agreed := int64(0)
-	for _, signed := range checkpoint.BySize(s.kept) {
-		c, _ := checkpoint.Peek(signed)
-		name := fmt.Sprintf("the checkpoint of %s over %d events", c.Time.Format(timeLayout), c.Count)
-		_, unsigned := checkpoint.Open(signed, s.keys...)
-		switch gap := s.gapAround(c); {
-		case c.Hub != s.verdict.Hub:
-			return fmt.Errorf("%s is another hub's", name)
-		case unsigned == nil && s.roots[c.Count] == events.Hash(c.Root):
-			s.verdict.Checkpoints, agreed = s.verdict.Checkpoints+1, c.Count
-		case gap != nil:
-			gap.Lost = max(gap.Lost, c.Count-gap.After)
-		case c.Count > s.tree.Count:
-			return fmt.Errorf("%s goes past the log's end at event %d: the end was cut, or the log was read before it was made", name, s.tree.Count)
-		case unsigned != nil:
-			return fmt.Errorf("%s: %w: it has been altered, or its key's certificate has been taken out of the log", name, unsigned)
-		default:
-			return fmt.Errorf("%s does not match the log: history was rewritten between events %d and %d", name, agreed+1, c.Count)
-		}
-	}
-	return nil
-}
-
-// gapAround returns the declared gap in which a checkpoint was made, if any.
-func (s *seals) gapAround(c checkpoint.Checkpoint) *Gap {
-	for i := range s.verdict.Gaps {
-		if gap := &s.verdict.Gaps[i]; c.Count > gap.After && c.Time.Before(gap.Restored) {
-			return gap
 		}
 	}
 	return nil

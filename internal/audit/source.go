@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"time"
 
@@ -21,7 +22,7 @@ type Source interface {
 // StateAt folds the hub's own projections up to a moment, or to the end if that is zero.
 func StateAt(ctx context.Context, source Source, at time.Time) (*projections.State, error) {
 	state := projections.NewState()
-	for event, err := range source.Read(ctx, events.Query{Categories: projections.Categories}) {
+	for event, err := range source.Read(ctx, events.Query{Categories: selectable}) {
 		if err != nil {
 			return nil, err
 		}
@@ -50,8 +51,8 @@ type Holder struct {
 	SiteRole string `json:"siteRole,omitzero"`
 }
 
-// Holders lists each person and grant through which the hub would have sent a call to site.
-func Holders(state *projections.State, site *projections.Site) (holders []Holder) {
+// Holders lists each person and grant through which the hub would have sent a call to site at a moment.
+func Holders(state *projections.State, site *projections.Site, at time.Time) (holders []Holder) {
 	for _, person := range state.People() {
 		role := state.Role(person.Role)
 		if role == nil {
@@ -63,6 +64,9 @@ func Holders(state *projections.State, site *projections.Site) (holders []Holder
 				reason = condition.Reason
 			}
 		}
+		if reason == "" && at.Before(site.PausedUntil) {
+			reason = "it is paused by an operator at the Hub"
+		}
 		for _, grant := range role.Grants {
 			if site.Carries(grant.Tag) {
 				holders = append(holders, Holder{person.Name, role.Name, grant.Tag, grant.Revision, reason == "", reason, site.SiteRole(role.Name)})
@@ -72,13 +76,21 @@ func Holders(state *projections.State, site *projections.Site) (holders []Holder
 	return holders
 }
 
+// ErrNotEmpty is Copy's refusal to mix two logs.
+var ErrNotEmpty = errors.New("the store to write to already holds events; give an empty one")
+
 // Copy appends every event of source to an empty store, unchanged and in the
 // same order, and returns how many. Unless the store orders streams within one
 // Append, it is given one stream at a time.
 func Copy(ctx context.Context, source Source, to events.Store, ordersStreams bool) (count int64, err error) {
 	for _, err := range to.Read(ctx, events.Query{NoBodies: true}) {
-		return 0, cmp.Or(err, errors.New("the store to copy to already holds events; give an empty one"))
+		return 0, cmp.Or(err, ErrNotEmpty)
 	}
+	defer func() {
+		if err != nil && count > 0 {
+			err = fmt.Errorf("%w; the new store has only a part of the log, so empty it before you try again", err)
+		}
+	}()
 	var appends [][]events.Event
 	size := 0
 	flush := func() error {
@@ -90,7 +102,7 @@ func Copy(ctx context.Context, source Source, to events.Store, ordersStreams boo
 			return count, err
 		}
 		if event.Body == nil {
-			return count, errors.New("a bundle withholds the hub's credentials, so a hub cannot be made from it; copy from its store")
+			return count, fmt.Errorf("%s has no body", place(count+1, &event))
 		}
 		newStream := len(appends) == 0 || appends[len(appends)-1][0].Stream != event.Stream
 		if size+event.Size() > events.MaxAppendBytes || newStream && !ordersStreams {

@@ -21,18 +21,23 @@ type Trust struct {
 
 // Verdict is what a log that verifies holds.
 type Verdict struct {
-	Hub         string        `json:"hub"` // the fingerprint of its root key
-	Events      int64         `json:"events"`
-	Last        time.Time     `json:"lastEvent"`
-	Sealed      int64         `json:"sealed"`
-	Unsealed    int64         `json:"unsealed"` // not counting the seals themselves
-	Seals       int64         `json:"seals"`
-	Withheld    int64         `json:"withheldBodies"`
-	Receipts    int64         `json:"receipts"`
-	Checkpoints int           `json:"checkpoints"` // of the Trust's, that the log agrees with
-	Gaps        []Gap         `json:"declaredGaps"`
+	Hub         string    `json:"hub"` // the fingerprint of its root key
+	Events      int64     `json:"events"`
+	Last        time.Time `json:"lastEvent"`
+	Sealed      int64     `json:"sealed"`
+	Unsealed    int64     `json:"unsealed"` // not counting the seals themselves
+	Seals       int64     `json:"seals"`
+	Withheld    int64     `json:"withheldBodies"`
+	Receipts    int64     `json:"receipts"`
+	Checkpoints int       `json:"checkpoints"` // of the Trust's, that the log agrees with
+	Witnessed   int64     `json:"witnessed"`   // how many events the largest of those covers
+	Gaps        []Gap     `json:"declaredGaps"`
+	Setbacks    []Setback `json:"clockSetbacks"` // the first few
+
 	ChainTime   time.Duration `json:"-"`
 	ReceiptTime time.Duration `json:"-"` // in all, across cores
+
+	selectable map[string]head
 }
 
 // Gap is a restore from a backup, which the hub has declared.
@@ -44,30 +49,53 @@ type Gap struct {
 	Lost int64 `json:"eventsKnownLost"`
 }
 
+// Setback is an event dated well before the one that it follows.
+type Setback struct {
+	Event int64     `json:"event"`
+	From  time.Time `json:"from"`
+	To    time.Time `json:"to"`
+}
+
+const (
+	// maxSkew is how far apart the clocks of a hub's nodes may be without remark.
+	maxSkew     = time.Minute
+	maxSetbacks = 10
+)
+
+// A Finding says where a record is not as the hub wrote it. Any other error
+// means that the record could not be read, and says nothing against it.
+type Finding string
+
+func (f Finding) Error() string { return string(f) }
+
+func findingf(format string, args ...any) error { return Finding(fmt.Sprintf(format, args...)) }
+
 func place(number int64, e *events.Event) string {
 	return fmt.Sprintf("event %d (stream %s, revision %d, %s)", number, e.Stream, e.Revision, e.Time.Format(timeLayout))
 }
 
 // Verify checks every body against its header, every stream's chain, every
-// seal and receipt, and the checkpoints given. Its error names the first bad place.
+// seal and receipt, and the checkpoints given. Its Finding names the first bad place.
 func Verify(ctx context.Context, source Source, trust Trust) (Verdict, error) {
 	began := time.Now()
 	v := verifier{chains: newChains(), receipts: startReceipts()}
-	v.seals.root, v.seals.verdict = trust.Root, &v.Verdict
+	v.seals.root, v.seals.verdict, v.selectable = trust.Root, &v.Verdict, v.chains.lasting
 	err := v.seals.expect(trust.Checkpoints)
 	if err == nil {
 		err = v.readAll(ctx, source)
 	}
 	if err == nil {
-		err = v.seals.finish()
+		err = v.chains.checkLate(ctx, source)
 	}
 	if err == nil {
-		err = v.chains.checkLate(ctx, source)
+		err = v.seals.finish()
 	}
 	v.ChainTime = time.Since(began) - v.receipts.waited
 	var badReceipt error
-	v.Receipts, v.ReceiptTime, badReceipt = v.receipts.finish()
-	return v.Verdict, errors.Join(badReceipt, err) // a bad receipt was read before whatever ended the reading
+	if v.Receipts, v.ReceiptTime, badReceipt = v.receipts.finish(); badReceipt != nil {
+		err = badReceipt // it was read before whatever ended the reading
+	}
+	return v.Verdict, err
 }
 
 type verifier struct {
@@ -82,13 +110,16 @@ func (v *verifier) readAll(ctx context.Context, source Source) error {
 		if err != nil {
 			return err
 		}
-		v.Events, v.Last = v.Events+1, event.Time
+		if v.Events++; v.Last.Sub(event.Time) > maxSkew && len(v.Setbacks) < maxSetbacks {
+			v.Setbacks = append(v.Setbacks, Setback{v.Events, v.Last, event.Time})
+		}
+		v.Last = event.Time
 		if err := v.check(&event); err != nil {
-			return fmt.Errorf("%s: %w", place(v.Events, &event), err)
+			return findingf("%s: %v", place(v.Events, &event), err)
 		}
 	}
 	if v.Events == 0 {
-		return errors.New("the log is empty")
+		return Finding("the log is empty")
 	}
 	v.Hub = statement.HubID(v.seals.root)
 	return nil
@@ -101,29 +132,25 @@ func (v *verifier) check(e *events.Event) error {
 	case e.Body == nil:
 		return errors.New("its body has been removed")
 	case len(e.Salt) != events.SaltSize || e.HashBody() != e.BodyHash:
-		return errors.New("its body has been changed")
+		return errors.New("its body, or the hash of it in its header, has been changed")
 	}
-	if v.Events == 1 && e.Type != "HubCreated" {
+	if v.Events == 1 && (e.Stream != events.Directory || e.Type != "HubCreated") {
 		return errors.New("the log does not start with the hub's creation: events were removed or moved")
 	}
 	hash := e.Hash()
 	if err := v.chains.check(v.Events, e, hash); err != nil {
 		return err
 	}
+	var body events.Body
 	if e.Stream == events.Directory || e.Stream == events.Seals {
-		body, err := e.Decode()
-		if err != nil && !errors.Is(err, events.ErrUnknownType) {
+		var err error
+		if body, err = e.Decode(); err != nil && !errors.Is(err, events.ErrUnknownType) {
 			return err
 		}
-		if joined, ok := body.(events.SiteJoined); ok {
-			v.receipts.learn(joined)
-		}
-		if err := v.seals.check(body); err != nil {
-			return err
-		}
-	} else {
-		v.receipts.check(v.Events, e)
 	}
-	v.seals.add(e, hash)
-	return nil
+	if joined, ok := body.(events.SiteJoined); ok {
+		v.receipts.learn(joined)
+	}
+	v.receipts.check(v.Events, e)
+	return v.seals.take(e, hash, body)
 }

@@ -26,6 +26,7 @@ type Place struct {
 
 // Write makes a ZIP archive of a data folder: hub.db and keys/, whatever the
 // hub's store is. The hub may be serving. It returns the number of events.
+// A log that does not verify is still written, and is an error.
 func Write(ctx context.Context, from Place, path string) (int64, error) {
 	if _, err := os.Stat(path); err == nil {
 		return 0, fmt.Errorf("%s exists; a backup never writes over a file", path)
@@ -51,7 +52,34 @@ func Write(ctx context.Context, from Place, path string) (int64, error) {
 	if err := writeArchive(contents, archive); err != nil {
 		return 0, err
 	}
-	return count, os.Rename(archive, path)
+	if err := os.Rename(archive, path); err != nil {
+		return 0, err
+	}
+	if _, _, err := verify(ctx, contents); err != nil {
+		return count, fmt.Errorf("wrote %s, but `hub restore` will refuse it: %w", path, err)
+	}
+	return count, nil
+}
+
+// verify checks the log in a staged data folder against the keys beside it.
+func verify(ctx context.Context, dir string) (*keyring.Ring, audit.Verdict, error) {
+	keys, err := keyring.Open(node.KeysDir(dir))
+	if err != nil {
+		return nil, audit.Verdict{}, err
+	}
+	store, err := stores.In(dir, "").OpenReadOnly(ctx)
+	if err != nil {
+		return nil, audit.Verdict{}, err
+	}
+	defer store.Close()
+	verdict, err := audit.Verify(ctx, store, audit.Trust{Root: keys.Root})
+	if err == nil {
+		err = audit.CheckSelection(ctx, store, verdict)
+	}
+	if err != nil {
+		err = fmt.Errorf("its log does not verify: %w", err)
+	}
+	return keys, verdict, err
 }
 
 func copyEvents(ctx context.Context, from, to stores.Location) (int64, error) {

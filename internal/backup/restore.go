@@ -20,12 +20,15 @@ import (
 	"sitehub/internal/ledger"
 	"sitehub/internal/node"
 	"sitehub/internal/stores"
+	"sitehub/projections"
 )
 
 // Restored says what a backup held.
 type Restored struct {
 	Events int64
 	Until  time.Time
+	// KeyNumber is that of the working keys which the hub will use.
+	KeyNumber int
 }
 
 // Restore makes a hub from a backup, in a place that has none. The gap is
@@ -44,29 +47,33 @@ func Restore(ctx context.Context, path string, to Place, revokeTokens bool) (Res
 	if err := unpack(path, staging); err != nil {
 		return Restored{}, fmt.Errorf("%s is not a whole backup: %w", path, err)
 	}
-	keys, err := keyring.Open(node.KeysDir(staging))
+	keys, verdict, err := verify(ctx, staging)
 	if err != nil {
-		return Restored{}, fmt.Errorf("%s is not a whole backup: %w", path, err)
+		return Restored{}, fmt.Errorf("%s cannot be restored: %w", path, err)
 	}
-	// Keys that are there already may be newer than the backup's, and stay.
+	// Keys that are there already stay, unless they are older than the backup's.
 	keysThere := keyring.Exists(to.KeysDir)
 	if keysThere {
-		backedUp := keys.Root
-		if keys, err = keyring.Open(to.KeysDir); err != nil || !keys.Root.Equal(backedUp) {
+		there, err := keyring.Open(to.KeysDir)
+		if err != nil || !there.Root.Equal(keys.Root) {
 			return Restored{}, fmt.Errorf("%s holds keys that are not this backup's; restore to a new folder", to.KeysDir)
 		}
+		if keysThere = there.Current().Number >= keys.Current().Number; keysThere {
+			keys = there
+		}
 	}
-	restored, err := declare(ctx, staging, keys, revokeTokens)
-	if err != nil {
-		return restored, err
+	if err := declare(ctx, staging, keys, verdict.Last, revokeTokens); err != nil {
+		return Restored{}, err
 	}
-	if _, err := copyEvents(ctx, stores.In(staging, ""), to.Store); err != nil {
-		return restored, fmt.Errorf("restore never writes over a hub: %w", err)
+	if _, err := copyEvents(ctx, stores.In(staging, ""), to.Store); errors.Is(err, audit.ErrNotEmpty) {
+		return Restored{}, errors.New("a restore never writes over a hub's log; give a new --data folder or an empty --store")
+	} else if err != nil {
+		return Restored{}, err
 	}
 	if !keysThere {
 		err = copyKeys(node.KeysDir(staging), to.KeysDir)
 	}
-	return restored, errors.Join(err, os.Rename(filepath.Join(staging, node.AdminTokenFile), filepath.Join(to.DataDir, node.AdminTokenFile)))
+	return Restored{verdict.Events, verdict.Last, keys.Current().Number}, errors.Join(err, os.Rename(filepath.Join(staging, node.AdminTokenFile), filepath.Join(to.DataDir, node.AdminTokenFile)))
 }
 
 func unpack(path, dir string) error {
@@ -81,46 +88,46 @@ func unpack(path, dir string) error {
 	return os.CopyFS(dir, archive)
 }
 
-// declare verifies the log in a staged data folder, and appends the signed gap.
-func declare(ctx context.Context, dir string, keys *keyring.Ring, revokeTokens bool) (restored Restored, err error) {
+// declare appends the signed gap to the log in a staged data folder, and issues an admin token there.
+func declare(ctx context.Context, dir string, keys *keyring.Ring, until time.Time, revokeTokens bool) error {
 	store, err := stores.In(dir, "").Open(ctx)
 	if err != nil {
-		return restored, err
+		return err
 	}
 	defer store.Close()
-	verdict, err := audit.Verify(ctx, store, audit.Trust{Root: keys.Root})
-	if err != nil {
-		return restored, fmt.Errorf("the backup does not verify: %w", err)
-	}
-	l, err := ledger.Open(ctx, store)
-	if err != nil {
-		return restored, err
-	}
-	defer l.Close()
-	hub := &admin.Admin{Ledger: l, Keys: keys, Run: "restore"}
-	by := events.ByHub(hub.Run)
-	restored = Restored{verdict.Events, verdict.Last}
-	if _, err := hub.ReloadKeys(by); err != nil {
-		return restored, err
-	}
-
 	var tree events.Tree
 	for event, err := range store.Read(ctx, events.Query{NoBodies: true}) {
 		if err != nil {
-			return restored, err
+			return err
 		}
 		tree.Add(event.Hash())
 	}
 	declaration, err := checkpoint.Checkpoint{Hub: keys.HubID, Count: tree.Count, Root: tlog.Hash(tree.Root()), Time: time.Now()}.
 		Declare(keys.Current().Number, keys.Current().Seal)
-	if err == nil {
-		err = l.Record(events.Directory, by, events.HubRestored{Declaration: declaration, Until: restored.Until})
-	}
-	if err == nil && revokeTokens {
-		_, err = l.Change(events.Credentials, by, admin.RevokeEverything)
-	}
 	if err != nil {
-		return restored, err
+		return err
 	}
-	return restored, node.WriteAdminToken(hub, dir)
+
+	l, err := ledger.Open(ctx, store)
+	if err != nil {
+		return err
+	}
+	defer l.Close()
+	hub := &admin.Admin{Ledger: l, Keys: keys, Run: "restore"}
+	by := events.ByHub(hub.Run)
+	// The declaration's key has to be certified in the log before it.
+	if _, err := hub.ReloadKeys(by); err != nil {
+		return err
+	}
+	if _, err := l.Change(events.Directory, by, func(*projections.State) ([]events.Body, error) {
+		return []events.Body{events.HubRestored{Declaration: declaration, Until: until}}, nil
+	}); err != nil {
+		return err
+	}
+	if revokeTokens {
+		if _, err := l.Change(events.Credentials, by, admin.RevokeEverything); err != nil {
+			return err
+		}
+	}
+	return node.WriteAdminToken(hub, dir)
 }

@@ -113,7 +113,7 @@ func BySize(notes []string) []string {
 }
 
 // Split finds the signed notes in a file that a person may have saved or
-// pasted: each is four lines from its origin, a blank line and a signature.
+// pasted: each runs from its origin to its signatures.
 func Split(file string) (notes []string) {
 	var lines []string
 	for line := range strings.Lines(file) {
@@ -123,8 +123,12 @@ func Split(file string) (notes []string) {
 		if line == "" || strings.HasPrefix(line, "#") || len(notes) == 0 {
 			continue
 		}
-		if lines = append(lines, line); len(lines) == 5 {
-			notes[len(notes)-1] = strings.Join(lines[:4], "\n") + "\n\n" + line + "\n"
+		if !strings.HasPrefix(line, "— ") {
+			lines = append(lines, line)
+		} else if last := &notes[len(notes)-1]; *last == "" {
+			*last = strings.Join(lines, "\n") + "\n\n" + line + "\n"
+		} else {
+			*last += line + "\n"
 		}
 	}
 	return notes

@@ -26,6 +26,8 @@ const (
 	maxPinned  = 100
 )
 
+var errDamaged = errors.New("is damaged")
+
 // ReadHistory returns the checkpoints that a site has kept, oldest first.
 func ReadHistory(path string) ([]Kept, error) {
 	data, err := os.ReadFile(path)
@@ -36,14 +38,17 @@ func ReadHistory(path string) ([]Kept, error) {
 	}
 	history, err := rawjson.Decode[[]Kept](data)
 	if err != nil {
-		return nil, fmt.Errorf("%s is damaged: %w", path, err)
+		return nil, fmt.Errorf("%s %w: %w", path, errDamaged, err)
 	}
 	return history, nil
 }
 
-// Keep adds a checkpoint to the history at path.
+// Keep adds a checkpoint to the history at path. A damaged history is set aside, and a new one begun.
 func Keep(path string, newest Kept) error {
 	history, err := ReadHistory(path)
+	if errors.Is(err, errDamaged) {
+		err = os.Rename(path, fmt.Sprint(path, ".damaged-", newest.Received.Unix()))
+	}
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"os"
 	"time"
@@ -30,6 +31,18 @@ type record struct {
 	Forget  string  `json:"forget,omitzero"`
 }
 
+// A line holds a record and a checksum over it and all before it, which shows a line changed or lost.
+type line struct {
+	Check  uint32        `json:"check"`
+	Record rawjson.Value `json:"record"`
+}
+
+func (j *Journal) appendLine(data []byte, r record) []byte {
+	encoded := rawjson.Encode(r)
+	j.check = crc32.Update(j.check, crc32.IEEETable, encoded)
+	return append(append(data, rawjson.Encode(line{j.check, encoded})...), '\n')
+}
+
 // Load opens the journal at path, or starts one. If lines in the middle are
 // damaged it keeps the calls that it can read, as a new journal.
 func Load(path string) (*Journal, error) {
@@ -39,16 +52,18 @@ func Load(path string) (*Journal, error) {
 	}
 	j := &Journal{path: path, calls: map[string]*Entry{}}
 	broken := false
-	for line := range bytes.Lines(data) {
-		r, err := rawjson.Decode[record](line)
+	for text := range bytes.Lines(data) {
+		l, _ := rawjson.Decode[line](text) // without a Record if it is damaged
+		r, err := rawjson.Decode[record](l.Record)
 		if r.Format > format {
 			return nil, fmt.Errorf("%s has format %d, and this release reads up to %d; upgrade Sitehub", path, r.Format, format)
 		}
-		if err == nil {
+		if err == nil && l.Check == crc32.Update(j.check, crc32.IEEETable, l.Record) {
 			j.apply(r)
-		} else if bytes.HasSuffix(line, []byte("\n")) { // a last line without one was torn by a crash
+		} else if bytes.HasSuffix(text, []byte("\n")) { // a last line without one was torn by a crash
 			broken = true
 		}
+		j.check = l.Check
 	}
 	if broken || j.id == "" {
 		j.id, j.tunnels = rand.Text(), nil
@@ -80,7 +95,7 @@ func (j *Journal) record(r record) {
 	j.apply(r)
 	j.written++
 	if j.file != nil {
-		n, err := j.file.Write(append(rawjson.Encode(r), '\n'))
+		n, err := j.file.Write(j.appendLine(nil, r))
 		if j.size += n; err != nil {
 			j.closeFile()
 		}
@@ -109,14 +124,14 @@ func (j *Journal) sync(records int64) error {
 // rewrite replaces the file with what is in memory. Both locks are held.
 func (j *Journal) rewrite() error {
 	j.closeFile()
-	var data []byte
-	add := func(r record) { data = append(append(data, rawjson.Encode(r)...), '\n') }
-	add(record{Format: format, Journal: j.id})
-	for _, t := range j.tunnels {
-		add(record{Tunnel: t})
-	}
+	j.check = 0
+	data := j.appendLine(nil, record{Format: format, Journal: j.id})
 	for _, entry := range j.calls {
-		add(record{Entry: entry})
+		data = j.appendLine(data, record{Entry: entry})
+	}
+	// Last, so that a file cut short never shows a tunnel retired without its calls.
+	for _, t := range j.tunnels {
+		data = j.appendLine(data, record{Tunnel: t})
 	}
 	if err := maybe.WriteFile(j.path, data, 0o600); err != nil {
 		return err

@@ -38,8 +38,9 @@ type Journal struct {
 
 	mu      sync.Mutex
 	file    *os.File // nil after a failed write, until it has been rewritten
-	size    int
-	written int64 // records so far
+	size    int      // appended since it was last rewritten
+	check   uint32   // of its last line
+	written int64    // records so far
 	id      string
 	calls   map[string]*Entry
 	tunnels []*tunnel // oldest first
@@ -94,7 +95,10 @@ func (j *Journal) Begin(call, nonce string, sentAt int64) error {
 func (j *Journal) End(call string, fate statement.Fate, outcome string) Entry {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	entry := *j.calls[call]
+	entry := Entry{Call: call}
+	if begun := j.calls[call]; begun != nil {
+		entry = *begun
+	}
 	entry.Fate, entry.Outcome, entry.Ended = fate, outcome, time.Now().UTC()
 	j.record(record{Entry: &entry})
 	return entry

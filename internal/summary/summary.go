@@ -10,11 +10,30 @@ import (
 	"time"
 
 	"sitehub/events"
+	"sitehub/internal/rawjson"
 )
 
 // Of returns the line for a body. It says nothing of a credential's body.
 func Of(body events.Body) string {
 	return cmp.Or(ofDirectory(body), ofHub(body), ofSite(body), ofCall(body))
+}
+
+var credentials = map[string]string{
+	"TokenIssued":        "a token is issued",
+	"TokenRevoked":       "a token is revoked",
+	"InvitationIssued":   "an invitation is issued",
+	"InvitationRevoked":  "an invitation is revoked",
+	"LinkIssued":         "a one-time link is issued",
+	"PasswordSet":        "a password is set",
+	"PasswordRemoved":    "a password is removed",
+	"ProviderVouched":    "a person signs in through single sign-on",
+	"AssistantConnected": "a person connects an assistant",
+	"AssistantRefreshed": "an assistant renews its tokens",
+}
+
+// OfCredential returns the line for an event of the credentials stream, from its type alone.
+func OfCredential(eventType string) string {
+	return cmp.Or(credentials[eventType], "a credential changes") + " (details withheld)"
 }
 
 func ofDirectory(body events.Body) string {
@@ -77,9 +96,15 @@ func ofHub(body events.Body) string {
 	case events.KeysCertified:
 		return fmt.Sprintf("use working keys number %d", e.Number)
 	case events.SettingsChanged:
-		return "set " + strings.Trim(fmt.Sprintf("%+v", e.Settings), "{}")
+		return "set " + strings.NewReplacer(`"`, "", "{", "", "}", "", ":", " ", ",", ", ").Replace(string(rawjson.Encode(e.Settings)))
 	case events.LicenseInstalled:
 		return fmt.Sprintf("install license %s for %d sites", e.License.ID, e.License.Sites)
+	case events.ChangeBegun:
+		return "a large change begins; it takes effect when it is committed"
+	case events.ChangeCommitted:
+		return "the large change takes effect"
+	case events.ChangeAbandoned:
+		return "the unfinished change is discarded, and never took effect"
 	case events.CheckInFailed:
 		return "a license check-in failed: " + e.Reason
 	case events.ConnectionsBlocked:

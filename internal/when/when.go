@@ -24,7 +24,7 @@ func (d *Duration) UnmarshalText(text []byte) error {
 	var days time.Duration
 	if parts := daysFirst.FindStringSubmatch(rest); parts != nil {
 		count, _ := strconv.Atoi(parts[1])
-		if days, rest = time.Duration(count)*24*time.Hour, parts[3]+"0s"; parts[2] == "w" {
+		if days, rest = time.Duration(count)*24*time.Hour, "0s"+parts[3]; parts[2] == "w" {
 			days *= 7
 		}
 	}
@@ -44,6 +44,7 @@ type Moment struct{ First, Last time.Time }
 
 var (
 	withoutZone = regexp.MustCompile(`^\d{4}-\d\d-\d\dT\d\d:\d\d(:\d\d(\.\d+)?)?$`)
+	months      = regexp.MustCompile(`^\d+ ?(M|mo|months?)( ago)?$`)
 	localDate   = regexp.MustCompile(`^\d{1,2}[/.-]\d{1,2}[/.-]\d{2,4}`)
 )
 
@@ -60,6 +61,9 @@ func (m *Moment) UnmarshalText(text []byte) error {
 	if day, err := time.Parse(time.DateOnly, given); err == nil {
 		*m = Moment{day, day.AddDate(0, 0, 1).Add(-time.Nanosecond)}
 		return nil
+	}
+	if months.MatchString(given) {
+		return fmt.Errorf("%q could be months or minutes; write days, such as 90d, or minutes, such as 15m", given)
 	}
 	var ago Duration
 	if ago.UnmarshalText([]byte(strings.TrimSuffix(given, "ago"))) == nil && ago > 0 {

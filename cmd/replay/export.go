@@ -1,0 +1,58 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"sitehub/internal/audit"
+	"sitehub/internal/cli"
+	"sitehub/internal/stores"
+)
+
+type exportCommand struct{}
+
+func (*exportCommand) Run(ctx context.Context, replay *commands) error {
+	if cli.IsTerminal(os.Stdout) {
+		return cli.UsageError("send the bundle to a file: replay export > audit.jsonl")
+	}
+	return replay.read(ctx, func(log *record) error {
+		count, err := audit.Export(ctx, log, os.Stdout)
+		if err == nil {
+			cli.Note("Exported %d events.", count)
+		}
+		return err
+	})
+}
+
+type copyCommand struct {
+	To string `required:"" placeholder:"URL" help:"The empty store: sqlite:PATH, postgres://… or esdb://…."`
+}
+
+func (c *copyCommand) Run(ctx context.Context, replay *commands) error {
+	if replay.File != "" {
+		return cli.UsageError("a bundle withholds the hub's credentials, so a hub cannot be made from it; copy from --data or --store")
+	}
+	return replay.read(ctx, func(log *record) error {
+		to := stores.Location(c.To)
+		store, err := to.Open(ctx)
+		if err != nil {
+			return err
+		}
+		return errors.Join(copyAndVerify(ctx, log, &record{Source: store, store: store}, to.OrdersStreams()), store.Close())
+	})
+}
+
+func copyAndVerify(ctx context.Context, from, to *record, ordersStreams bool) error {
+	count, err := audit.Copy(ctx, from, to.store, ordersStreams)
+	if err != nil {
+		return err
+	}
+	verdict, err := audit.Verify(ctx, to, audit.Trust{})
+	if err != nil {
+		return fmt.Errorf("copied %d events, but could not verify the copy: %w", count, err)
+	}
+	cli.Note("Copied %d events, and the copy verifies with its %d seals. Start the hub on it with the same keys.", count, verdict.Seals)
+	return nil
+}
