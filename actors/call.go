@@ -94,7 +94,7 @@ func (c *siteCall) run(ctx context.Context) calllog.Result {
 }
 
 func (c *siteCall) judge() (projections.Permit, *projections.Refusal) {
-	if c.system.config.Ledger.Fresh() != nil {
+	if c.system.config.Ledger.Ready() != nil {
 		return projections.Permit{}, projections.Unsent(events.InternalError, "This Hub node cannot read its event log, so it takes no calls.")
 	}
 	return ledger.Get2(c.system.config.Ledger, func(s *projections.State) (projections.Permit, *projections.Refusal) {

@@ -13,8 +13,8 @@ import (
 
 const (
 	readTimeout = 20 * time.Second
-	// readyTimeout keeps a request from waiting out a store that has gone silent.
-	readyTimeout = 3 * time.Second
+	// refreshTimeout keeps a request from waiting out a store that has gone silent.
+	refreshTimeout = 3 * time.Second
 	// freshFor is how long a revoke made on another node may go unseen by a call under way.
 	freshFor     = time.Second
 	pollInterval = freshFor / 4
@@ -138,19 +138,20 @@ func (l *Ledger) catchUp(giveUp <-chan time.Time) error {
 	}
 }
 
-// Ready is for the start of a request. Unless it returns an error, the state
+// Refresh is for the start of a request. Unless it returns an error, the state
 // has every change that any node has completed.
-func (l *Ledger) Ready() error {
+func (l *Ledger) Refresh() error {
 	if err := l.last.Load().err; err != nil || !l.shared.Load() {
 		return err
 	}
-	return l.catchUp(time.After(readyTimeout))
+	return l.catchUp(time.After(refreshTimeout))
 }
 
-// Fresh is for the later steps of a request, where the state may be a second behind other nodes.
-func (l *Ledger) Fresh() error {
+// Ready returns an error if the state may be more than a second behind the
+// log, in which case it could hold a grant that has been revoked.
+func (l *Ledger) Ready() error {
 	if last := l.last.Load(); last.err == nil && time.Since(last.began) < freshFor {
 		return nil
 	}
-	return l.Ready()
+	return l.Refresh()
 }

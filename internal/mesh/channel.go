@@ -36,7 +36,7 @@ func (m *Member) Open(ctx context.Context, run, service string) (*Channel, error
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !p.reachable {
+	if !p.reachable || p.leaving {
 		return nil, ErrUnreachable
 	}
 	p.lastChannel++

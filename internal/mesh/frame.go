@@ -19,9 +19,10 @@ type Message struct {
 // A frame is one line of JSON, then the payload. Without a channel it is a heartbeat.
 // Nodes of different releases meet in a rolling upgrade, so members are only ever added.
 type frame struct {
-	From   string `json:"from"`
-	Number uint64 `json:"n"`
-	Heard  uint64 `json:"heard"` // the number of the last frame from the other side
+	From    string `json:"from"`
+	Number  uint64 `json:"n"`
+	Heard   uint64 `json:"heard"`            // the number of the last frame from the other side
+	Leaving bool   `json:"leaving,omitzero"` // the sender takes no new channels
 
 	Channel uint64 `json:"channel,omitzero"`
 	Back    bool   `json:"back,omitzero"`    // sent to the side that opened the channel

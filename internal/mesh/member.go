@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -28,6 +29,7 @@ type Member struct {
 
 	ctx      context.Context
 	leave    context.CancelFunc
+	leaving  atomic.Bool
 	services sync.Map // the func(*Channel) of each name
 
 	mu    sync.Mutex
@@ -49,6 +51,25 @@ func (n *Network) Join(run string, key func() ed25519.PrivateKey) (*Member, erro
 
 // actorName keeps what was sent to an earlier run from reaching a later one at its address.
 func actorName(run string) string { return "relay-" + run }
+
+// Drain tells the other nodes to open no more channels to this one. It returns
+// once they know, and have had the end of every channel, or when ctx ends.
+func (m *Member) Drain(ctx context.Context) {
+	if m == nil {
+		return
+	}
+	m.leaving.Store(true)
+	ticks := time.Tick(beatInterval / 10)
+	for _, p := range m.all() {
+		for mark := uint64(0); !p.settled(&mark); {
+			select {
+			case <-ticks:
+			case <-ctx.Done():
+				return
+			}
+		}
+	}
+}
 
 // Leave ends every channel.
 func (m *Member) Leave() {

@@ -26,7 +26,9 @@ type peer struct {
 	mu          sync.Mutex // held while sending, so that frames leave in the order of their numbers
 	sent, heard uint64
 	confirmed   uint64 // frames up to this number are no news of the peer
+	lastUse     uint64 // the number of the last frame sent on a channel
 	reachable   bool
+	leaving     bool
 	dismissed   bool
 	quietBeats  int
 	channels    map[channelID]*Channel
@@ -42,8 +44,11 @@ func newPeer(m *Member, pid *actor.PID) *peer {
 // send needs mu.
 func (p *peer) send(f *frame) {
 	if p.sent++; p.pid.GetAddress() != "" && !p.dismissed {
-		f.From, f.Number, f.Heard = p.member.run, p.sent, p.heard
+		f.From, f.Number, f.Heard, f.Leaving = p.member.run, p.sent, p.heard, p.member.leaving.Load()
 		p.member.network.system.Root.Send(p.pid, f.encode())
+	}
+	if f.Channel != 0 {
+		p.lastUse = p.sent
 	}
 }
 
@@ -63,6 +68,18 @@ func (p *peer) silent() bool {
 	return p.quietBeats >= silentBeats
 }
 
+// settled reports whether the peer has no channel open and has heard every frame up to mark.
+// Until then it keeps mark at the frame that the peer has to hear.
+func (p *peer) settled(mark *uint64) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if *mark == 0 || len(p.channels) > 0 || p.lastUse > *mark {
+		p.send(&frame{})
+		*mark = p.sent
+	}
+	return !p.reachable || p.confirmed >= *mark
+}
+
 func (p *peer) receive(f *frame) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -72,7 +89,7 @@ func (p *peer) receive(f *frame) {
 	if f.Number != p.heard+1 {
 		p.endChannels()
 	}
-	p.heard = f.Number
+	p.heard, p.leaving = f.Number, f.Leaving
 	// Only an answer to a new frame shows that both directions work.
 	if f.Heard > p.confirmed {
 		p.confirmed, p.reachable, p.quietBeats = f.Heard, true, 0

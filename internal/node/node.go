@@ -177,6 +177,7 @@ func (n *Node) Close() error {
 	draining, cancel := context.WithTimeout(n.ctx, drainTimeout) // other nodes' calls may be on its tunnels
 	defer cancel()
 	n.actors.Drain(draining)
+	n.mesh.Drain(draining)
 	n.actors.Close()
 	n.stop()
 	n.tasks.Wait()

@@ -11,6 +11,7 @@ import (
 	"github.com/coder/websocket"
 	"golang.org/x/time/rate"
 
+	"sitehub/internal/admin"
 	"sitehub/internal/hubhttp"
 	"sitehub/internal/ledger"
 	"sitehub/internal/tunnel"
@@ -47,8 +48,17 @@ func (n *Node) routes() (http.Handler, error) {
 			http.Error(w, "this hub answers only for localhost; start it with --public-url to serve another name", http.StatusForbidden)
 			return
 		}
+		if !diagnoses(r.URL.Path) && n.ledger.Refresh() != nil && r.URL.Path != "/mcp" { // which says it in JSON-RPC
+			admin.Respond(n.Admin, w, struct{}{}, &hubhttp.Problem{Status: http.StatusServiceUnavailable, Message: "this hub node cannot read its event log"})
+			return
+		}
 		mux.ServeHTTP(w, r)
 	}), err
+}
+
+// diagnoses reports whether a path has to answer while the store is down.
+func diagnoses(path string) bool {
+	return path == "/healthz" || path == "/metrics" || strings.HasPrefix(path, "/debug/")
 }
 
 // sameOrigin keeps the pages of other web sites from calling a handler.

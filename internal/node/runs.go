@@ -121,7 +121,7 @@ func (n *Node) followRuns() {
 
 func (n *Node) burySilent() {
 	// A node that cannot read the log may be the one that is cut off.
-	if silent := n.mesh.Silent(); len(silent) > 0 && n.ledger.Ready() == nil && !n.isLost() {
+	if silent := n.mesh.Silent(); len(silent) > 0 && n.ledger.Refresh() == nil && !n.isLost() {
 		if err := n.bury(n.ctx, silent, n.run); err != nil {
 			n.Logger.Error("a lost run could not be logged", "error", err)
 		}

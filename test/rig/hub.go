@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"sitehub/events"
+	"sitehub/internal/pgtest"
 	"sitehub/internal/rawjson"
 )
 
@@ -23,18 +24,24 @@ people:
   - {name: bob, role: Visitors}
 `
 
-// Hub is a running hub.
+// Hub is a running hub. In a cluster, its Process and Dir are the first node's.
 type Hub struct {
 	*Process
-	T        testing.TB
-	URL, Dir string
-	address  string
-	flags    []string
+	T          testing.TB
+	URL, Dir   string
+	Nodes      []*Node        // of a cluster
+	Postgres   *pgtest.Server // of a cluster
+	address    string
+	flags, env []string
 }
 
 // NewHub starts a hub with Fleet applied. The flags are added to hub serve.
+// It is a cluster if SITEHUB_TEST_NODES gives a number of nodes.
 func NewHub(t testing.TB, flags ...string) *Hub {
 	t.Helper()
+	if nodes := clusterSize(); nodes > 0 {
+		return NewCluster(t, nodes, flags...)
+	}
 	h := &Hub{T: t, Dir: filepath.Join(t.TempDir(), "hub"), address: FreeAddress(t), flags: flags}
 	h.URL = "http://" + h.address
 	h.Start()
@@ -45,8 +52,29 @@ func NewHub(t testing.TB, flags ...string) *Hub {
 // Start runs the hub again, on the same folder and port, after Kill or Stop.
 func (h *Hub) Start() {
 	h.T.Helper()
-	h.Process = Start(h.T, h.Command(slices.Concat([]string{"serve", "--listen", h.address}, h.flags)...))
-	h.Await("the hub is ready")
+	for _, node := range h.Nodes {
+		node.Start()
+		h.Process = h.Nodes[0].Process
+	}
+	if h.Nodes == nil {
+		h.Process = Start(h.T, h.Command(slices.Concat([]string{"serve", "--listen", h.address}, h.flags)...))
+		h.Await("the hub is ready")
+	}
+}
+
+// Kill is kill -9 for every node.
+func (h *Hub) Kill() { h.each((*Process).Kill) }
+
+// Stop stops every node cleanly.
+func (h *Hub) Stop() { h.each((*Process).Stop) }
+
+func (h *Hub) each(do func(*Process)) {
+	for _, node := range h.Nodes {
+		do(node.Process)
+	}
+	if h.Nodes == nil {
+		do(h.Process)
+	}
 }
 
 // Command is the hub program, pointed at this hub.
@@ -57,7 +85,7 @@ func (h *Hub) Replay(args ...string) *exec.Cmd { return h.command("replay", args
 
 func (h *Hub) command(program string, args []string) *exec.Cmd {
 	command := Command(h.T, program, args...)
-	command.Env = append(command.Env, "HUB_DATA="+h.Dir)
+	command.Env = slices.Concat(command.Env, h.env, []string{"HUB_DATA=" + h.Dir})
 	return command
 }
 

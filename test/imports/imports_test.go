@@ -1,0 +1,52 @@
+// Package imports_test keeps the packages' imports running one way.
+package imports_test
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+
+	"sitehub/test/rig"
+)
+
+func TestImportsRunOneWay(t *testing.T) {
+	const (
+		fronts    = "sitehub/internal/endpoint sitehub/internal/admin sitehub/internal/console sitehub/internal/auth sitehub/internal/node sitehub/cmd/"
+		actorsLib = "github.com/asynkron/protoactor-go"
+		drivers   = "modernc.org/sqlite github.com/jackc/ github.com/EventStore/"
+	)
+	// What each package may not depend on, even indirectly.
+	forbidden := map[string]string{
+		"./events/...":         "sitehub/projections sitehub/actors " + fronts,
+		"./projections/...":    "sitehub/actors sitehub/internal/ledger " + fronts + " " + actorsLib + " " + drivers,
+		"./actors/...":         fronts,
+		"./internal/tunnel":    "sitehub/events sitehub/projections sitehub/actors sitehub/internal/statement sitehub/internal/connector " + fronts,
+		"./internal/statement": "sitehub/events sitehub/projections sitehub/actors sitehub/internal/tunnel sitehub/internal/connector " + fronts,
+		"./cmd/site":           "sitehub/events/ sitehub/actors " + actorsLib + " " + drivers,
+		"./cmd/...":            "sitehub/test/ testing",
+	}
+	for pattern, prefixes := range forbidden {
+		for dependency := range strings.Lines(goList(t, "-deps", pattern)) {
+			for prefix := range strings.FieldsSeq(prefixes) {
+				if strings.HasPrefix(dependency, prefix) {
+					t.Errorf("%s depends on %s", pattern, dependency)
+				}
+			}
+		}
+	}
+}
+
+func TestOnlyStatementUsesJWX(t *testing.T) {
+	for line := range strings.Lines(goList(t, "-f", "{{.ImportPath}} {{.Imports}}", "./...")) {
+		if user, imports, _ := strings.Cut(line, " "); strings.Contains(imports, "lestrrat-go/jwx") && user != "sitehub/internal/statement" {
+			t.Errorf("%s imports jwx", user)
+		}
+	}
+}
+
+func goList(t *testing.T, args ...string) string {
+	t.Helper()
+	command := exec.Command("go", append([]string{"list"}, args...)...)
+	command.Dir = rig.Root()
+	return rig.Must(t, command)
+}
