@@ -1,9 +1,6 @@
 package events
 
-import (
-	"encoding/json"
-	"time"
-)
+import "time"
 
 // The events of a site's stream.
 type (
@@ -35,6 +32,13 @@ type (
 		Site   Ref    `json:"site"`
 		Nonce  string `json:"nonce"`
 		Report Report `json:"report"`
+	}
+	// ToolsChanged says how the tools of the report after it differ from the site's last.
+	ToolsChanged struct {
+		fact
+		Site    Ref          `json:"site"`
+		Changes []ToolChange `json:"changes"`
+		More    int          `json:"more,omitzero"` // changes past those listed
 	}
 	// SitePaused has the hub refuse calls to a site until a time.
 	SitePaused struct {
@@ -113,30 +117,4 @@ type Doubt struct {
 	Nonce   string `json:"nonce"`
 	Journal string `json:"journal"`
 	SentAt  int64  `json:"sentAt"` // Unix milliseconds
-}
-
-// The events of the catalog stream, which stores what many sites have in common once.
-type (
-	// ToolDefined holds a tool definition as its server wrote it.
-	ToolDefined struct {
-		fact
-		Tool       string          `json:"tool"`
-		Hash       string          `json:"hash"`
-		Definition json.RawMessage `json:"definition"`
-	}
-	// ToolsetDefined holds the tools of one or more sites.
-	ToolsetDefined struct {
-		fact
-		Hash  string         `json:"hash"`
-		Tools []ToolsetEntry `json:"tools"`
-	}
-)
-
-// ToolsetEntry is a definition and how a site classes it.
-type ToolsetEntry struct {
-	Definition string `json:"definition"` // its hash
-	ReadOnly   bool   `json:"readOnly,omitzero"`
-	Confirm    bool   `json:"confirm,omitzero"`
-	Asks       bool   `json:"asks,omitzero"`
-	Whole      bool   `json:"whole,omitzero"`
 }

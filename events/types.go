@@ -51,6 +51,9 @@ func codecs() (map[reflect.Type]codec, map[storedType]codec) {
 	add(current[ReceiptUnmatched]("ReceiptUnmatched", 1))
 	add(current[ToolDefined]("ToolDefined", 1))
 	add(current[ToolsetDefined]("ToolsetDefined", 1))
+	add(current[ToolsChanged]("ToolsChanged", 1))
+	add(current[ToolApproved]("ToolApproved", 1))
+	add(current[ToolApprovalRevoked]("ToolApprovalRevoked", 1))
 	add(current[RunStarted]("RunStarted", 1))
 	add(current[RunStopped]("RunStopped", 1))
 	add(current[OperatorActed]("OperatorActed", 1))
@@ -61,6 +64,10 @@ func codecs() (map[reflect.Type]codec, map[storedType]codec) {
 	add(current[CallFinished]("CallFinished", 1))
 	add(current[CallSettled]("CallSettled", 1))
 	add(current[RefusalsCounted]("RefusalsCounted", 1))
+
+	add(current[JobStarted]("JobStarted", 1))
+	add(current[JobResumed]("JobResumed", 1))
+	add(current[JobEnded]("JobEnded", 1))
 
 	add(current[Sealed]("Sealed", 1))
 	return byGoType, byStoredType

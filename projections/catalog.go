@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"time"
 
 	"sitehub/events"
 	"sitehub/internal/rawjson"
@@ -14,6 +15,8 @@ import (
 type catalog struct {
 	definitions map[string]*tooldef.Definition // by hash
 	toolsets    map[string]map[string]Tool     // by hash, then by the tool's name
+	firstSeen   map[Tool]time.Time             // of every variant there has been
+	approved    map[events.ToolsetEntry]bool
 }
 
 // Tool is a definition as one site classes it.
@@ -33,29 +36,44 @@ func (t Tool) TakesTag() bool {
 	return t.ReadOnly && !t.Confirm && !t.Asks && !t.Whole && !t.definition.OwnTag
 }
 
+// JSON is the definition as its server wrote it.
+func (t Tool) JSON() rawjson.Value { return t.definition.JSON }
+
 // Listing is the definition that the hub lists for the tool.
 func (t Tool) Listing() json.RawMessage { return json.RawMessage(t.definition.Listing(t.TakesTag())) }
 
 func (t Tool) coveredBy(access events.Access) bool { return t.ReadOnly || access == events.ReadWrite }
 
 func newCatalog() catalog {
-	return catalog{definitions: map[string]*tooldef.Definition{}, toolsets: map[string]map[string]Tool{}}
+	return catalog{
+		definitions: map[string]*tooldef.Definition{}, toolsets: map[string]map[string]Tool{},
+		firstSeen: map[Tool]time.Time{}, approved: map[events.ToolsetEntry]bool{},
+	}
 }
 
-func (c *catalog) applyCatalog(body events.Body) {
+func (s *State) applyCatalog(body events.Body, at time.Time) {
 	switch e := body.(type) {
 	case events.ToolDefined:
-		if definition, err := tooldef.Parse(e.Definition); err == nil {
-			c.definitions[e.Hash] = definition
+		if definition, err := tooldef.Parse(e.Definition); err == nil && !s.HasDefinition(e.Hash) {
+			s.definitions[e.Hash] = definition
 		}
 	case events.ToolsetDefined:
 		tools := make(map[string]Tool, len(e.Tools))
 		for _, entry := range e.Tools {
-			if definition := c.definitions[entry.Definition]; definition != nil {
-				tools[definition.Name] = Tool{entry, definition}
+			if definition := s.definitions[entry.Definition]; definition != nil {
+				tool := Tool{entry, definition}
+				if tools[definition.Name] = tool; s.firstSeen[tool].IsZero() {
+					s.firstSeen[tool] = at
+				}
 			}
 		}
-		c.toolsets[e.Hash] = tools
+		s.toolsets[e.Hash] = tools
+	case events.ToolApproved:
+		s.approved[e.ToolsetEntry] = true
+		s.toolsVersion++
+	case events.ToolApprovalRevoked:
+		delete(s.approved, e.ToolsetEntry)
+		s.toolsVersion++
 	}
 }
 
@@ -91,7 +109,9 @@ func (s *State) Tools(role *Role) ToolList {
 	votes := map[Tool]int{}
 	for toolset, sites := range holders {
 		for _, tool := range s.toolsets[toolset] {
-			votes[tool] += sites
+			if s.usable(tool) {
+				votes[tool] += sites
+			}
 		}
 	}
 	list := ToolList{}
@@ -131,7 +151,7 @@ func (t Tool) OutputSchema() json.RawMessage {
 func (s *State) SiteWith(personID, tool string) string {
 	role := s.RoleOf(personID)
 	for _, site := range s.sites {
-		if _, has := s.toolsOf(site)[tool]; has && role.Covers(site) && site.Connected() && site.Reason(role.Name) == "" {
+		if own, has := s.toolsOf(site)[tool]; has && s.usable(own) && role.Covers(site) && site.Connected() && site.Reason(role.Name) == "" {
 			return site.Name
 		}
 	}

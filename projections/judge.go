@@ -29,7 +29,7 @@ func (s *State) Target(call Call, tools ToolList) (Target, *Refusal) {
 	label, siteRefusal := textArgument(call, tooldef.Site)
 	tool, known := tools[call.Tool]
 	if site := s.Site(label); s.RoleOf(call.Caller.Person.ID).Covers(site) {
-		if own, has := s.toolsOf(site)[call.Tool]; has {
+		if own, has := s.toolsOf(site)[call.Tool]; has && s.usable(own) {
 			tool = own
 		}
 	}
@@ -127,6 +127,8 @@ func (s *State) MayCall(call Call, label string, acrossTag bool, now time.Time) 
 	switch {
 	case !has:
 		return permit, lacksTool(site, call.Tool)
+	case !s.usable(tool):
+		return permit, Unsent(events.OperationRefused, "Site '%s' has a new or changed definition of '%s', which a Hub administrator has not approved (approveToolChanges; see `hub tools`).", site.Name, call.Tool)
 	case !tool.coveredBy(call.Caller.Access):
 		return permit, readOnlyAccess(call.Tool)
 	case acrossTag && !tool.TakesTag():

@@ -11,13 +11,14 @@ import (
 )
 
 // Categories are the streams that a State is folded from. Calls are not among them.
-var Categories = []string{events.Directory, events.Credentials, events.Catalog, events.Nodes, events.SiteCategory}
+var Categories = []string{events.Directory, events.Credentials, events.Catalog, events.Nodes, events.SiteCategory, events.JobCategory}
 
 // State is the hub as of some event.
 type State struct {
 	Directory
 	Credentials
 	catalog
+	jobs jobs
 	runs map[string]events.RunStarted
 
 	// Position is that of the last event applied.
@@ -33,7 +34,7 @@ type State struct {
 // NewState returns the state before any event.
 func NewState() *State {
 	return &State{
-		Directory: newDirectory(), Credentials: newCredentials(), catalog: newCatalog(),
+		Directory: newDirectory(), Credentials: newCredentials(), catalog: newCatalog(), jobs: newJobs(),
 		runs: map[string]events.RunStarted{}, revisions: map[string]int64{},
 	}
 }
@@ -65,15 +66,20 @@ func (s *State) Apply(e *events.Event) error {
 	}
 	switch category {
 	case events.Directory:
-		s.applyChange(change{body, e.Revision, e.Time})
+		approving := s.Settings.ApproveToolChanges
+		if s.applyChange(change{body, e.Revision, e.Time}); s.Settings.ApproveToolChanges && !approving {
+			s.approveWhatSitesHold()
+		}
 	case events.Credentials:
 		s.applyCredential(body, e.Time)
 	case events.Catalog:
-		s.applyCatalog(body)
+		s.applyCatalog(body, e.Time)
 	case events.Nodes:
 		s.applyRun(body)
 	case events.SiteCategory:
 		s.applySite(body, e.Time)
+	case events.JobCategory:
+		s.jobs.apply(body, e.Revision, e.Time)
 	}
 	return nil
 }

@@ -23,6 +23,7 @@ type callCommand struct {
 	Arguments string `arg:"" optional:"" default:"{}" name:"json" help:"Its arguments, or - for standard input."`
 	NoForms   bool   `help:"Act as an assistant that cannot ask the person."`
 	JSON      bool   `help:"Print the whole MCP result."`
+	jobFlags
 }
 
 // connect opens an MCP session with a hub.
@@ -46,8 +47,12 @@ func (c *callCommand) Run(ctx context.Context, hub *commands) error {
 	if err != nil {
 		return err
 	}
-	if _, err := rawjson.ParseObject(arguments); err != nil {
+	members, err := rawjson.ParseObject(arguments)
+	if err != nil {
 		return cli.UsageError(fmt.Sprintf(`the arguments must be a JSON object, such as '{"site": "east-lab"}': %v`, err))
+	}
+	if !c.Job && c.jobFlags != (jobFlags{}) {
+		return cli.UsageError("--group-by and --concurrency go with --job")
 	}
 	if client.Token == "" {
 		return cli.UsageError("give a person's token with HUB_TOKEN or --token; `hub token create PERSON` makes one")
@@ -61,8 +66,22 @@ func (c *callCommand) Run(ctx context.Context, hub *commands) error {
 		return c.listTools(ctx, session)
 	}
 
+	var result rawjson.Value
+	if call := c.caller(ctx, session); c.Job {
+		result, err = c.runJob(call, c.Tool, members)
+	} else {
+		result, err = call(c.Tool, arguments)
+	}
+	if result == nil {
+		return err
+	}
+	return errors.Join(c.print(result), err)
+}
+
+// caller shows progress and questions on the terminal.
+func (c *callCommand) caller(ctx context.Context, session *mcpclient.Session) toolCaller {
 	var status cli.Status
-	call := mcpclient.Call{Name: c.Tool, Arguments: arguments, Progress: func(params rawjson.Object) { showProgress(&status, params) }}
+	call := mcpclient.Call{Progress: func(params rawjson.Object) { showProgress(&status, params) }}
 	if !c.NoForms {
 		input := bufio.NewScanner(os.Stdin)
 		call.Ask = func(ctx context.Context, form rawjson.Value) (rawjson.Value, error) {
@@ -70,11 +89,11 @@ func (c *callCommand) Run(ctx context.Context, hub *commands) error {
 			return askOnTerminal(ctx, input, form)
 		}
 	}
-	result, err := session.CallTool(ctx, call)
-	if status.Clear(); err != nil {
-		return err
+	return func(tool string, arguments rawjson.Value) (rawjson.Value, error) {
+		defer status.Clear()
+		call.Name, call.Arguments = tool, arguments
+		return session.CallTool(ctx, call)
 	}
-	return c.print(result)
 }
 
 func (c *callCommand) listTools(ctx context.Context, session *mcpclient.Session) error {

@@ -1,0 +1,158 @@
+package projections
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"sitehub/events"
+	"sitehub/internal/rawjson"
+)
+
+// A Sheet is what a job asks and what its sites have answered. It is stored in
+// parts, each a Sheet that Add joins to those before it.
+type Sheet struct {
+	Arguments rawjson.Value `json:"arguments,omitzero"`
+	Meta      rawjson.Value `json:"meta,omitzero"`
+	Sites     []JobSite     `json:"sites,omitempty"`
+	Answers   []JobAnswer   `json:"answers,omitempty"` // each distinct one once
+	Visits    []Visit       `json:"visits,omitempty"`  // in the order that they ended
+}
+
+// A Visit says which site gave which answer, by their places in the Sheet.
+type Visit struct {
+	Site   int `json:"s"`
+	Answer int `json:"a"`
+}
+
+// JobAnswer is what a job came to at one or more sites.
+type JobAnswer struct {
+	Digest  events.Hash    `json:"digest"`
+	Outcome events.Outcome `json:"outcome"`
+	Result  rawjson.Value  `json:"result,omitzero"`
+	// Message and Detail are a Refusal's, with AnySite for the site's label.
+	Message string `json:"message,omitzero"`
+	Detail  string `json:"detail,omitzero"`
+}
+
+// Text is the whole message, for the person whose job it is.
+func (a JobAnswer) Text() string { return (&Refusal{Message: a.Message, Detail: a.Detail}).Text("") }
+
+// AnySite stands for a quoted label, so that sites refused for one reason have one message.
+const AnySite = "'<site>'"
+
+// Add joins the next part.
+func (s *Sheet) Add(part Sheet) {
+	if part.Arguments != nil {
+		s.Arguments, s.Meta = part.Arguments, part.Meta
+	}
+	s.Sites, s.Answers, s.Visits = append(s.Sites, part.Sites...), append(s.Answers, part.Answers...), append(s.Visits, part.Visits...)
+}
+
+// Unfinished returns the places of the sites that have no outcome, in order.
+func (s *Sheet) Unfinished() (sites []int) {
+	finished := make([]bool, len(s.Sites))
+	for _, visit := range s.Visits {
+		finished[visit.Site] = true
+	}
+	for site := range s.Sites {
+		if !finished[site] {
+			sites = append(sites, site)
+		}
+	}
+	return sites
+}
+
+// Held reports, for each site of a sheet, whether a person's role holds the MCP grant there now.
+func (s *State) Held(personID string, sheet *Sheet) []bool {
+	held, role := make([]bool, len(sheet.Sites)), s.RoleOf(personID)
+	for i, site := range sheet.Sites {
+		held[i] = role.Covers(s.SiteByID(site.ID))
+	}
+	return held
+}
+
+// A Group is the sites of a job that came to the same thing.
+type Group struct {
+	JobAnswer
+	Count int
+	Sites []string // their labels, in order
+}
+
+// Groups returns the sheet's groups, largest first. Sites that are not held are
+// only counted. With a pointer, results are compared by the value there, which takes their place.
+func (s *Sheet) Groups(held []bool, groupBy jsontext.Pointer) []Group {
+	var groups []*Group
+	byKey, byAnswer := map[string]*Group{}, make([]*Group, len(s.Answers))
+	hidden := Group{JobAnswer: JobAnswer{Outcome: events.NotPermitted, Message: "Your role no longer holds the MCP grant at these sites."}}
+	for _, visit := range slices.SortedFunc(slices.Values(s.Visits), func(a, b Visit) int { return cmp.Compare(a.Site, b.Site) }) {
+		if !held[visit.Site] {
+			hidden.Count++
+			continue
+		}
+		if byAnswer[visit.Answer] == nil {
+			answer, key := s.Answers[visit.Answer].narrowed(groupBy)
+			if byKey[key] == nil {
+				byKey[key] = &Group{JobAnswer: answer}
+				groups = append(groups, byKey[key])
+			}
+			byAnswer[visit.Answer] = byKey[key]
+		}
+		group := byAnswer[visit.Answer]
+		group.Count, group.Sites = group.Count+1, append(group.Sites, s.Sites[visit.Site].Label)
+	}
+	if hidden.Count > 0 {
+		groups = append(groups, &hidden)
+	}
+	slices.SortStableFunc(groups, func(a, b *Group) int { return cmp.Compare(b.Count, a.Count) })
+	sorted := make([]Group, len(groups))
+	for i, group := range groups {
+		if sorted[i] = *group; len(group.Sites) == 1 {
+			name := strings.NewReplacer(AnySite, "'"+group.Sites[0]+"'").Replace
+			sorted[i].Message, sorted[i].Detail = name(group.Message), name(group.Detail)
+		}
+	}
+	return sorted
+}
+
+// narrowed returns the part of an answer that it is grouped by, and a key that equal parts share.
+func (a JobAnswer) narrowed(groupBy jsontext.Pointer) (_ JobAnswer, key string) {
+	if groupBy == "" || a.Result == nil {
+		return a, a.Digest.String()
+	}
+	value := valueAt(a.Result, groupBy)
+	switch {
+	case value != nil:
+		return JobAnswer{Outcome: a.Outcome, Result: value}, string(a.Outcome) + " " + string(rawjson.Canonical(value))
+	case a.Outcome == events.Done:
+		return JobAnswer{Outcome: a.Outcome, Message: "The result has nothing at groupBy."}, "nothing"
+	}
+	return a, a.Digest.String() // an error seldom has the shape of an answer, and its text matters
+}
+
+// valueAt follows a JSON Pointer, going on into any string that holds JSON. It returns nil if it leads nowhere.
+func valueAt(value rawjson.Value, pointer jsontext.Pointer) rawjson.Value {
+	for token := range pointer.Tokens() {
+		if text, isText := rawjson.Text(value); isText {
+			value = rawjson.Value(text)
+		}
+		switch value.Kind() {
+		case '{':
+			members, _ := rawjson.ParseObject(value) // text that is not JSON has none
+			value = members.Get(token)
+		case '[':
+			items, err := rawjson.Decode[[]rawjson.Value](value)
+			index, _ := strconv.Atoi(token)
+			if err != nil || strconv.Itoa(index) != token || index < 0 || index >= len(items) {
+				return nil
+			}
+			value = items[index]
+		default:
+			return nil
+		}
+	}
+	return value
+}
