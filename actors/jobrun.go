@@ -124,7 +124,7 @@ func (r *jobRun) visitor(run context.Context, halt context.CancelCauseFunc, shee
 	return func(ctx context.Context, site projections.TagSite, notAfter time.Time) calllog.Result {
 		r.visits.RLock()
 		defer r.visits.RUnlock()
-		if err := r.system.config.Ledger.Fresh(); err != nil {
+		if err := r.system.config.Ledger.Ready(); err != nil {
 			halt(err)
 		}
 		if run.Err() != nil {
