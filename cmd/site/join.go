@@ -59,6 +59,9 @@ func (c *joinCommand) Run(ctx context.Context) error {
 	if len(config.HubSignIn.RoleMap) == 0 {
 		cli.Note("The Role Map is empty, so the site takes calls from nobody yet: add an entry there, or with `site settings`.")
 	}
+	if existing != nil {
+		cli.Note("A connector that is running there has the old key: stop it.")
+	}
 	cli.Note("Next: site run --dir %s", c.Dir)
 	return nil
 }

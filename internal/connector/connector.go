@@ -5,14 +5,12 @@
 package connector
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/ed25519"
 	"crypto/rand"
 	"fmt"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -48,6 +46,7 @@ type Connector struct {
 	started  time.Time
 	journal  *journal.Journal
 	servers  []*server
+	opened   reading // site.yaml at the start
 
 	offering sync.Mutex // held to work out a new offer
 	offer    atomic.Pointer[offer]
@@ -81,16 +80,17 @@ func Open(options Options) (*Connector, error) {
 	if c.hub, err = hubhttp.New(c.identity.Hub, reach); err != nil {
 		return nil, err
 	}
-	config, err := siteconfig.Load(c.Dir)
+	c.opened = c.readSettings()
+	config, err := c.opened.parse()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", filepath.Join(c.Dir, siteconfig.FileName), err)
 	}
 	for _, name := range config.ServerNames() {
 		settings, err := config.Servers[name].Expanded()
 		if err != nil {
 			return nil, fmt.Errorf("server %q: %w", name, err)
 		}
-		c.servers = append(c.servers, newServer(name, settings, c.Dir, c.Logger, func() { c.reconsider(nil) }))
+		c.servers = append(c.servers, c.newServer(name, settings))
 	}
 	c.reconsider(config)
 	return c, nil
@@ -99,7 +99,8 @@ func Open(options Options) (*Connector, error) {
 const (
 	// firstListWait keeps the first report from going out without tools that are about to be there.
 	firstListWait = 10 * time.Second
-	drainTimeout  = 30 * time.Second
+	// drainTimeout outlasts the latest deadline that the hub gives a call.
+	drainTimeout = 65 * time.Second
 )
 
 // Run serves until ctx ends, then lets the calls in flight finish.
@@ -164,40 +165,4 @@ func (c *Connector) finishCalls() {
 		cancel()
 	}()
 	<-ctx.Done()
-}
-
-const settingsPoll = 250 * time.Millisecond
-
-// watchSettings applies site.yaml when it changes. It acts on text that two
-// reads in a row agree on, because half a file can be valid and say too little.
-func (c *Connector) watchSettings(ctx context.Context) {
-	var applied, previous []byte
-	for ticks := time.Tick(settingsPoll); ; {
-		select {
-		case <-ticks:
-		case <-ctx.Done():
-			return
-		}
-		text, err := os.ReadFile(filepath.Join(c.Dir, siteconfig.FileName))
-		if err == nil && bytes.Equal(text, previous) && !bytes.Equal(text, applied) {
-			c.applySettings(text, applied == nil)
-			applied = text
-		}
-		previous = text
-	}
-}
-
-func (c *Connector) applySettings(text []byte, first bool) {
-	config, err := siteconfig.Parse(text)
-	if err != nil {
-		c.Logger.Error("site.yaml has a mistake, so the last good settings stay", "error", err)
-		return
-	}
-	running := c.offer.Load().config
-	if config.KeepServers(running) {
-		c.Logger.Warn("a change to servers waits for a restart of the connector")
-	}
-	if c.reconsider(config); !first {
-		c.Logger.Info("applied site.yaml")
-	}
 }

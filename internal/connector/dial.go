@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/ed25519"
 	"errors"
-	"fmt"
 	"os"
 	"time"
 
@@ -56,7 +55,7 @@ func (c *Connector) dial(ctx context.Context, hello tunnel.Hello) (*link, error)
 	defer cancel()
 	socket, _, err := websocket.Dial(dialing, c.hub.URL+tunnel.Path, &websocket.DialOptions{HTTPClient: c.hub.HTTP})
 	if err != nil {
-		return nil, fmt.Errorf("cannot reach the hub at %s: %w", c.hub.URL, err)
+		return nil, c.hub.Unreachable(err)
 	}
 	l := &link{Connector: c, conn: tunnel.NewConn(socket), calls: map[string]*call{}, held: make(chan string, 1)}
 	defer context.AfterFunc(ctx, func() { l.conn.Close("the connector is stopping") })()

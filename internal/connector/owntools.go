@@ -119,14 +119,14 @@ func (c *call) sendReport() (mcpwire.ToolResult, error) {
 		return none, fmt.Errorf("internal_error: the site could not save the report")
 	}
 	if address := c.link.offer.Load().config.ReportURL; address != "" {
-		answer.Problem = post(c.ctx, address, text)
+		answer.Problem = c.link.post(c.ctx, address, text)
 		answer.Posted = answer.Problem == ""
 	}
 	return mcpwire.Structured(answer), nil
 }
 
 // post returns what went wrong, without the URL, which may hold a secret.
-func post(ctx context.Context, address string, report []byte) (problem string) {
+func (c *Connector) post(ctx context.Context, address string, report []byte) (problem string) {
 	address, err := siteconfig.Expand(address)
 	if err != nil {
 		return "reportUrl: " + err.Error()
@@ -138,7 +138,7 @@ func post(ctx context.Context, address string, report []byte) (problem string) {
 		return "reportUrl is not a valid URL"
 	}
 	request.Header.Set("Content-Type", "application/json")
-	response, err := http.DefaultClient.Do(request)
+	response, err := (&http.Client{Transport: c.hub.HTTP.Transport}).Do(request)
 	if err != nil {
 		return "reportUrl could not be reached"
 	}

@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -49,13 +48,14 @@ func startProcess(settings siteconfig.Server, siteDir string, logger *slog.Logge
 	p := &process{command: command, input: input, output: output, exited: make(chan struct{})}
 	err := errors.Join(err1, err2, err3)
 	if err == nil {
-		err = p.start()
+		err = command.Start()
 	}
 	closeAll(stdin, stdout, stderr)
 	if err != nil {
 		closeAll(input, output, logs)
 		return nil, fmt.Errorf("it cannot be started: %w", err)
 	}
+	go p.await(guard(command.Process, logger))
 	go logLines(logs, logger)
 	return p, nil
 }
@@ -68,20 +68,12 @@ func serverDir(settings siteconfig.Server, siteDir string) string {
 	return filepath.Join(siteDir, settings.Dir)
 }
 
-func (p *process) start() error {
-	started := make(chan error)
-	go func() {
-		// Linux signals the child when the thread that started it ends, so keep that thread.
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		err := p.command.Start()
-		if started <- err; err == nil {
-			_ = p.command.Wait()    // stop reports the status
-			kill(p.command.Process) // its children, which may hold the pipes open
-			close(p.exited)
-		}
-	}()
-	return <-started
+// await waits for the server to exit, and then ends whatever it has left running.
+func (p *process) await(release func()) {
+	_ = p.command.Wait()    // stop reports the status
+	kill(p.command.Process) // its children may hold the pipes open
+	release()
+	close(p.exited)
 }
 
 // stop asks, then tells, then forces the server to exit, and returns how it did.

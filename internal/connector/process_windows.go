@@ -1,6 +1,7 @@
 package connector
 
 import (
+	"log/slog"
 	"os"
 	"os/exec"
 	"strconv"
@@ -11,6 +12,9 @@ import (
 func isolate(command *exec.Cmd) {
 	command.SysProcAttr = &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
 }
+
+// guard does nothing here: a server learns of a killed connector from its closed input.
+func guard(*os.Process, *slog.Logger) (release func()) { return func() {} }
 
 // terminate ends a server and its children; Windows has no gentler signal.
 func terminate(p *os.Process) {

@@ -2,7 +2,6 @@ package connector
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -10,28 +9,20 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
-
 	"sitehub/internal/mcpclient"
 	"sitehub/internal/rawjson"
 	"sitehub/internal/siteconfig"
-	"sitehub/internal/tooldef"
 )
 
-const (
-	startTimeout = 2 * time.Minute // npx may have to download the server first
-	listTimeout  = 10 * time.Second
-	// Listing the tools again is both the health check and the cover for a lost notice.
-	healthyInterval, unhealthyInterval = time.Minute, 5 * time.Second
-	// restartWait is how long a call waits for a server that is coming back.
-	restartWait = 10 * time.Second
-)
+// restartWait is how long a call waits for a server that is coming back.
+const restartWait = 10 * time.Second
 
 // A server is one of the site's MCP servers, and the goroutine that keeps it up.
 type server struct {
 	name     string
 	settings siteconfig.Server
 	siteDir  string
+	network  *http.Transport // with the site's proxy and certificate authorities
 	logger   *slog.Logger
 	changed  func()
 	relist   chan struct{}
@@ -50,9 +41,10 @@ type serverState struct {
 	problem string
 }
 
-func newServer(name string, settings siteconfig.Server, siteDir string, logger *slog.Logger, changed func()) *server {
+func (c *Connector) newServer(name string, settings siteconfig.Server) *server {
 	return &server{
-		name: name, settings: settings, siteDir: siteDir, logger: logger.With("server", name), changed: changed,
+		name: name, settings: settings, siteDir: c.Dir, network: c.hub.Transport(),
+		logger: c.Logger.With("server", name), changed: func() { c.reconsider(nil) },
 		relist: make(chan struct{}, 1), tried: make(chan struct{}), next: make(chan struct{}),
 		state: serverState{problem: "it has not answered since it was started"},
 	}
@@ -66,6 +58,7 @@ func (s *server) status() serverState {
 
 // set is called only by supervise.
 func (s *server) set(state serverState) {
+	state.problem = rawjson.Prefix(state.problem, 300) // it can quote the server, and goes into every report
 	s.mu.Lock()
 	before := s.state
 	close(s.next)
@@ -96,10 +89,10 @@ func (s *server) recheck() {
 	}
 }
 
-// session returns the server's session, waiting a little for one that is restarting.
+// session returns the server's session. If it is down, a call waits for one attempt to bring it back.
 func (s *server) session(ctx context.Context) (*mcpclient.Session, error) {
 	var giveUp <-chan time.Time
-	for {
+	for wasDown := false; ; {
 		s.mu.Lock()
 		state, next := s.state, s.next
 		s.mu.Unlock()
@@ -109,102 +102,16 @@ func (s *server) session(ctx context.Context) (*mcpclient.Session, error) {
 		if giveUp == nil {
 			giveUp = time.After(restartWait)
 		}
-		select {
-		case <-next:
-			continue
-		case <-giveUp:
-		case <-ctx.Done():
+		if !wasDown || state.session != nil {
+			wasDown = state.session == nil
+			s.recheck()
+			select {
+			case <-next:
+				continue
+			case <-giveUp:
+			case <-ctx.Done():
+			}
 		}
 		return nil, fmt.Errorf("%w: it is down (%s)", mcpclient.ErrUnsent, state.problem)
-	}
-}
-
-// supervise runs the server until ctx ends, starting it again whenever it stops.
-func (s *server) supervise(ctx context.Context) {
-	pauses := &backoff.ExponentialBackOff{InitialInterval: 200 * time.Millisecond, RandomizationFactor: 0.3, Multiplier: 2, MaxInterval: 8 * time.Second}
-	for {
-		began := time.Now()
-		err := s.serve(ctx)
-		if ctx.Err() != nil {
-			return
-		}
-		s.set(serverState{tools: s.status().tools, problem: err.Error()})
-		if time.Since(began) > 30*time.Second {
-			pauses.Reset()
-		}
-		select {
-		case <-time.After(pauses.NextBackOff()):
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
-// serve is one life of the server. It returns why that ended.
-func (s *server) serve(ctx context.Context) (err error) {
-	starting, cancel := context.WithTimeoutCause(ctx, startTimeout, errors.New("it did not answer when started"))
-	defer cancel()
-	options := mcpclient.Options{Name: "sitehub-connector", Logger: s.logger, ToolsChanged: s.recheck, SkipDiscovery: s.skipDiscovery}
-	var session *mcpclient.Session
-	if s.settings.URL != "" {
-		session, err = s.connectHTTP(starting, options)
-	} else {
-		var p *process
-		if p, err = startProcess(s.settings, s.siteDir, s.logger); err != nil {
-			return err
-		}
-		defer func() {
-			if status := p.stop(); errors.Is(err, mcpclient.ErrExited) {
-				err = fmt.Errorf("it exited (%s)", status)
-			}
-		}()
-		if session, err = mcpclient.ConnectStdio(starting, p.output, p.input, options); errors.Is(err, mcpclient.ErrExited) {
-			s.skipDiscovery = !s.skipDiscovery // some older servers exit on any first message but initialize
-		}
-	}
-	if err != nil {
-		return err
-	}
-	defer session.Close()
-	return s.watch(ctx, session)
-}
-
-func (s *server) connectHTTP(ctx context.Context, options mcpclient.Options) (*mcpclient.Session, error) {
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConns, transport.MaxIdleConnsPerHost, transport.DisableCompression = 64, 64, true
-	transport.IdleConnTimeout = 4 * time.Second // under Node's 5 s, so a call never meets a connection being closed
-	headers := http.Header{}
-	for name, value := range s.settings.Headers {
-		headers.Set(name, value)
-	}
-	return mcpclient.ConnectHTTP(ctx, transport, s.settings.URL, headers, options)
-}
-
-// watch keeps the tools and the health up to date while a session lasts.
-func (s *server) watch(ctx context.Context, session *mcpclient.Session) error {
-	errSilent := errors.New("it is running but does not answer")
-	for {
-		listing, cancel := context.WithTimeoutCause(ctx, listTimeout, errSilent)
-		tools, err := session.ListTools(listing, tooldef.MaxSiteTools)
-		cancel()
-		interval := healthyInterval
-		switch {
-		case err == nil:
-			s.set(serverState{session: session, tools: tools})
-		case errors.Is(err, errSilent): // it may only be busy, so it keeps its calls
-			s.set(serverState{session: session, tools: s.status().tools, problem: errSilent.Error()})
-			interval = unhealthyInterval
-		default:
-			return err
-		}
-		select {
-		case <-s.relist:
-			time.Sleep(50 * time.Millisecond) // one listing for a burst of notices
-		case <-time.After(interval):
-		case <-session.Context().Done():
-			return context.Cause(session.Context())
-		case <-ctx.Done():
-			return ctx.Err()
-		}
 	}
 }

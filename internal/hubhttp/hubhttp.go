@@ -64,6 +64,9 @@ func New(address string, options Options) (*Client, error) {
 	return &Client{URL: address, HTTP: &http.Client{Transport: transport, CheckRedirect: stay}}, nil
 }
 
+// Transport returns a new transport that uses the same proxy and certificate authorities.
+func (c *Client) Transport() *http.Transport { return c.HTTP.Transport.(*http.Transport).Clone() }
+
 // IsLoopback reports whether host names this machine.
 func IsLoopback(host string) bool {
 	address, err := netip.ParseAddr(host)
@@ -96,10 +99,8 @@ func (c *Client) Do(ctx context.Context, method, path string, body []byte) ([]by
 		request.Header.Set("Authorization", "Bearer "+c.Token)
 	}
 	response, err := c.HTTP.Do(request)
-	if wrapper, ok := errors.AsType[*url.Error](err); ok {
-		return nil, fmt.Errorf("cannot reach the hub at %s: %w", c.URL, wrapper.Err)
-	} else if err != nil {
-		return nil, err
+	if err != nil {
+		return nil, c.Unreachable(err)
 	}
 	defer response.Body.Close()
 	reply, err := io.ReadAll(io.LimitReader(response.Body, maxResponse))
@@ -111,6 +112,17 @@ func (c *Client) Do(ctx context.Context, method, path string, body []byte) ([]by
 		problem.Message = fmt.Sprintf("%s answered HTTP %s; is it a Sitehub hub?", c.URL, response.Status)
 	}
 	return nil, &problem
+}
+
+// Unreachable words the failure of a request that got no response.
+func (c *Client) Unreachable(err error) error {
+	if wrapper, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapper.Err
+	}
+	if _, untrusted := errors.AsType[x509.UnknownAuthorityError](err); untrusted {
+		err = fmt.Errorf("%w; if a private authority signed it, give its certificate with --ca-file", err)
+	}
+	return fmt.Errorf("cannot reach the hub at %s: %w", c.URL, err)
 }
 
 // Call is Do for a JSON answer.

@@ -1,7 +1,6 @@
 package mcpclient
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -17,8 +16,6 @@ import (
 	"time"
 
 	"sitehub/internal/mcpwire"
-	"sitehub/internal/rawjson"
-	"sitehub/internal/tooldef"
 )
 
 type streamable struct {
@@ -122,7 +119,7 @@ func (t *streamable) post(ctx context.Context, message *mcpwire.Message, from *e
 	if from == nil {
 		return reply.Body.Close()
 	}
-	if err := t.read(reply, from); err != nil {
+	if err := t.follow(ctx, reply, from); err != nil {
 		return plainError(ctx, err)
 	}
 	if len(from.response) == 0 {
@@ -158,80 +155,6 @@ func failure(reply *http.Response, sessionID string) error {
 	return &StatusError{reply.StatusCode, strings.TrimSpace(string(body))}
 }
 
-// read hands on the messages of a response, up to the answer to via, and closes it.
-func (t *streamable) read(reply *http.Response, via *exchange) error {
-	if !strings.HasPrefix(reply.Header.Get("Content-Type"), "text/event-stream") {
-		defer reply.Body.Close()
-		body, err := io.ReadAll(io.LimitReader(reply.Body, MaxMessage+1))
-		if err != nil {
-			return err
-		}
-		return t.take(body, via)
-	}
-	defer drain(reply.Body)
-	var data []byte
-	for lines := bufio.NewReader(reply.Body); via == nil || len(via.response) == 0; {
-		line, whole, err := readLine(lines)
-		if line = bytes.TrimRight(line, "\r\n"); !whole || len(data)+len(line) > MaxMessage {
-			return ErrTooLarge
-		}
-		if value, isData := bytes.CutPrefix(line, []byte("data:")); isData && data == nil {
-			data = value
-		} else if isData {
-			data = append(append(data, '\n'), value...)
-		}
-		if len(line) == 0 || err != nil {
-			if len(bytes.TrimSpace(data)) > 0 {
-				err = errors.Join(t.take(data, via), err)
-			}
-			data = nil
-		}
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// drain gives a stream a moment to end, so that its connection can be used again.
-func drain(body io.ReadCloser) {
-	giveUp := time.AfterFunc(20*time.Millisecond, func() { _ = body.Close() })
-	_, _ = io.CopyN(io.Discard, body, 4<<10)
-	giveUp.Stop()
-	_ = body.Close()
-}
-
-func (t *streamable) take(data []byte, via *exchange) error {
-	if len(data) > MaxMessage {
-		return ErrTooLarge
-	}
-	message, err := mcpwire.Parse(data)
-	if err != nil {
-		return ErrUnreadable
-	}
-	t.session.receive(message, via)
-	return nil
-}
-
-func (t *streamable) listen(ctx context.Context) {
-	request, err := t.newRequest(ctx, http.MethodGet, *t.sessionID.Load(), nil)
-	if err != nil {
-		return
-	}
-	reply, err := t.client.Do(request)
-	if err != nil {
-		return
-	}
-	if reply.StatusCode != http.StatusOK {
-		_ = reply.Body.Close()
-		return
-	}
-	_ = t.read(reply, nil) // however it ends, notices may have been missed
-	t.session.options.ToolsChanged()
-}
-
 func (t *streamable) close() {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
@@ -243,31 +166,4 @@ func (t *streamable) close() {
 		}
 	}
 	t.client.CloseIdleConnections()
-}
-
-// parameterHeaders repeats the arguments that a definition marks for it.
-func parameterHeaders(definition, arguments rawjson.Value) http.Header {
-	headers := http.Header{}
-	if !bytes.Contains(definition, []byte(tooldef.HeaderHint)) {
-		return headers
-	}
-	var walk func(schema, values rawjson.Object)
-	walk = func(schema, values rawjson.Object) {
-		for _, property := range schema.Object("properties") {
-			inner, _ := rawjson.ParseObject(property.Value)
-			value := values.Get(property.Name)
-			if name := inner.Text(tooldef.HeaderHint); name != "" && !rawjson.IsAbsent(value) {
-				text, isText := rawjson.Text(value)
-				if !isText {
-					text = string(value)
-				}
-				headers.Set("Mcp-Param-"+name, mcpwire.EncodeHeader(text))
-			}
-			walk(inner, values.Object(property.Name))
-		}
-	}
-	tool, _ := rawjson.ParseObject(definition)
-	values, _ := rawjson.ParseObject(arguments)
-	walk(tool.Object("inputSchema"), values)
-	return headers
 }

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
-	"os"
-	"path/filepath"
 	"reflect"
 	"regexp"
 	"slices"
@@ -78,20 +76,6 @@ func Default() Config {
 	}
 }
 
-// Load reads the site.yaml in dir.
-func Load(dir string) (*Config, error) {
-	path := filepath.Join(dir, FileName)
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	config, err := Parse(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return config, nil
-}
-
 // Parse reads and checks the text of a site.yaml. It does not expand ${VAR}.
 func Parse(data []byte) (*Config, error) {
 	config := Default()
@@ -153,41 +137,6 @@ func isHTTP(address string) bool {
 
 // ServerNames returns the servers' names in order.
 func (c *Config) ServerNames() []string { return slices.Sorted(maps.Keys(c.Servers)) }
-
-var variable = regexp.MustCompile(`\$\{([A-Za-z_]\w*)\}`)
-
-// Expand replaces each ${VAR}. One that is not set is an error, not a blank.
-func Expand(text string) (expanded string, err error) {
-	expanded = variable.ReplaceAllStringFunc(text, func(reference string) string {
-		value, set := os.LookupEnv(reference[2 : len(reference)-1])
-		if !set {
-			err = fmt.Errorf("the environment has no %s", reference)
-		}
-		return value
-	})
-	return expanded, err
-}
-
-// Expanded returns the server with ${VAR} replaced throughout.
-func (s Server) Expanded() (Server, error) {
-	var problems []error
-	expand := func(text string) string {
-		text, err := Expand(text)
-		problems = append(problems, err)
-		return text
-	}
-	s.Command, s.Env, s.Headers = slices.Clone(s.Command), maps.Clone(s.Env), maps.Clone(s.Headers)
-	s.URL, s.Dir = expand(s.URL), expand(s.Dir)
-	for i, argument := range s.Command {
-		s.Command[i] = expand(argument)
-	}
-	for _, values := range []map[string]string{s.Env, s.Headers} {
-		for name, value := range values {
-			values[name] = expand(value)
-		}
-	}
-	return s, errors.Join(problems...)
-}
 
 // KeepServers takes over the servers of the running settings, and reports
 // whether c had others. Each server's tool rules are still c's own.
