@@ -14,10 +14,10 @@ import (
 	"sitehub/internal/rawjson"
 )
 
-var (
-	tracer = otel.Tracer("sitehub")
-	w3c    propagation.TraceContext
-)
+// tracer is looked up each time: a node that starts anew installs a new provider.
+func tracer() trace.Tracer { return otel.Tracer("sitehub") }
+
+var w3c propagation.TraceContext
 
 // The W3C fields, which have the same names as HTTP headers and in _meta.
 const traceParent, traceState = "traceparent", "tracestate"
@@ -32,7 +32,7 @@ func StartSpan(meta rawjson.Object, header http.Header) Span {
 	if parent := meta.Text(traceParent); parent != "" {
 		from = propagation.MapCarrier{traceParent: parent, traceState: meta.Text(traceState)}
 	}
-	_, span := tracer.Start(w3c.Extract(context.Background(), from), "tools/call", trace.WithSpanKind(trace.SpanKindServer))
+	_, span := tracer().Start(w3c.Extract(context.Background(), from), "tools/call", trace.WithSpanKind(trace.SpanKindServer))
 	return Span{span}
 }
 
@@ -41,7 +41,7 @@ func (s Span) part() Span {
 	if s.span == nil || !s.span.SpanContext().IsSampled() {
 		return s
 	}
-	_, span := tracer.Start(trace.ContextWithSpan(context.Background(), s.span), "tools/call", trace.WithSpanKind(trace.SpanKindClient))
+	_, span := tracer().Start(trace.ContextWithSpan(context.Background(), s.span), "tools/call", trace.WithSpanKind(trace.SpanKindClient))
 	return Span{span}
 }
 

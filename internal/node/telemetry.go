@@ -28,6 +28,7 @@ func (n *Node) startTelemetry() error {
 	metrics := telemetry.NewMetrics(n.reading)
 	n.telemetry.metrics = metrics
 	n.calls.Observers = append(n.calls.Observers, metrics.CallFinished)
+	n.ledger.Log.OnCommit = metrics.Committed
 	stop, err := telemetry.ExportTraces(n.ctx, n.run, n.Logger)
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"crypto/ed25519"
 	"crypto/rand"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -36,6 +37,7 @@ type SwarmSite struct {
 	key      ed25519.PrivateKey
 	identity tunnel.JoinResponse
 	run      string
+	refusals atomic.Int64
 
 	mu      sync.Mutex
 	mode    Mode
@@ -93,6 +95,9 @@ func (s *SwarmSite) Connected() bool {
 	return conn != nil && conn.Context().Err() == nil
 }
 
+// Refusals counts the tunnels that closed after the handshake, before the hub took a report.
+func (s *SwarmSite) Refusals() int64 { return s.refusals.Load() }
+
 func (s *SwarmSite) tunnel() *tunnel.Conn {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -109,6 +114,9 @@ func (s *SwarmSite) keepTunnel() {
 			began := time.Now()
 			if s.serve(conn, verifier); time.Since(began) > 5*time.Second {
 				pauses.Reset()
+			}
+			if s.tunnel() != conn {
+				s.refusals.Add(1)
 			}
 		}
 		mode, changed := s.state()
