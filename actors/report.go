@@ -56,7 +56,8 @@ func (l *link) logReport(sent tunnel.Report, tools []byte) error {
 		return err
 	}
 	report.Toolset = l.toolset
-	if l.record(events.SettingsReported{Site: l.site, Nonce: l.Nonce, Report: report}) != nil {
+	changes := ledger.Get(l.system.config.Ledger, func(s *projections.State) []events.Body { return s.ToolChanges(l.site.ID, report.Toolset) })
+	if l.record(append(changes, events.SettingsReported{Site: l.site, Nonce: l.Nonce, Report: report})...) != nil {
 		return ledger.ErrLog
 	}
 	l.tell(reported{&report})

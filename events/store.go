@@ -49,6 +49,7 @@ type Query struct {
 	After      Position
 	Categories []string // all, if empty
 	Backward   bool     // newest first
+	Before     Position // with Backward, the position of an event to start below; 0 for the end
 	NoBodies   bool     // the store may leave out Salt and Body
 }
 

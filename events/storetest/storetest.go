@@ -147,6 +147,7 @@ func readSelects(t *testing.T, open func() events.Store) {
 	expect(t, store.Read(ctx, events.Query{Categories: []string{"call", "nodes"}}), "call-1@1 nodes@1 call-1@2")
 	expect(t, store.Read(ctx, events.Query{Categories: []string{"call"}, Backward: true}), "call-1@2 call-1@1")
 	expect(t, store.Read(ctx, events.Query{After: first, Backward: true}), "call-1@2 nodes@1 calls-r@1")
+	expect(t, store.Read(ctx, events.Query{Before: Collect(t, store.Read(ctx, events.Query{After: first}))[1].Position, After: first, Backward: true}), "calls-r@1")
 	expect(t, store.ReadStream(ctx, "call-1", 1), "call-1@2")
 }
 

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"sitehub/events"
-	"sitehub/projections"
 )
 
 const (
@@ -97,7 +96,7 @@ func (l *Ledger) read() (err error) {
 	ctx, cancel := context.WithTimeout(l.ctx, readTimeout)
 	defer cancel()
 	var fresh []events.Event
-	for event, err := range l.Store.Read(ctx, events.Query{After: l.state.Position, Categories: projections.Categories}) {
+	for event, err := range l.unseen(ctx) {
 		if err != nil {
 			return err
 		}
@@ -114,7 +113,7 @@ func (l *Ledger) read() (err error) {
 	}
 	before := watched()
 	for i := range fresh {
-		err = errors.Join(err, l.state.Apply(&fresh[i]))
+		err = errors.Join(err, l.apply(&fresh[i]))
 	}
 	if watched() != before {
 		close(l.changed)

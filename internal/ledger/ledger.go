@@ -5,6 +5,7 @@ package ledger
 import (
 	"context"
 	"fmt"
+	"iter"
 	"sync"
 
 	"sitehub/events"
@@ -18,28 +19,55 @@ type Ledger struct {
 
 	deciding sync.Mutex // one change at a time, so that changes on this node never conflict
 
-	mu      sync.RWMutex // guards state and changed; never held while taking the others
-	state   *projections.State
-	changed chan struct{}
+	mu          sync.RWMutex // guards this group; never held while taking another lock
+	state       *projections.State
+	changed     chan struct{}
+	applied     int // how many events, since the start
+	lastApplied events.Header
+
+	snapshotPath string
+	saved        int // applied, as of the last snapshot
 
 	tools toolCache
 	follower
 }
 
 // Open folds the store's events into a state.
-func Open(ctx context.Context, store events.Store) (*Ledger, error) {
-	state := projections.NewState()
-	for event, err := range store.Read(ctx, events.Query{Categories: projections.Categories}) {
-		if err == nil {
-			err = state.Apply(&event)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("reading the event log: %w", err)
-		}
+func Open(ctx context.Context, store events.Store) (*Ledger, error) { return OpenFrom(ctx, store, "") }
+
+// OpenFrom is Open with a head start from the file that SaveSnapshot keeps.
+func OpenFrom(ctx context.Context, store events.Store, snapshotPath string) (*Ledger, error) {
+	l := &Ledger{Store: store, changed: make(chan struct{}), snapshotPath: snapshotPath}
+	if err := l.fold(ctx); err != nil {
+		return nil, fmt.Errorf("reading the event log: %w", err)
 	}
-	l := &Ledger{Store: store, Log: events.NewLog(store), state: state, changed: make(chan struct{})}
+	l.Log = events.NewLog(store)
 	l.startFollowing()
 	return l, nil
+}
+
+func (l *Ledger) fold(ctx context.Context) (err error) {
+	if l.state, err = restore(ctx, l.Store, l.snapshotPath); err != nil {
+		return err
+	}
+	for event, err := range l.unseen(ctx) {
+		if err == nil {
+			err = l.apply(&event)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *Ledger) unseen(ctx context.Context) iter.Seq2[events.Event, error] {
+	return l.Store.Read(ctx, events.Query{After: l.state.Position, Categories: projections.Categories})
+}
+
+func (l *Ledger) apply(event *events.Event) error {
+	l.applied, l.lastApplied = l.applied+1, event.Header
+	return l.state.Apply(event)
 }
 
 // Close stops the writer. The store stays open.

@@ -21,8 +21,9 @@ import (
 const (
 	AdminTokenFile = "admin.token"
 	// URLFile tells commands on this machine where the hub listens.
-	URLFile  = "hub.url"
-	lockFile = "hub.lock"
+	URLFile      = "hub.url"
+	lockFile     = "hub.lock"
+	snapshotFile = "snapshot.json"
 )
 
 // KeysDir is where a data folder's keys are by default.

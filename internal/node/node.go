@@ -8,6 +8,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,6 +24,8 @@ import (
 	"sitehub/internal/stores"
 	"sitehub/projections"
 )
+
+const snapshotInterval = 10 * time.Second
 
 // Options are a node's settings.
 type Options struct {
@@ -115,6 +118,7 @@ func Start(ctx context.Context, options Options) (_ *Node, err error) {
 	}
 	n.tasks.Go(n.keepSealing)
 	n.tasks.Go(n.followRuns)
+	n.tasks.Go(func() { n.every(snapshotInterval, n.saveSnapshot) })
 	if n.mesh != nil {
 		n.tasks.Go(func() { n.every(reviewInterval, n.burySilent) })
 	}
@@ -135,7 +139,7 @@ func (n *Node) open(ctx context.Context) error {
 		return err
 	}
 	n.cleanup = append(n.cleanup, store.Close)
-	if n.ledger, err = ledger.Open(ctx, store); err != nil {
+	if n.ledger, err = ledger.OpenFrom(ctx, store, filepath.Join(n.DataDir, snapshotFile)); err != nil {
 		return err
 	}
 	n.cleanup = append(n.cleanup, func() error { n.ledger.Close(); return nil })
@@ -148,6 +152,12 @@ func (n *Node) open(ctx context.Context) error {
 		return err
 	}
 	return n.joinMesh()
+}
+
+func (n *Node) saveSnapshot() {
+	if err := n.ledger.SaveSnapshot(); err != nil {
+		n.Logger.Warn("the snapshot could not be saved, so the next start will be slower", "error", err)
+	}
 }
 
 func (n *Node) every(interval time.Duration, task func()) {
@@ -189,6 +199,7 @@ func (n *Node) Close() error {
 	if err == nil {
 		_, err = n.seal()
 	}
+	n.saveSnapshot()
 	return errors.Join(err, n.release())
 }
 

@@ -3,6 +3,7 @@
 package paging
 
 import (
+	"cmp"
 	"iter"
 	"math"
 
@@ -40,7 +41,7 @@ const End events.Position = math.MaxInt64
 // Read yields the events of query. fetch fills a page with the first of them in a span.
 func Read(query events.Query, fetch func(*Page, Span) error) iter.Seq2[events.Event, error] {
 	return pages(func(page *Page, last *events.Event) error {
-		span := Span{min(query.After, End), End}
+		span := Span{min(query.After, End), cmp.Or(min(query.Before, End), End)}
 		if last != nil && query.Backward {
 			span.Before = last.Position
 		} else if last != nil {

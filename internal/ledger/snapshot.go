@@ -1,0 +1,72 @@
+package ledger
+
+import (
+	"context"
+	"os"
+	"slices"
+
+	"github.com/google/renameio/v2/maybe"
+
+	"sitehub/events"
+	"sitehub/internal/rawjson"
+	"sitehub/internal/version"
+	"sitehub/projections"
+)
+
+// snapshotEvery is how many events a start-up may have to fold past the snapshot.
+const snapshotEvery = 5000
+
+// A snapshotFile is a cache. One that is missing, damaged, of another release
+// or of another log is ignored, and the whole log is folded instead.
+type snapshotFile struct {
+	Release string               `json:"release"`
+	Last    events.Header        `json:"last"` // the event that it was taken after
+	State   projections.Snapshot `json:"state"`
+}
+
+// restore returns the state as of the snapshot at path, or the one before any event.
+func restore(ctx context.Context, store events.Store, path string) (*projections.State, error) {
+	state := projections.NewState()
+	data, _ := os.ReadFile(path)
+	file, err := rawjson.Decode[snapshotFile](data)
+	if err != nil || file.Release != version.Number {
+		return state, nil //nolint:nilerr // it is only a cache
+	}
+	var last events.Event
+	for last, err = range store.ReadStream(ctx, file.Last.Stream, file.Last.Revision-1) {
+		break
+	}
+	if err != nil || last.Hash() != file.Last.Hash() {
+		return state, err
+	}
+
+	others := slices.DeleteFunc(slices.Clone(projections.Categories), func(c string) bool { return c == events.SiteCategory })
+	for event, err := range store.Read(ctx, events.Query{Categories: others}) {
+		if err == nil && event.Position > last.Position {
+			break
+		} else if err == nil {
+			err = state.Apply(&event)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	state.Restore(file.State, last.Position)
+	return state, nil
+}
+
+// SaveSnapshot writes the snapshot, if enough has happened since the last. One goroutine may call it.
+func (l *Ledger) SaveSnapshot() error {
+	l.mu.RLock()
+	applied, file := l.applied, snapshotFile{Release: version.Number, Last: l.lastApplied}
+	due := applied-l.saved >= snapshotEvery
+	if due {
+		file.State = l.state.Snapshot()
+	}
+	l.mu.RUnlock()
+	if !due {
+		return nil
+	}
+	l.saved = applied
+	return maybe.WriteFile(l.snapshotPath, rawjson.Encode(file), 0o600)
+}

@@ -1,0 +1,63 @@
+package projections
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"sitehub/events"
+)
+
+// Snapshot is all that the site streams have left in a State. They are the
+// only ones that grow with time rather than with what administrators do, so a
+// start-up folds the others afresh and takes this for the rest.
+type Snapshot struct {
+	Sites    map[string]siteSnapshot `json:"sites"`    // by id
+	Approved []events.ToolsetEntry   `json:"approved"` // turning approval on approves what sites have reported
+}
+
+type siteSnapshot struct {
+	Report      *events.Report   `json:"report,omitzero"`
+	Tunnels     []tunnelSnapshot `json:"tunnels,omitempty"`
+	LastClose   string           `json:"lastClose,omitzero"`
+	Doubts      []events.Doubt   `json:"doubts,omitempty"`
+	PausedUntil time.Time        `json:"pausedUntil,omitzero"`
+	Opens       int              `json:"opens,omitzero"`
+}
+
+type tunnelSnapshot struct {
+	events.Tunnel
+	Opened time.Time      `json:"opened"`
+	Report *events.Report `json:"report,omitzero"`
+	Cloned bool           `json:"cloned,omitzero"`
+}
+
+// Snapshot copies what it needs, so the State may move on.
+func (s *State) Snapshot() Snapshot {
+	snapshot := Snapshot{Sites: make(map[string]siteSnapshot, len(s.sites)), Approved: slices.Collect(maps.Keys(s.approved))}
+	for _, site := range s.sites {
+		kept := siteSnapshot{Report: site.Report, LastClose: site.LastClose, Doubts: site.Doubts, PausedUntil: site.PausedUntil, Opens: site.Opens}
+		for _, t := range site.Tunnels {
+			kept.Tunnels = append(kept.Tunnels, tunnelSnapshot{t.Tunnel, t.Opened, t.report, t.cloned})
+		}
+		snapshot.Sites[site.ID] = kept
+	}
+	return snapshot
+}
+
+// Restore completes a State that has been given every event up to the
+// snapshot's position but those of the site streams.
+func (s *State) Restore(snapshot Snapshot, position events.Position) {
+	s.Position = position
+	s.toolsVersion++
+	for _, entry := range snapshot.Approved {
+		s.approved[entry] = true
+	}
+	for _, site := range s.sites {
+		kept := snapshot.Sites[site.ID]
+		site.Report, site.LastClose, site.Doubts, site.PausedUntil, site.Opens = kept.Report, kept.LastClose, kept.Doubts, kept.PausedUntil, kept.Opens
+		for _, t := range kept.Tunnels {
+			site.Tunnels = append(site.Tunnels, Tunnel{t.Tunnel, t.Opened, t.Report, t.Cloned})
+		}
+	}
+}
