@@ -134,6 +134,7 @@ func (k *jobKeeper) start(job projections.Job, share int) {
 
 // shares deals out calls one at a time: to each person in turn, and to each of
 // a person's jobs in turn, until a job has as many as it has workers or sites.
+// No job is left with none, even if that takes a few more.
 func shares(jobs []projections.Job, calls int) []int {
 	var people [][]int // the places of each one's jobs that want more, next in turn first
 	for i, job := range jobs {
@@ -152,6 +153,9 @@ func shares(jobs []projections.Job, calls int) []int {
 		if people = people[1:]; len(own) > 0 {
 			people = append(people, own)
 		}
+	}
+	for i := range dealt {
+		dealt[i] = max(dealt[i], 1)
 	}
 	return dealt
 }
