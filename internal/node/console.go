@@ -1,5 +1,11 @@
 package node
 
-import "net/http"
+import (
+	"net/http"
 
-func (n *Node) consoleRoutes() map[string]http.Handler { return nil }
+	"sitehub/internal/console"
+)
+
+func (n *Node) consoleRoutes() map[string]http.Handler {
+	return console.New(n.ctx, &n.tasks, console.Config{Admin: n.Admin, Auth: n.signIn.service, URL: n.URL}).Routes()
+}

@@ -1,0 +1,113 @@
+package console
+
+import (
+	"cmp"
+	"net/http"
+	"net/http/pprof"
+	"slices"
+	"time"
+
+	"sitehub/actors"
+)
+
+type actorsView struct {
+	Nodes []nodeView
+	Pager pager
+}
+
+type nodeView struct {
+	actors.Tree
+	Crews, Sites []*actorView
+}
+
+type actorView struct {
+	actors.Description
+	Workers  []*actorView
+	Timeline timeline
+}
+
+// Tone is the class that colours the actor's state.
+func (a *actorView) Tone() string {
+	return cmp.Or(map[string]string{"stuck": "bad", "idle": "good", "not connected": "off", "ended": "off"}[a.State], "busy")
+}
+
+// actors shows the same page of every node's tree.
+func (c *Console) actors(v visit) (view actorsView, _ error) {
+	longest := 0
+	for _, tree := range c.Admin.Actors.Describe(v.Context(), actors.Query{Match: v.field("q"), Offset: v.wantedOffset(), Limit: pageSize}) {
+		view.Nodes, longest = append(view.Nodes, viewNode(tree)), max(longest, tree.Total)
+	}
+	view.Pager = v.pager(longest)
+	return view, nil
+}
+
+func viewNode(tree actors.Tree) nodeView {
+	node := nodeView{Tree: tree}
+	var parent *actorView
+	for _, d := range tree.Actors {
+		actor := &actorView{Description: d}
+		switch {
+		case d.Parent != "":
+			parent.Workers = append(parent.Workers, actor)
+			continue
+		case d.Kind == "site":
+			node.Sites = append(node.Sites, actor)
+		default:
+			node.Crews = append(node.Crews, actor)
+		}
+		if parent = actor; d.Crew != nil {
+			actor.Timeline = timelineOf(d.Crew, cmp.Or(d.Ended, time.Now()))
+		}
+	}
+	return node
+}
+
+// A timeline is a crew's visits to sites, a lane for each worker.
+type timeline struct {
+	Lanes  []lane
+	Length time.Duration
+}
+
+type lane struct {
+	Number int
+	Blocks []block
+}
+
+type block struct {
+	actors.Shift
+	X, Width string
+	Took     time.Duration
+}
+
+// maxLanes keeps a job's hundreds of workers from filling the page.
+const maxLanes = 8
+
+func timelineOf(crew *actors.CrewDetail, end time.Time) (t timeline) {
+	for i := range min(crew.Workers, maxLanes) {
+		t.Lanes = append(t.Lanes, lane{Number: i + 1})
+	}
+	if len(crew.Timeline) == 0 {
+		return t
+	}
+	start := crew.Timeline[0].Began
+	t.Length = max(end.Sub(start), time.Millisecond)
+	for _, shift := range crew.Timeline {
+		if took := cmp.Or(shift.Ended, end).Sub(shift.Began); shift.Lane < len(t.Lanes) {
+			x, width := percent(shift.Began.Sub(start).Seconds(), t.Length.Seconds()), percent(max(took, t.Length/200).Seconds(), t.Length.Seconds())
+			t.Lanes[shift.Lane].Blocks = append(t.Lanes[shift.Lane].Blocks, block{shift, x, width, took})
+		}
+	}
+	return t
+}
+
+// profile serves a profile of the node that takes the request.
+func (c *Console) profile(w http.ResponseWriter, v visit) {
+	switch name := v.PathValue("name"); {
+	case name == "cpu":
+		pprof.Profile(w, v.Request)
+	case slices.Contains([]string{"heap", "allocs", "goroutine"}, name):
+		pprof.Handler(name).ServeHTTP(w, v.Request)
+	default:
+		c.fail(w, v, missing("profile", name))
+	}
+}

@@ -1,0 +1,81 @@
+package console
+
+import (
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"sitehub/events"
+	"sitehub/internal/audit"
+	"sitehub/projections"
+)
+
+type callView struct {
+	projections.Story
+	Request events.Request
+	Fate    string
+	Token   string
+	Events  []*audit.Record // its own, oldest first
+	Parts   list[*audit.Record]
+	Search  found
+}
+
+const maxCallEvents = 5000
+
+// call tells one call's story. A read has no stream of its own, so the log is
+// searched, from the position that a link gives back to the time in the call's id.
+func (c *Console) call(v visit) (view callView, err error) {
+	id := v.PathValue("id")
+	if !projections.IsCallID(id) {
+		return view, missing("call", id)
+	}
+	var own []*audit.Record
+	for event, err := range c.ledger.Store.ReadStream(v.Context(), events.CallStream(id), 0) {
+		if err != nil {
+			return view, err
+		}
+		own = append(own, new(audit.NewRecord(event)))
+	}
+	if len(own) == 0 {
+		if own, err = c.searchForCall(v, id, &view); err != nil {
+			return view, err
+		}
+	}
+	if len(own) == 0 && view.Parts.Pager.Total == 0 && view.Search.Oldest == 0 {
+		return view, missing("call", id)
+	}
+	for _, record := range own {
+		if err := view.Apply(&record.Event); err != nil {
+			return view, err
+		}
+		view.Token = record.By.Token
+	}
+	view.Call.ID, view.Events, view.Request = id, own, view.Story.Request()
+	view.Fate, _ = view.Story.Fate()
+	return view, nil
+}
+
+func (c *Console) searchForCall(v visit, id string, view *callView) (own []*audit.Record, err error) {
+	filter := audit.Filter{Call: id, Since: time.Unix(uuid.MustParse(id).Time().UnixTime()).Add(-clockSlack)}
+	query := events.Query{Categories: []string{events.CallsCategory, events.CallCategory}, Before: v.position("before")}
+	if at := v.position("at"); at != 0 && query.Before == 0 {
+		for next, err := range c.ledger.Store.Read(v.Context(), events.Query{After: at, NoBodies: true}) {
+			if query.Before = next.Position; err != nil {
+				return nil, err
+			}
+			break
+		}
+	}
+	view.Search, err = c.search(v.Context(), query, filter, maxCallEvents)
+	var parts []*audit.Record
+	for _, record := range slices.Backward(view.Search.Records) {
+		if record.Call == id {
+			own = append(own, record)
+		} else {
+			parts = append(parts, record)
+		}
+	}
+	view.Parts = paged(v, parts)
+	return own, err
+}

@@ -1,0 +1,87 @@
+package console
+
+import (
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"time"
+
+	"sitehub/internal/audit"
+)
+
+// What an auditor takes away.
+
+func (c *Console) download(w http.ResponseWriter, v visit, suffix, mediaType string, write func(io.Writer) error) {
+	name := "sitehub-" + time.Now().UTC().Format("20060102-150405") + suffix
+	w.Header().Set("Content-Type", mediaType)
+	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
+	if err := write(w); err != nil {
+		if v.Context().Err() == nil {
+			c.Admin.Logger.Error("a download from the console failed", "path", v.URL.Path, "error", err)
+		}
+		panic(http.ErrAbortHandler) // so that the browser does not take part of a file for the whole
+	}
+}
+
+func (c *Console) downloadBundle(w http.ResponseWriter, v visit) {
+	if _, err := c.Admin.Checkpoint(); err != nil {
+		c.fail(w, v, err)
+		return
+	}
+	c.download(w, v, ".jsonl", "application/jsonl", func(out io.Writer) error {
+		_, err := audit.Export(v.Context(), c.ledger.Store, out)
+		return err
+	})
+}
+
+func (c *Console) downloadCheckpoint(w http.ResponseWriter, v visit) {
+	note, err := c.Admin.Checkpoint()
+	if err != nil {
+		c.fail(w, v, err)
+		return
+	}
+	c.download(w, v, ".checkpoint", "text/plain; charset=utf-8", func(out io.Writer) error {
+		_, err := io.WriteString(out, note)
+		return err
+	})
+}
+
+func (c *Console) downloadEvents(w http.ResponseWriter, v visit) {
+	filter, err := filterOf(v)
+	if err != nil {
+		c.fail(w, v, err)
+		return
+	}
+	c.download(w, v, ".csv", "text/csv; charset=utf-8", func(out io.Writer) error {
+		printRecord, err := audit.NewPrinter("csv", out)
+		if err != nil {
+			return err
+		}
+		for event, err := range c.ledger.Store.Read(v.Context(), filter.Query()) {
+			if record, matches := filter.Select(event); err == nil && matches {
+				err = printRecord(record)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (c *Console) verify(v visit) (outcome, error) {
+	if !c.verifying.TryLock() {
+		return outcome{}, problem(http.StatusConflict, "this node is verifying the log already; try again when it has finished")
+	}
+	defer c.verifying.Unlock()
+	verdict, err := audit.Verify(v.Context(), c.ledger.Store, audit.Trust{Root: c.Admin.Keys.Root})
+	if err != nil {
+		return outcome{}, problem(http.StatusConflict, "the log did not verify: %v", err)
+	}
+	detail := fmt.Sprintf("Checked %s, %s and %s.", plural(verdict.Events, "event"), plural(verdict.Seals, "seal"), plural(verdict.Receipts, "receipt"))
+	if len(verdict.Gaps) > 0 {
+		detail += " It declares " + plural(int64(len(verdict.Gaps)), "restore") + " from a backup."
+	}
+	return outcome{Title: "The log verifies", Detail: detail}, nil
+}
