@@ -107,6 +107,12 @@ func (c *Console) Routes() map[string]http.Handler {
 		"GET /console/actors":                 c.open(operators, show(c, "actors", c.actors)),
 		"GET /console/actors/profiles/{name}": c.open(operators, c.profile),
 
+		"GET /console/tools":                c.open(operators, show(c, "tools", c.tools)),
+		"POST /console/tools/{id}/approval": c.open(administrators, c.act(c.setApproval)),
+		"GET /console/jobs":                 c.open(everyone, show(c, "jobs", c.jobs)),
+		"GET /console/jobs/{id}":            c.open(everyone, show(c, "job", c.job)),
+		"POST /console/jobs/{id}/cancel":    c.open(operators, c.act(c.cancelJob)),
+
 		"GET /console/audit":            c.open(auditors, show(c, "audit", c.audit)),
 		"GET /console/audit/calls/{id}": c.open(auditors, show(c, "call", c.call)),
 		"GET /console/audit/events.csv": c.open(auditors, c.downloadEvents),
