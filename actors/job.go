@@ -2,19 +2,14 @@ package actors
 
 import (
 	"context"
-	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
 	"sitehub/internal/calllog"
-	"sitehub/internal/ledger"
 	"sitehub/projections"
 )
-
-// returnGrace is how long a resumed job waits for sites whose tunnels ended with its last run.
-const returnGrace = 90 * time.Second
 
 // jobActor leads a crew through the unfinished sites of one job. It keeps no
 // answer: jobRun stores them, and starts a new actor from the store if this one fails.
@@ -26,10 +21,9 @@ type jobActor struct {
 	crew     crew
 	outcomes chan<- outcome // closed when the actor stops
 
-	queue     []int // of places in sites
-	absent    []int // sites that are expected back
-	waitUntil time.Time
-	bytes     int
+	queue  []int // of places in sites
+	absent absentees
+	bytes  int
 }
 
 // An outcome is what a job came to at the site with a place in its sheet.
@@ -43,21 +37,22 @@ type nudge struct{}
 
 func (a *jobActor) Receive(ctx actor.Context) {
 	if shift, result := a.crew.receive(ctx); shift != nil {
-		a.bytes += len(result.Answer)
-		a.outcomes <- outcome{shift.index, result} // dispatch keeps a place free for it
+		if a.bytes += len(result.Answer); !a.absent.afterCall(shift.index, result) {
+			a.outcomes <- outcome{shift.index, result} // dispatch keeps a place free for it
+		}
 		a.dispatch(ctx)
 	}
 	switch ctx.Message().(type) {
 	case *actor.Started:
 		if a.crew.lanes != nil {
-			a.queue, a.absent = nil, nil
+			a.queue, a.absent.waiting = nil, nil
 			ctx.Stop(ctx.Self()) // restarted: its workers are gone
 			return
 		}
 		a.crew.start(ctx, min(a.job.Concurrency, len(a.queue)))
 		a.dispatch(ctx)
 	case nudge:
-		a.recall()
+		a.queue = append(a.queue, a.absent.recall()...)
 		a.dispatch(ctx)
 	case *actor.Stopped:
 		close(a.outcomes)
@@ -68,17 +63,16 @@ func (a *jobActor) dispatch(ctx actor.Context) {
 	for len(a.queue) > 0 && a.crew.hasIdle() && a.crew.busy < int(a.share.Load()) && a.crew.busy+len(a.outcomes) < cap(a.outcomes) {
 		place := a.queue[0]
 		var allowed time.Duration
-		var absent, halted bool
+		var halted bool
 		a.crew.system.config.Ledger.View(func(s *projections.State) {
 			job, _ := s.Job(a.job.ID)
-			allowed, absent = seconds(s.Settings.SiteAnswerSeconds), a.expectsBack(s, place)
+			allowed = seconds(s.Settings.SiteAnswerSeconds)
 			halted = job.End != nil || s.CheckCaller(job.Caller(), time.Now()) != nil
 		})
 		if halted {
 			return // the keeper is about to stop it
 		}
-		if a.queue = a.queue[1:]; absent {
-			a.absent = append(a.absent, place)
+		if a.queue = a.queue[1:]; a.absent.beforeCall(place) {
 			continue
 		}
 		site, visit := projections.TagSite{ID: a.sites[place].ID, Label: a.sites[place].Label}, a.visit
@@ -88,29 +82,10 @@ func (a *jobActor) dispatch(ctx actor.Context) {
 	}
 }
 
-// expectsBack reports whether a site is only missing because a node has ended.
-func (a *jobActor) expectsBack(s *projections.State, place int) bool {
-	site := s.SiteByID(a.sites[place].ID)
-	return time.Now().Before(a.waitUntil) && a.sites[place].Connected && site != nil && !site.Connected()
-}
-
-// recall queues the absent sites that are back, or no longer waited for.
-func (a *jobActor) recall() {
-	a.absent = ledger.Get(a.crew.system.config.Ledger, func(s *projections.State) []int {
-		return slices.DeleteFunc(a.absent, func(place int) bool {
-			if a.expectsBack(s, place) {
-				return false
-			}
-			a.queue = append(a.queue, place)
-			return true
-		})
-	})
-}
-
 func (a *jobActor) describe() Description {
-	queued := len(a.queue) + len(a.absent)
+	queued := len(a.queue) + len(a.absent.waiting)
 	d := a.crew.describe(CrewDetail{Call: a.job.ID, Queued: queued, Finished: len(a.sites) - queued - a.crew.busy, Bytes: a.bytes})
-	if a.crew.busy == 0 && len(a.absent) > 0 {
+	if a.crew.busy == 0 && len(a.absent.waiting) > 0 {
 		d.State = "waiting for sites to reconnect"
 	}
 	return d

@@ -61,10 +61,7 @@ func (r *jobRun) visitAll(ctx context.Context, sheet *projections.Sheet, writer 
 	ctx, halt := context.WithCancelCause(ctx)
 	leader := &jobActor{
 		job: r.job, sites: sheet.Sites, visit: r.visitor(ctx, halt, sheet), share: &r.share,
-		crew: crew{system: s}, outcomes: outcomes, queue: sheet.Unfinished(),
-	}
-	if r.job.Resumed {
-		leader.waitUntil = time.Now().Add(returnGrace)
+		crew: crew{system: s}, outcomes: outcomes, queue: sheet.Unfinished(), absent: newAbsentees(s.config.Ledger, sheet.Sites),
 	}
 	operator, done := s.cancellable(context.Background(), r.job.ID)
 	pid := s.roster.spawn(s.proto.Root, kindJob, r.job.Tool+" across "+r.job.Request.Tag, func() describer { return leader }, stopOnFailure)

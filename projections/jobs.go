@@ -30,8 +30,7 @@ type Job struct {
 	events.JobStarted
 	Started, Ended, Expires time.Time
 	End                     *events.JobEnded // nil while it runs
-	Resumed                 bool
-	Revision                int64 // of its stream
+	Revision                int64            // of its stream
 }
 
 // Caller is who the job runs as.
@@ -68,7 +67,7 @@ func (all *jobs) apply(body events.Body, revision int64, at time.Time) {
 		all.recent, all.byID[e.ID], all.running[e.ID] = append(all.recent, job), job, job
 	case events.JobResumed:
 		if job := all.running[e.ID]; job != nil {
-			job.Run, job.Resumed, job.Revision = e.Run, true, revision
+			job.Run, job.Revision = e.Run, revision
 		}
 	case events.JobEnded:
 		if job := all.running[e.ID]; job != nil {
@@ -110,6 +109,11 @@ func (s *State) RunningJobs() (running []Job) {
 func (s *State) RunIsOpen(run string) bool {
 	_, open := s.runs[run]
 	return open
+}
+
+// LostWithNode reports whether a site has no tunnel because its node has ended, rather than by its own doing.
+func (s *Site) LostWithNode() bool {
+	return !s.Connected() && strings.HasPrefix(s.LastClose, "the Hub node ")
 }
 
 // JobSite is a site that a job will come to.
