@@ -95,9 +95,9 @@ func (e *Endpoint) run(ctx context.Context, entry *calllog.Entry, call projectio
 }
 
 func (e *Endpoint) callTag(ctx context.Context, entry *calllog.Entry, call projections.Call, target projections.Target, assistant actors.Assistant) calllog.Result {
-	purpose := strings.Join([]string{"siteCursor", call.Caller.Person.ID, call.Tool, projections.Key(target.Tag)}, "\n")
-	from, ok := e.Keys.Unwrap(purpose, target.Cursor)
-	if target.Cursor != "" && !ok {
+	listing := newListing(e.Keys, call.Caller.Person.ID, call.Tool, projections.Key(target.Tag))
+	from, ok := listing.from(strings.TrimSpace(target.Cursor))
+	if !ok {
 		return calllog.Refused(projections.Unsent(events.ValidationFailed, "siteCursor is not a nextSiteCursor that this tool gave you for this tag; leave it out to start from the first site."))
 	}
 	plan, refusal := ledger.Get2(e.Ledger, func(s *projections.State) (projections.TagPlan, *projections.Refusal) {
@@ -107,7 +107,7 @@ func (e *Endpoint) callTag(ctx context.Context, entry *calllog.Entry, call proje
 		return calllog.Refused(refusal)
 	}
 	entry.Request.Tag = plan.Tag
-	answer := tagAnswer{plan: plan, results: e.Actors.CallTag(ctx, entry, call, plan, assistant), cursor: func(label string) string { return e.Keys.Wrap(purpose, label) }}
+	answer := tagAnswer{plan: plan, results: e.Actors.CallTag(ctx, entry, call, plan, assistant), cursor: listing.cursor}
 	entry.Finished.Counts, entry.Finished.FailedSites = answer.counts(), answer.failedSites()
 	return calllog.Result{Outcome: events.Done, Answer: answer.result()}
 }

@@ -42,8 +42,8 @@ type Config struct {
 	Run    string // of this node
 	URL    string // of /mcp, as assistants reach it
 	Logger *slog.Logger
-	// Challenge is added to the WWW-Authenticate header of a 401.
-	Challenge string
+	// Challenge returns what to add to the WWW-Authenticate header of a 401.
+	Challenge func(*http.Request) string
 }
 
 // Endpoint serves /mcp.
@@ -97,22 +97,22 @@ func (e *Endpoint) authenticate(out *response, r *http.Request) (projections.Cal
 	}
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "Bearer") || token == "" {
-		e.challenge(out, "", "send a token in the header Authorization: Bearer …; `hub token create` makes one")
+		e.challenge(out, r, "", "send a token in the header Authorization: Bearer …; `hub token create` makes one")
 		return projections.Caller{}, false
 	}
-	caller, err := ledger.Get2(e.Ledger, func(s *projections.State) (projections.Caller, error) { return s.Authenticate(token, time.Now()) })
+	caller, err := e.Ledger.Bearer(token, e.URL)
 	if err == nil && caller.Access == events.AdminAccess {
 		err = errors.New("an admin token opens only the API; /mcp takes a read-only or read-write token")
 	}
 	if err != nil {
 		e.Calls.Unauthenticated(caller.Cause())
-		e.challenge(out, `, error="invalid_token"`, err.Error())
+		e.challenge(out, r, `, error="invalid_token"`, err.Error())
 	}
 	return caller, err == nil
 }
 
-func (e *Endpoint) challenge(out *response, problem, message string) {
-	out.w.Header().Set("WWW-Authenticate", `Bearer realm="sitehub"`+problem+e.Challenge)
+func (e *Endpoint) challenge(out *response, r *http.Request, problem, message string) {
+	out.w.Header().Set("WWW-Authenticate", `Bearer realm="sitehub"`+problem+e.Challenge(r))
 	out.fail(http.StatusUnauthorized, mcpwire.Errorf(mcpwire.CodeInvalidRequest, "%s", message))
 }
 
@@ -197,7 +197,7 @@ var (
 	introduction      = rawjson.Object{
 		{Name: "capabilities", Value: rawjson.Value(`{"tools":{"listChanged":true}}`)},
 		{Name: "instructions", Value: rawjson.String("These tools run at an organisation's sites. Start with list_sites. " +
-			"Give a site tool `site` to run it at one site, or `tag` to read across many. " +
+			"Give a site tool `site` to run it at one site, or `tag` to read across many. For more than a few dozen sites use start_job, which groups equal answers. " +
 			"When a refusal says that a call may still have run, ask get_call before trying it again. search_help searches the manual.")},
 	}
 )

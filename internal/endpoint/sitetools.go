@@ -1,6 +1,7 @@
 package endpoint
 
 import (
+	"math"
 	"strings"
 
 	"sitehub/events"
@@ -29,10 +30,10 @@ func init() {
 }
 
 type sitesArguments struct {
-	Limit  *int   `json:"limit"`
-	Cursor string `json:"cursor"`
-	Tag    string `json:"tag"`
-	Query  string `json:"query"`
+	Limit  *float64 `json:"limit"`
+	Cursor string   `json:"cursor"`
+	Tag    string   `json:"tag"`
+	Query  string   `json:"query"`
 }
 
 type sitesAnswer struct {
@@ -43,14 +44,15 @@ type sitesAnswer struct {
 
 func listSites(c ownCall, arguments sitesArguments) (sitesAnswer, *projections.Refusal) {
 	query := projections.SiteQuery{Tag: strings.TrimSpace(arguments.Tag), Query: arguments.Query}
-	if arguments.Limit != nil {
-		if query.Limit = *arguments.Limit; query.Limit < 1 {
-			return sitesAnswer{}, projections.Refuse(events.ValidationFailed, "limit must be 1 or more.")
+	if limit := arguments.Limit; limit != nil { // to JSON Schema, 2.0 is an integer too
+		if *limit < 1 || *limit != math.Trunc(*limit) {
+			return sitesAnswer{}, projections.Refuse(events.ValidationFailed, "limit must be a whole number, 1 or more.")
 		}
+		query.Limit = int(min(*limit, math.MaxInt32))
 	}
-	purpose := strings.Join([]string{"cursor", c.Caller.Person.ID, projections.Key(query.Tag), projections.Key(query.Query)}, "\n")
+	listing := newListing(c.Keys, c.Caller.Person.ID, c.Tool, projections.Key(query.Tag), projections.Key(query.Query))
 	var ok bool
-	if query.From, ok = c.Keys.Unwrap(purpose, arguments.Cursor); arguments.Cursor != "" && !ok {
+	if query.From, ok = listing.from(strings.TrimSpace(arguments.Cursor)); !ok {
 		return sitesAnswer{}, projections.Refuse(events.ValidationFailed, "cursor is not a nextCursor that list_sites gave you for this tag and query; leave it out to start from the first site.")
 	}
 	page, refusal := ledger.Get2(c.Ledger, func(s *projections.State) (projections.SitePage, *projections.Refusal) {
@@ -58,7 +60,7 @@ func listSites(c ownCall, arguments sitesArguments) (sitesAnswer, *projections.R
 	})
 	answer := sitesAnswer{Sites: page.Sites, Note: page.Note}
 	if page.Next != "" {
-		answer.NextCursor = c.Keys.Wrap(purpose, page.Next)
+		answer.NextCursor = listing.cursor(page.Next)
 	}
 	return answer, refusal
 }

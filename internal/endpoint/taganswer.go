@@ -1,13 +1,10 @@
 package endpoint
 
 import (
-	"sort"
-
 	"sitehub/actors"
 	"sitehub/events"
 	"sitehub/internal/mcpwire"
 	"sitehub/internal/rawjson"
-	"sitehub/internal/readcap"
 	"sitehub/projections"
 )
 
@@ -62,8 +59,7 @@ func (a *tagAnswer) failedSites() (labels []string) {
 	return labels
 }
 
-// json builds the answer, passing each site's result through fit.
-func (a *tagAnswer) json(fit func(rawjson.Value) rawjson.Value) tagJSON {
+func (a *tagAnswer) json() tagJSON {
 	n := a.counts()
 	answer := tagJSON{
 		Tag: a.plan.Tag, NotReached: len(a.plan.Sites) - len(a.results), Note: a.plan.Note,
@@ -74,11 +70,9 @@ func (a *tagAnswer) json(fit func(rawjson.Value) rawjson.Value) tagJSON {
 		answer.Note = "Not every site was reached. Call again with the same arguments and siteCursor set to nextSiteCursor."
 	}
 	for _, r := range a.results {
-		site := siteJSON{Site: r.Label, DisplayName: r.DisplayName, Outcome: r.Outcome}
+		site := siteJSON{Site: r.Label, DisplayName: r.DisplayName, Outcome: r.Outcome, Result: r.Answer}
 		if r.Refusal != nil {
 			site.Message = r.Refusal.Text(r.CallID)
-		} else if r.Answer != nil {
-			site.Result = fit(r.Answer)
 		}
 		answer.Sites = append(answer.Sites, site)
 	}
@@ -87,7 +81,7 @@ func (a *tagAnswer) json(fit func(rawjson.Value) rawjson.Value) tagJSON {
 
 // result is the whole answer, unless its first four sites alone pass the Read Cap.
 func (a *tagAnswer) result() rawjson.Value {
-	whole := mcpwire.Structured(a.json(func(result rawjson.Value) rawjson.Value { return result })).JSON()
+	whole := mcpwire.Structured(a.json()).JSON()
 	first := 0
 	for i := range a.results[:min(len(a.results), actors.TagWorkers)] {
 		first += a.results[i].Size()
@@ -96,41 +90,4 @@ func (a *tagAnswer) result() rawjson.Value {
 		return whole
 	}
 	return a.cut(len(whole))
-}
-
-// cut gives every site the same, largest possible share of the Read Cap, and
-// keeps each outcome and the cursor. When those alone are too much it gives up
-// the second copy in structuredContent, and then leaves the last sites to the next call.
-func (a *tagAnswer) cut(fullBytes int) rawjson.Value {
-	readCap := a.plan.Settings.ReadCapBytes
-	tooLong := func(share int, structured bool) bool {
-		return len(a.cutTo(share, structured, fullBytes)) > readCap-readcap.Envelope
-	}
-	structured := !tooLong(0, true)
-	for !structured && len(a.results) > actors.TagWorkers && tooLong(0, false) {
-		a.results = a.results[:max(actors.TagWorkers, len(a.results)*9/10)]
-	}
-	const step = 64 // bytes; finer is not worth building the answer again
-	shares := sort.Search(readCap/step, func(n int) bool { return tooLong(n*step, structured) })
-	return a.cutTo(max(0, shares-1)*step, structured, fullBytes)
-}
-
-func (a *tagAnswer) cutTo(share int, structured bool, fullBytes int) rawjson.Value {
-	readCap := a.plan.Settings.ReadCapBytes
-	result := mcpwire.Structured(a.json(func(result rawjson.Value) rawjson.Value {
-		if len(result) > share {
-			result = readcap.Fit(result, share, readCap)
-		}
-		if len(result) > share {
-			return nil
-		}
-		return result
-	}))
-	note := readcap.Note(readCap, fullBytes) + " Every site's outcome is here, but results are cut or left out; run the tool at one site for more of its answer."
-	if !structured {
-		result.StructuredContent, note = nil, note+" Left out whole: structuredContent."
-	}
-	result.Content = append(result.Content, mcpwire.Text(note).Content...)
-	result.Meta = rawjson.Object{{Name: readcap.MetaCut, Value: rawjson.Encode(true)}, {Name: readcap.MetaFullBytes, Value: rawjson.Encode(fullBytes)}}.JSON()
-	return result.JSON()
 }

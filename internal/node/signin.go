@@ -22,7 +22,7 @@ func (n *Node) signInRoutes() (map[string]http.Handler, error) {
 }
 
 // challenge is what a 401 from /mcp adds to its WWW-Authenticate header.
-func (n *Node) challenge() string { return auth.Origin{URL: n.URL}.Challenge(nil) }
+func (n *Node) challenge() func(*http.Request) string { return n.origin().Challenge }
 
 // SignInLink returns a link that opens the console as a person, once.
 func (n *Node) SignInLink(person string) (string, error) {

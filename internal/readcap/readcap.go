@@ -44,7 +44,12 @@ func Fit(result rawjson.Value, limit, readCap int) rawjson.Value {
 	meta := members.Object("_meta")
 	c := cutter{readCap: readCap, fullBytes: len(result), isError: members.IsTrue("isError")}
 	if full, err := strconv.Atoi(string(meta.Get(MetaFullBytes))); err == nil && len(blocks) > 0 {
-		c.fullBytes, blocks = full, blocks[:len(blocks)-1] // cut before: one note is enough
+		// It has been cut before, and one note is enough.
+		note, _ := rawjson.ParseObject(blocks[len(blocks)-1])
+		if _, dropped, named := strings.Cut(note.Text("text"), leftOut); named {
+			c.drop(strings.Split(strings.TrimSuffix(dropped, "."), ", ")...)
+		}
+		c.fullBytes, blocks = full, blocks[:len(blocks)-1]
 	}
 	c.room = limit - len(c.result()) - min(droppedRoom, limit/4)
 
@@ -64,19 +69,24 @@ func Fit(result rawjson.Value, limit, readCap int) rawjson.Value {
 	for len(c.dropped) > 0 && len(c.result()) > limit {
 		c.dropped = c.dropped[:len(c.dropped)-1]
 	}
+	c.fill(limit)
 	return c.result()
 }
 
 const (
 	droppedRoom = 160 // kept free for naming what was dropped
 	maxNamed    = 8
+	leftOut     = " Left out whole: "
 )
 
 type cutter struct {
 	readCap, fullBytes int
 	isError            bool
 	room               int
-	textEnded          bool // later text would read as if nothing were missing before it
+
+	// The first text that does not fit is the last: later text would read as if nothing were missing before it.
+	long   rawjson.Object
+	longAt int // among the blocks
 
 	blocks        []rawjson.Value
 	members, meta rawjson.Object
@@ -91,10 +101,16 @@ func (c *cutter) take(size int, name string) bool {
 		c.room -= size
 		return true
 	}
-	if name = rawjson.Prefix(name, 40); len(c.dropped) < maxNamed && !slices.Contains(c.dropped, name) {
-		c.dropped = append(c.dropped, name)
-	}
+	c.drop(name)
 	return false
+}
+
+func (c *cutter) drop(names ...string) {
+	for _, name := range names {
+		if name = rawjson.Prefix(name, 40); len(c.dropped) < maxNamed && !slices.Contains(c.dropped, name) {
+			c.dropped = append(c.dropped, name)
+		}
+	}
 }
 
 func (c *cutter) addBlock(raw rawjson.Value) {
@@ -105,18 +121,21 @@ func (c *cutter) addBlock(raw rawjson.Value) {
 		if c.take(len(raw)+1, kind+" content") {
 			c.blocks = append(c.blocks, raw)
 		}
-	case c.textEnded:
+	case c.long != nil:
 	case len(raw) < c.room:
 		c.room -= len(raw) + 1
 		c.blocks = append(c.blocks, raw)
 	default:
-		c.textEnded = true
-		room := c.room - len(block.With("text", nil).JSON()) - 1
-		if text := longestPrefix(block.Text("text"), room); text != "" {
-			raw = block.With("text", rawjson.String(text)).JSON()
-			c.room -= len(raw) + 1
-			c.blocks = append(c.blocks, raw)
-		}
+		c.long, c.longAt = block, len(c.blocks)
+		c.room /= 2 // the parts after it may have that, and it gets all that they leave
+	}
+}
+
+// fill adds as much of the long text as there is room for.
+func (c *cutter) fill(limit int) {
+	room := limit - len(c.result()) - len(c.long.With("text", nil).JSON()) - 1
+	if text := longestPrefix(c.long.Text("text"), room); text != "" {
+		c.blocks = slices.Insert(c.blocks, c.longAt, c.long.With("text", rawjson.String(text)).JSON())
 	}
 }
 
@@ -131,7 +150,7 @@ func longestPrefix(text string, room int) string {
 func (c *cutter) result() rawjson.Value {
 	note := Note(c.readCap, c.fullBytes)
 	if len(c.dropped) > 0 {
-		note += " Left out whole: " + strings.Join(c.dropped, ", ") + "."
+		note += leftOut + strings.Join(c.dropped, ", ") + "."
 	}
 	noteBlock := rawjson.Object{{Name: "type", Value: rawjson.String("text")}, {Name: "text", Value: rawjson.String(note)}}
 	result := rawjson.Object{{Name: "content", Value: rawjson.Encode(append(slices.Clip(c.blocks), noteBlock.JSON()))}}

@@ -59,6 +59,7 @@ func listedSchema(own rawjson.Value, takesTag bool) rawjson.Value {
 	required, _ := rawjson.Decode[[]string](schema.Get("required")) // absent means none
 	if i := slices.Index(required, Site); i >= 0 {
 		required[i] = ToolSite
+		required = slices.DeleteFunc(required, func(name string) bool { return name == Site }) // named twice
 	}
 
 	properties = properties.With(Site, rawjson.Value(siteSchema))
