@@ -79,9 +79,9 @@ func (n *Node) reading() telemetry.Reading {
 func (n *Node) telemetryRoutes() map[string]http.Handler {
 	return map[string]http.Handler{
 		"GET /metrics":             n.forAdminTokens(n.telemetry.metrics.ServeHTTP, events.Operator, events.Auditor),
-		"GET /debug/pprof/":        n.forAdminTokens(pprof.Index),
-		"GET /debug/pprof/profile": n.forAdminTokens(pprof.Profile),
-		"GET /debug/pprof/trace":   n.forAdminTokens(pprof.Trace),
+		"GET /debug/pprof/":        n.forAdminTokens(pprof.Index, events.Operator),
+		"GET /debug/pprof/profile": n.forAdminTokens(pprof.Profile, events.Operator),
+		"GET /debug/pprof/trace":   n.forAdminTokens(pprof.Trace, events.Operator),
 	}
 }
 
