@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"sitehub/internal/siteconfig"
 	"sitehub/internal/tunnel"
 )
 
@@ -46,7 +45,7 @@ func (c *Connector) Check(ctx context.Context, wait time.Duration) Checkup {
 	c.awaitServers(ctx, wait)
 
 	offer := c.offer.Load()
-	checkup.Servers, checkup.Warnings = offer.report.Servers, c.warnings(offer.config)
+	checkup.Servers, checkup.Warnings = offer.report.Servers, c.warnings(offer)
 	for _, t := range offer.all {
 		checked := CheckedTool{Name: t.name, Server: "(connector)", Classes: t.classes(), Withheld: t.withheld}
 		if t.server != nil {
@@ -86,14 +85,21 @@ func (t *tool) classes() []string {
 	return classes
 }
 
-func (c *Connector) warnings(config *siteconfig.Config) (warnings []string) {
-	switch signIn := config.HubSignIn; {
+func (c *Connector) warnings(offer *offer) (warnings []string) {
+	switch signIn := offer.config.HubSignIn; {
 	case !signIn.UseHub:
 		warnings = append(warnings, "'Use Hub' is off, so the site takes no calls")
 	case !signIn.AcceptMCPCalls:
 		warnings = append(warnings, "'Accept MCP calls through the Hub' is off, so the site takes no calls")
 	case len(signIn.RoleMap) == 0:
 		warnings = append(warnings, "the Role Map is empty, so the site takes calls from nobody")
+	}
+	var names []string
+	for _, t := range offer.all {
+		names = append(names, t.name, t.ownName)
+	}
+	for _, pattern := range offer.config.Unmatched(names) {
+		warnings = append(warnings, fmt.Sprintf("the pattern %q in site.yaml matches no tool", pattern))
 	}
 	own := realPath("", c.Dir)
 	for _, server := range c.servers {

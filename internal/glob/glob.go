@@ -7,6 +7,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // Match reports whether name fits pattern, ignoring case and surrounding spaces.
@@ -36,7 +38,10 @@ func Apply(patterns []string, verdict bool, names ...string) bool {
 	return verdict
 }
 
+// Same reports whether two names differ only in case, surrounding spaces or how their accents are stored.
+func Same(a, b string) bool { return fold(a) == fold(b) }
+
 // fold also hides slashes, which path.Match would keep a wildcard from crossing.
 func fold(text string) string {
-	return strings.ReplaceAll(strings.ToLower(strings.TrimSpace(text)), "/", "\x00")
+	return strings.ReplaceAll(norm.NFC.String(strings.ToLower(strings.TrimSpace(text))), "/", "\x00")
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
 	"sitehub/internal/glob"
 )
 
@@ -27,7 +29,17 @@ var builtInRoles = map[string]SiteRole{
 	"admin":    {Access: readWrite, Administrator: true},
 }
 
-func same(a, b string) bool { return strings.EqualFold(strings.TrimSpace(a), strings.TrimSpace(b)) }
+// UnmarshalYAML reads an allow with no entries as allowing nothing. YAML would
+// take it for absent, so commenting out a role's last tool would give it all of them.
+func (r *SiteRole) UnmarshalYAML(node *yaml.Node) error {
+	type plain SiteRole
+	var keys map[string]yaml.Node
+	err := errors.Join(node.Decode((*plain)(r)), node.Decode(&keys))
+	if _, given := keys["allow"]; given && r.Allow == nil {
+		r.Allow = []string{}
+	}
+	return err
+}
 
 // SiteRoleNames returns the built-in roles, then the site's own.
 func (c *Config) SiteRoleNames() []string {
@@ -41,7 +53,7 @@ func (c *Config) SiteRoleNames() []string {
 func (c *Config) siteRole(name string) (SiteRole, bool) {
 	for _, roles := range []map[string]SiteRole{c.SiteRoles, builtInRoles} {
 		for known, role := range roles {
-			if same(known, name) {
+			if glob.Same(known, name) {
 				role.Name = known
 				return role, true
 			}
@@ -58,7 +70,7 @@ func (c *Config) checkSiteRoles() error {
 		if seen[key] {
 			problems = append(problems, fmt.Errorf("site role %q is defined twice", name))
 		}
-		if role.Access != "" && !same(role.Access, readOnly) && !same(role.Access, readWrite) {
+		if role.Access != "" && !glob.Same(role.Access, readOnly) && !glob.Same(role.Access, readWrite) {
 			problems = append(problems, fmt.Errorf("site role %q: access must be %s or %s", name, readOnly, readWrite))
 		}
 		seen[key], problems = true, append(problems, checkPatterns(role.Allow, role.Deny))
@@ -78,11 +90,11 @@ func (c *Config) RoleFor(hubRole string) (SiteRole, bool) {
 
 // IsDisabled reports whether the site has disabled a Hub user, by name or id.
 func (c *Config) IsDisabled(name, id string) bool {
-	return slices.ContainsFunc(c.HubSignIn.DisabledUsers, func(user string) bool { return same(user, name) || same(user, id) })
+	return slices.ContainsFunc(c.HubSignIn.DisabledUsers, func(user string) bool { return glob.Same(user, name) || glob.Same(user, id) })
 }
 
 // Writes reports whether the role may run tools that change something.
-func (r SiteRole) Writes() bool { return same(r.Access, readWrite) }
+func (r SiteRole) Writes() bool { return glob.Same(r.Access, readWrite) }
 
 // Forbids returns why the role may not run a tool, or "".
 func (r SiteRole) Forbids(class Class) string {

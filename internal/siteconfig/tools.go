@@ -20,14 +20,35 @@ type ToolRules struct {
 	Whole     []string `yaml:"whole,omitempty"`
 }
 
-func (r ToolRules) check() error {
-	return checkPatterns(r.LocalOnly, r.AdminOnly, r.ReadOnly, r.Confirm, r.Asks, r.Whole)
+func (r ToolRules) patterns() []string {
+	return slices.Concat(r.LocalOnly, r.AdminOnly, r.ReadOnly, r.Confirm, r.Asks, r.Whole)
+}
+
+func (r ToolRules) check() error { return checkPatterns(r.patterns()) }
+
+func withoutNegation(pattern string) string {
+	return strings.TrimPrefix(strings.TrimSpace(pattern), "!")
+}
+
+// Unmatched returns the patterns for tools that match none of the names. A misspelt one guards nothing.
+func (c *Config) Unmatched(names []string) []string {
+	patterns := c.Tools.patterns()
+	for _, server := range c.Servers {
+		patterns = append(patterns, server.Tools.patterns()...)
+	}
+	for _, role := range c.SiteRoles {
+		patterns = slices.Concat(patterns, role.Allow, role.Deny)
+	}
+	slices.Sort(patterns)
+	return slices.DeleteFunc(slices.Compact(patterns), func(pattern string) bool {
+		return glob.Apply([]string{withoutNegation(pattern)}, false, names...)
+	})
 }
 
 func checkPatterns(lists ...[]string) error {
 	var problems []error
 	for _, pattern := range slices.Concat(lists...) {
-		problems = append(problems, glob.Check(strings.TrimPrefix(strings.TrimSpace(pattern), "!")))
+		problems = append(problems, glob.Check(withoutNegation(pattern)))
 	}
 	return errors.Join(problems...)
 }

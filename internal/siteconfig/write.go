@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"sitehub/internal/glob"
 	"sitehub/internal/yamlfile"
 )
 
@@ -86,7 +87,7 @@ func WithSignIn(data []byte, signIn HubSignIn) ([]byte, error) {
 // valueOf returns the value of a key in a mapping, adding the key if need be.
 func valueOf(mapping *yaml.Node, key string) *yaml.Node {
 	for pair := range slices.Chunk(mapping.Content, 2) {
-		if same(pair[0].Value, key) {
+		if glob.Same(pair[0].Value, key) {
 			return pair[1]
 		}
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/google/renameio/v2/maybe"
 
+	"sitehub/internal/glob"
 	"sitehub/internal/hubhttp"
 	"sitehub/internal/siteconfig"
 	"sitehub/internal/statement"
@@ -25,7 +26,7 @@ import (
 //go:embed page.html page.css
 var files embed.FS
 
-var page = template.Must(template.New("page.html").Funcs(template.FuncMap{"same": strings.EqualFold}).ParseFS(files, "page.html"))
+var page = template.Must(template.New("page.html").Funcs(template.FuncMap{"same": glob.Same}).ParseFS(files, "page.html"))
 
 // blankEntries are offered for adding to the Role Map.
 const blankEntries = 2

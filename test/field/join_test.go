@@ -113,10 +113,11 @@ func TestClonedSiteTakesNoCallsUntilOneIsGone(t *testing.T) {
 
 func TestCheckListsToolsAndWarnsBesideARunningConnector(t *testing.T) {
 	t.Parallel()
-	site, ana := lab(t, rig.SampleServer+rig.MapOperators+"tools: {adminOnly: [restart_*]}")
+	site, ana := lab(t, rig.SampleServer+rig.MapOperators+"tools: {adminOnly: [restart_*, rebot]}")
 	out := regexp.MustCompile(` +`).ReplaceAllString(rig.Must(t, site.Command("check")), " ")
 	rig.Contains(t, out, "ok settings", "it knows this site as lab", "ok server main", "get_object main read, whole", "set_zone_state main write, confirm",
-		"restart_controller main write, adminOnly", "list_users main read, localOnly it is only for use at the site", "send_report (connector) write")
+		"restart_controller main write, adminOnly", "list_users main read, localOnly it is only for use at the site", "send_report (connector) write",
+		`warn the pattern "rebot" in site.yaml matches no tool`)
 	if ana.Call("get_zone_status", atLab).IsError || strings.Count(site.Log(), "connected to the hub") != 1 {
 		t.Error("the check disturbed the connector")
 	}
