@@ -1,0 +1,129 @@
+package statement
+
+import (
+	"crypto/ed25519"
+	"errors"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"sitehub/internal/rawjson"
+)
+
+var (
+	key    = ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
+	public = key.Public().(ed25519.PublicKey)
+	start  = time.UnixMilli(1790000000123)
+)
+
+func newVerifier(now *time.Time) *Verifier {
+	v := &Verifier{Hub: "HUB", Site: "SITE", Nonce: "NONCE", HubTime: func() time.Time { return *now }}
+	v.Trust(Certificate{Number: 1, Statement: public})
+	return v
+}
+
+func example(call string, now time.Time) *Statement {
+	return &Statement{
+		Subject: Subject{"HUB", "SITE", "PERSON", "ana", "Operators", ReadWrite, call, "wipe", "DEFINITION", Write, true, Digest(nil), 262144, "NONCE"},
+		Kind:    KindCall, IssuedAt: DateOf(now), Deadline: DateOf(now.Add(maxLife)), Meta: rawjson.Value(`{"n":1.10}`), Progress: true,
+	}
+}
+
+func must(token string, err error) string {
+	if err != nil {
+		panic(err)
+	}
+	return token
+}
+
+// Sites in the field read these, and logs hold them for good.
+func TestTokensMatchTheGoldenOnes(t *testing.T) {
+	confirm := example("CALL", start)
+	confirm.Kind, confirm.Question, confirm.Reply, confirm.Meta, confirm.Progress = KindConfirm, 1, Digest(nil), nil, false
+	tokens := []string{
+		must(example("CALL", start).Sign(1, key)),
+		must(confirm.Sign(1, key)),
+		must(Certificate{1, DateOf(start), public, public, public}.Sign(key)),
+		must(Receipt{Site: "SITE", Call: "CALL", Journal: "JOURNAL", Fate: Ran, Outcome: "done", IssuedAt: DateOf(start)}.Sign(key)),
+	}
+	if want, err := os.ReadFile("testdata/tokens.txt"); err != nil || string(want) != strings.Join(tokens, "\n")+"\n" {
+		t.Fatalf("got %q, %v", tokens, err)
+	}
+	for i, token := range tokens {
+		_, asStatement := newVerifier(&start).Accept(token, nil)
+		_, asCertificate := VerifyCertificate(token, public)
+		_, asReceipt := VerifyReceipt(token, public)
+		if _, asLicense := VerifyLicense(token, public); asLicense == nil || (asStatement == nil) != (i < 2) || (asCertificate == nil) != (i == 2) || (asReceipt == nil) != (i == 3) {
+			t.Errorf("token %d passes for another kind, or not for its own: %v, %v, %v, %v", i, asStatement, asCertificate, asReceipt, asLicense)
+		}
+	}
+}
+
+func TestStatementIsRememberedUntilItExpiresAndNoLonger(t *testing.T) {
+	now := start
+	v := newVerifier(&now)
+	var tokens []string
+	for step := range 40 {
+		tokens = append(tokens, must(example(strings.Repeat("c", step), now).Sign(1, key)))
+		for earlier := max(0, step-5); earlier <= step; earlier++ {
+			var want error
+			if age := time.Duration(step-earlier) * 22500 * time.Millisecond; age >= maxLife {
+				want = ErrExpired
+			} else if age > 0 {
+				want = ErrReplayed
+			}
+			if _, err := v.Accept(tokens[earlier], nil); !errors.Is(err, want) {
+				t.Fatalf("statement %d at step %d: got %v, want %v", earlier, step, err, want)
+			}
+		}
+		now = now.Add(22500 * time.Millisecond)
+	}
+	if kept := len(v.seen) + len(v.earlier); kept > 20 {
+		t.Errorf("%d statements are remembered", kept)
+	}
+}
+
+func TestOnlyOneOfManyAtOnceIsAccepted(t *testing.T) {
+	v, token := newVerifier(&start), must(example("CALL", start).Sign(1, key))
+	var accepted atomic.Int32
+	var all sync.WaitGroup
+	for range 16 {
+		all.Go(func() {
+			if _, err := v.Accept(token, nil); err == nil {
+				accepted.Add(1)
+			}
+		})
+	}
+	if all.Wait(); accepted.Load() != 1 {
+		t.Errorf("accepted %d times", accepted.Load())
+	}
+}
+
+func TestEarlierKeyOutlivesARotationOnlyBriefly(t *testing.T) {
+	now := start
+	v := newVerifier(&now)
+	newer, _, _ := ed25519.GenerateKey(nil)
+	v.Trust(Certificate{Number: 2, Statement: newer})
+	if _, err := v.Accept(must(example("on its way", now).Sign(1, key)), nil); err != nil {
+		t.Error(err)
+	}
+	now = now.Add(maxLife)
+	if _, err := v.Accept(must(example("later", now).Sign(1, key)), nil); !errors.Is(err, ErrSignature) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func FuzzAccept(f *testing.F) {
+	good := must(example("CALL", start).Sign(1, key))
+	for _, seed := range []string{good, good[:len(good)-2], good + ".", "..", "{}", ""} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, token string) {
+		if s, err := newVerifier(&start).Accept(token, nil); err == nil && s.Subject != example("CALL", start).Subject {
+			t.Fatalf("accepted %+v", s)
+		}
+	})
+}
