@@ -111,7 +111,7 @@ func (s *State) MayCall(call Call, label string, acrossTag bool, now time.Time) 
 	if role != nil {
 		permit.Role = role.Name
 	}
-	if refusal := s.mayCallAtAll(call.Caller, now); refusal != nil {
+	if refusal := s.mayCallAtAll(call.Caller, "Site", Key(label), now); refusal != nil {
 		return permit, refusal
 	}
 	if !role.Covers(site) {
@@ -155,7 +155,7 @@ func lacksTool(site *Site, name string) *Refusal {
 	return Unsent(events.NotFound, "Site '%s' has no tool named '%s'.", site.Name, Clip(name))
 }
 
-func (s *State) mayCallAtAll(caller Caller, now time.Time) *Refusal {
+func (s *State) mayCallAtAll(caller Caller, kind, name string, now time.Time) *Refusal {
 	if s.Unknown != nil {
 		return Unsent(events.OperationRefused, "This Hub node takes no calls: %v.", s.Unknown)
 	}
@@ -163,7 +163,7 @@ func (s *State) mayCallAtAll(caller Caller, now time.Time) *Refusal {
 		return Unsent(events.PermissionDenied, "The call was stopped: %v.", err)
 	}
 	if lockdown := s.Lockdown(); lockdown != "" {
-		return Unsent(events.OperationRefused, "The Hub is in a lockdown: %s.", lockdown)
+		return Unsent(events.OperationRefused, "%s '%s' cannot be called while the Hub is in a lockdown: %s.", kind, Clip(name), lockdown)
 	}
 	return nil
 }
@@ -171,41 +171,4 @@ func (s *State) mayCallAtAll(caller Caller, now time.Time) *Refusal {
 // Holds reports whether the caller still has both their token and the MCP grant at a site.
 func (s *State) Holds(caller Caller, siteID string, now time.Time) bool {
 	return s.CheckCaller(caller, now) == nil && s.RoleOf(caller.Person.ID).Covers(s.SiteByID(siteID))
-}
-
-// TagSite is a site that a tag call will come to.
-type TagSite struct{ ID, Label, DisplayName string }
-
-// TagPlan is the sites of a tag call, in order.
-type TagPlan struct {
-	Tag      string
-	Sites    []TagSite
-	Note     string
-	Settings events.Settings
-}
-
-// PlanTag lists the sites that carry a tag and where the caller holds the MCP
-// grant, starting at the label from.
-func (s *State) PlanTag(caller Caller, tag, from string, now time.Time) (TagPlan, *Refusal) {
-	if refusal := s.mayCallAtAll(caller, now); refusal != nil {
-		return TagPlan{}, refusal
-	}
-	name, exists := s.Tag(tag)
-	if !exists {
-		return TagPlan{}, noSuchTag(tag)
-	}
-	plan, role := TagPlan{Tag: name, Settings: s.Settings}, s.RoleOf(caller.Person.ID)
-	for site := range s.Sites(from) {
-		if site.Carries(name) && role.Covers(site) {
-			plan.Sites = append(plan.Sites, TagSite{site.ID, site.Name, site.DisplayName})
-		}
-	}
-	switch {
-	case len(plan.Sites) > 0:
-	case !s.coversAny(role):
-		plan.Note = NoGrantNote
-	case from == "":
-		plan.Note = "None of the sites where your role holds the MCP grant carries this tag, so the tool ran nowhere."
-	}
-	return plan, nil
 }

@@ -32,6 +32,9 @@ func BenchmarkJobAgainstTagCall(b *testing.B) {
 		expect(b, "sites done by the tag call", pageTagCall(ana), sites)
 		byTag += time.Since(began)
 	}
+	if len(answer.Raw) >= 4000 {
+		b.Errorf("get_job returned %d bytes", len(answer.Raw))
+	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(byJob.Seconds()/float64(b.N), "job-s")
 	b.ReportMetric(byTag.Seconds()/float64(b.N), "tag-call-s")

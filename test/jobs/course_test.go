@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"sitehub/actors"
 	"sitehub/events"
 	"sitehub/internal/admin"
 	"sitehub/test/rig"
@@ -16,7 +17,8 @@ func TestCourse(t *testing.T) {
 	hub := rig.NewHub(t)
 	hub.Apply("people: [{name: cy, role: Operators}, {name: di, role: Operators}]")
 	revoked, cancelled, disabled, expiring := newGate("revoked", 2), newGate("cancelled", 3), newGate("disabled", 3), newGate("expiring", 0)
-	hub.Swarm(10, rig.Status, revoked.SwarmTool, cancelled.SwarmTool, disabled.SwarmTool, expiring.SwarmTool)
+	watched := newGate("watched", 3)
+	hub.Swarm(10, rig.Status, watched.SwarmTool, revoked.SwarmTool, cancelled.SwarmTool, disabled.SwarmTool, expiring.SwarmTool)
 
 	t.Run("a grant removed in mid-job", func(t *testing.T) {
 		j := start(t, hub.Assistant("ana"), "revoked", `"concurrency":2`)
@@ -76,6 +78,24 @@ func TestCourse(t *testing.T) {
 		j = start(t, j.assistant, "cancelled")
 		rig.Contains(t, hub.Do("jobs", "cancel", j.id), "is cancelled")
 		rig.Contains(t, j.await(events.JobCancelled).Note, "an operator")
+	})
+
+	t.Run("an operator sees, restarts and cancels a job's actor", func(t *testing.T) {
+		j := start(t, hub.Assistant("ana"), "watched", `"concurrency":2`)
+		j.awaitFinished(3)
+		watched.awaitWaiting(t, 2)
+		var tree []actors.Description
+		for _, node := range rig.API[[]actors.Tree](hub, http.MethodGet, "/actors?match=watched", struct{}{}) {
+			tree = append(tree, node.Actors...)
+		}
+		crew := tree[0].Crew
+		expect(t, "the actor", fmt.Sprint(tree[0].Kind, " ", crew.Call, " ", crew.Finished, crew.Queued, len(tree)-1), "job "+j.id+" 3 5 2")
+
+		hub.Do("actors", "restart", tree[0].ID)
+		rig.Eventually(t, "the job goes on", func() bool { return watched.callsAt(label(3)) == 2 })
+		hub.Do("actors", "cancel", j.id)
+		expect(t, "groups", outline(j.await(events.JobCancelled).Groups), "3 done")
+		watched.awaitWaiting(t, 0)
 	})
 
 	t.Run("disabling a person ends their jobs", func(t *testing.T) {
