@@ -25,6 +25,8 @@ type (
 		Person  Ref       `json:"person"`
 		Access  Access    `json:"access"`
 		Expires time.Time `json:"expires,omitzero"`
+		// Vouched marks a token got through single sign-on. It works only while a ProviderVouched holds.
+		Vouched bool `json:"vouched,omitzero"`
 	}
 	// TokenRevoked ends a token.
 	TokenRevoked struct {
@@ -83,7 +85,7 @@ type (
 		Access    Access    `json:"access"`
 		Assistant Assistant `json:"assistant"`
 		Audience  string    `json:"audience"`         // the URL of /mcp
-		Vouched   bool      `json:"vouched,omitzero"` // it works only while a ProviderVouched holds
+		Vouched   bool      `json:"vouched,omitzero"` // as in TokenIssued
 		Secrets   Secrets   `json:"secrets"`
 	}
 	// AssistantRefreshed replaces the secrets of an OAuth grant.

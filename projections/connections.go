@@ -12,7 +12,6 @@ import (
 type Connection struct {
 	Assistant events.Assistant
 	Audience  string
-	Vouched   bool
 	Refreshed time.Time
 	Current   events.Secrets
 	// Previous keeps its access token until that expires, for the requests that were under way.
@@ -39,9 +38,9 @@ func (c *Credentials) connect(e events.AssistantConnected, at time.Time) {
 		delete(c.tokensByHash, token.Connection.Previous.Access)
 	}
 	token := &Token{
-		TokenIssued: events.TokenIssued{Token: e.Token, Person: e.Person, Access: e.Access, Expires: e.Secrets.RefreshExpires},
+		TokenIssued: events.TokenIssued{Token: e.Token, Person: e.Person, Access: e.Access, Expires: e.Secrets.RefreshExpires, Vouched: e.Vouched},
 		Issued:      at,
-		Connection:  &Connection{Assistant: e.Assistant, Audience: e.Audience, Vouched: e.Vouched, Refreshed: at, Current: e.Secrets},
+		Connection:  &Connection{Assistant: e.Assistant, Audience: e.Audience, Refreshed: at, Current: e.Secrets},
 	}
 	c.tokens[e.Token], c.tokensByHash[e.Secrets.Access], c.connections[e.Person.ID] = token, token, append(kept, token)
 }

@@ -121,16 +121,13 @@ type Caller struct {
 // Cause names the caller in an event.
 func (c Caller) Cause() events.Cause { return events.ByPerson(c.Person, c.Token) }
 
-// ErrUnknownToken may only mean that the state has not seen the token yet.
-var ErrUnknownToken = errors.New("this Hub did not issue the token, or has replaced it")
-
 // Authenticate returns who holds a bearer token. For a token that no longer
 // works it returns both the caller and why.
 func (s *State) Authenticate(secret string, now time.Time) (Caller, error) {
 	hash := HashSecret(secret)
 	token := s.tokensByHash[hash]
 	if token == nil {
-		return Caller{}, ErrUnknownToken
+		return Caller{}, errors.New("this Hub did not issue the token, or has replaced it")
 	}
 	caller := token.Caller()
 	err := s.CheckCaller(caller, now)
@@ -153,7 +150,7 @@ func (s *State) CheckCaller(caller Caller, now time.Time) error {
 		return errors.New("the token's person has been removed from the Hub")
 	case !person.Enabled:
 		return errors.New("the token's person is disabled at the Hub")
-	case token.Connection != nil && token.Connection.Vouched && !now.Before(s.accounts[person.ID].VouchedUntil):
+	case token.Vouched && !now.Before(s.accounts[person.ID].VouchedUntil):
 		return errors.New("the person's single sign-on is past its maximum age; they must sign in again")
 	}
 	return nil

@@ -17,7 +17,7 @@ func (s *Service) apiRoutes() map[string]http.Handler {
 		"POST /api/v1/people/{name}/password-link": link(s.PasswordLink),
 		"DELETE /api/v1/people/{name}/password": admin.Handle(s.config.Admin, func(r admin.Request) (admin.Changes, error) {
 			name := r.PathValue("name")
-			_, err := s.change(events.Credentials, r.Caller.Cause(), removePassword(name))
+			_, err := s.config.Ledger.Change(events.Credentials, r.Caller.Cause(), removePassword(name))
 			return admin.Changes{Changes: []string{"remove the password of " + name + ", and sign out their browsers"}}, err
 		}),
 		"GET /api/v1/assistants": admin.Handle(s.config.Admin, func(admin.Request) ([]Connection, error) { return s.Connections(""), nil }),

@@ -3,7 +3,7 @@
 // Any request may go to any node, so nothing here is remembered in memory but
 // rate limits. Lasting facts are events of the credentials stream; links, codes
 // and browser sign-ins are tickets in passing streams; the rest is signed and
-// handed to the client.
+// handed to the client. The node brings its ledger up to date before each request.
 package auth
 
 import (

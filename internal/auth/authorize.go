@@ -143,7 +143,7 @@ func (s *Service) takeConsent(w http.ResponseWriter, r *http.Request, visitor Vi
 	if access != events.ReadOnly && (access != events.ReadWrite || !asked.MayWrite) {
 		return problem(http.StatusBadRequest, "Choose one of the kinds of access that the page offers.")
 	}
-	code, err := codes.issue(s.config.Ledger, consent{admin.NewID(), visitor.Person, access, visitor.vouched, asked.Assistant, asked.Redirect, asked.Challenge})
+	code, err := codes.issue(s.config.Ledger, consent{admin.NewID(), visitor.Person, access, visitor.Vouched, asked.Assistant, asked.Redirect, asked.Challenge})
 	if err != nil {
 		return err
 	}

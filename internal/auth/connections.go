@@ -30,7 +30,7 @@ func (s *Service) Connections(personID string) (all []Connection) {
 			}
 			for _, token := range state.Connections(person.ID, time.Now()) {
 				c, expires := token.Connection, token.Expires
-				if until := state.Account(person.ID).VouchedUntil; c.Vouched && until.Before(expires) {
+				if until := state.Account(person.ID).VouchedUntil; token.Vouched && until.Before(expires) {
 					expires = until
 				}
 				all = append(all, Connection{token.Token, person.Name, c.Assistant.Name, c.Assistant.Host, token.Access, token.Issued, c.Refreshed, expires})
@@ -42,7 +42,7 @@ func (s *Service) Connections(personID string) (all []Connection) {
 
 // Disconnect ends one of a person's connections.
 func (s *Service) Disconnect(by events.Cause, personID, connectionID string) error {
-	_, err := s.change(events.Credentials, by, func(state *projections.State) ([]events.Body, error) {
+	_, err := s.config.Ledger.Change(events.Credentials, by, func(state *projections.State) ([]events.Body, error) {
 		token := state.Token(connectionID)
 		if token == nil || token.Connection == nil || token.Person.ID != personID {
 			return nil, problem(http.StatusNotFound, "there is no such connected assistant")

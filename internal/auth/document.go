@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -120,7 +121,7 @@ func (f *fetcher) get(ctx context.Context, id string) ([]byte, error) {
 	if len(body) > maxDocumentBytes {
 		return nil, fmt.Errorf("it is past the limit of %d KiB", maxDocumentBytes>>10)
 	}
-	return body, err
+	return body, cmp.Or(ctx.Err(), err)
 }
 
 // publisher is the host that a client's document came from, or "" for a client that registered itself.

@@ -19,8 +19,7 @@ func (p *Provider) enrol(state *projections.State, said testimony) (events.Ref, 
 		return events.Ref{}, nil, err
 	}
 	entry := admin.PersonEntry{Role: mapped(p.HubRoles, said.Groups), Console: mapped(p.ConsoleRoles, said.Groups)}
-	if entry.Role != nil && *entry.Role != "" && state.Role(*entry.Role) == nil {
-		// Refusing would leave them the role that they had before.
+	if p.missingRole(state, said) != "" { // refusing would leave them the role that they had before
 		entry.Role = new("")
 	}
 	switch {
@@ -32,6 +31,14 @@ func (p *Provider) enrol(state *projections.State, said testimony) (events.Ref, 
 	entry.Name = person.Name
 	facts, err := admin.ChangePerson(entry)(state)
 	return person.Ref, facts, err
+}
+
+// missingRole returns the Hub role that the groups map to, if the hub has no such role.
+func (p *Provider) missingRole(state *projections.State, said testimony) string {
+	if role, _ := match(p.HubRoles, said.Groups); state.Role(role) == nil {
+		return role
+	}
+	return ""
 }
 
 // recognise goes by identity or, the first time, by verified email address.

@@ -46,7 +46,7 @@ func (s *Service) PasswordLink(by events.Cause, personName string) (Link, error)
 
 func (s *Service) issueLink(by events.Cause, name string, purpose events.LinkPurpose, kind ticket[pass], path string) (Link, error) {
 	issued, expires := pass{Link: admin.NewID()}, time.Now().UTC().Add(kind.life).Truncate(time.Second)
-	_, err := s.change(events.Credentials, by, func(state *projections.State) ([]events.Body, error) {
+	_, err := s.config.Ledger.Change(events.Credentials, by, func(state *projections.State) ([]events.Body, error) {
 		person, err := named(state, name)
 		if err != nil {
 			return nil, err
@@ -63,15 +63,6 @@ func (s *Service) issueLink(by events.Cause, name string, purpose events.LinkPur
 	return Link{s.config.Origin.URL + path + "?code=" + secret, expires}, err
 }
 
-// change is Ledger.Change on a state that has all that other nodes have
-// written: a decision that refuses appends nothing, so no conflict would correct it.
-func (s *Service) change(stream string, by events.Cause, decide ledger.Decision) ([]events.Body, error) {
-	if err := s.config.Ledger.CatchUp(); err != nil {
-		return nil, err
-	}
-	return s.config.Ledger.Change(stream, by, decide)
-}
-
 func named(state *projections.State, name string) (*projections.Person, error) {
 	if person := state.Person(name); person != nil {
 		return person, nil
@@ -82,9 +73,6 @@ func named(state *projections.State, name string) (*projections.Person, error) {
 // readLink returns the pass of the link that a request follows, and whose it is.
 func (s *Service) readLink(r *http.Request, kind ticket[pass]) (pass, events.Ref, error) {
 	found, err := kind.read(r.Context(), s.config.Ledger, r.Form.Get("code"))
-	if err == nil {
-		err = s.config.Ledger.CatchUp()
-	}
 	if err != nil {
 		return found, events.Ref{}, asDeadLink(err)
 	}

@@ -54,9 +54,6 @@ func (s *Service) tryPassword(w http.ResponseWriter, r *http.Request, name, pass
 	if err != nil {
 		return err
 	}
-	if err := s.config.Ledger.CatchUp(); err != nil {
-		return err
-	}
 	person, account := ledger.Get2(s.config.Ledger, func(state *projections.State) (events.Ref, projections.Account) {
 		if person := state.Person(name); person != nil && person.Enabled {
 			return person.Ref, state.Account(person.ID)
@@ -125,7 +122,7 @@ func (s *Service) setPassword(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	_, err = s.change(events.Credentials, events.ByPerson(person, ""), func(state *projections.State) ([]events.Body, error) {
+	_, err = s.config.Ledger.Change(events.Credentials, events.ByPerson(person, ""), func(state *projections.State) ([]events.Body, error) {
 		return []events.Body{events.PasswordSet{Person: person, Hash: hash}}, found.maySetPassword(state)
 	})
 	if err != nil {

@@ -21,10 +21,8 @@ var errReused = errors.New("the refresh token has been replaced")
 
 func (s *Service) refresh(secret string, client events.Hash) (tokens, error) {
 	arrived := time.Now()
-	found, exists, err := s.connection(secret, client)
-	if err != nil {
-		return tokens{}, err
-	} else if !exists || found.Token != s.connectionOf(secret) {
+	found, exists := s.connection(secret, client)
+	if !exists || found.Token != s.connectionOf(secret) {
 		return tokens{}, invalidGrant("this Hub has no such refresh token for this client")
 	} else if found.Connection.Audience != s.audience() {
 		return tokens{}, invalidGrant("the token was issued for " + found.Connection.Audience)
@@ -34,7 +32,7 @@ func (s *Service) refresh(secret string, client events.Hash) (tokens, error) {
 		return tokens{}, errSlowDown
 	}
 	minted, secrets := s.mint(found.Token, secret, found.Access)
-	_, err = s.config.Ledger.Change(events.Credentials, found.Caller().Cause(), func(state *projections.State) ([]events.Body, error) {
+	_, err := s.config.Ledger.Change(events.Credentials, found.Caller().Cause(), func(state *projections.State) ([]events.Body, error) {
 		if err := state.CheckCaller(found.Caller(), time.Now()); err != nil {
 			return nil, invalidGrant(err.Error())
 		}
@@ -55,19 +53,15 @@ func (s *Service) refresh(secret string, client events.Hash) (tokens, error) {
 }
 
 // connection returns a copy of the client's connection that an access or refresh token belongs to.
-func (s *Service) connection(secret string, client events.Hash) (found projections.Token, exists bool, err error) {
-	if err := s.config.Ledger.CatchUp(); err != nil {
-		return found, false, err
-	}
+func (s *Service) connection(secret string, client events.Hash) (projections.Token, bool) {
 	id := s.connectionOf(secret)
-	found, exists = ledger.Get2(s.config.Ledger, func(state *projections.State) (projections.Token, bool) {
+	return ledger.Get2(s.config.Ledger, func(state *projections.State) (projections.Token, bool) {
 		token := cmp.Or(state.Token(id), state.TokenFor(secret))
 		if token == nil || token.Connection == nil || token.Connection.Assistant.Client != client {
 			return projections.Token{}, false
 		}
 		return *token, true
 	})
-	return found, exists, nil
 }
 
 // makeRoom ends the connection that has been idle longest, if a person has as many as they may.

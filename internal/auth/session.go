@@ -1,7 +1,6 @@
 package auth
 
 import (
-	"errors"
 	"net/http"
 	"slices"
 	"time"
@@ -27,9 +26,10 @@ const sessionCookie = "session"
 type Visitor struct {
 	Person  events.Ref
 	Console events.ConsoleRole
+	// Vouched is set after a single sign-on. The tokens that they make are held to its maximum age.
+	Vouched bool
 
-	secret  string // of the session
-	vouched bool
+	secret string // of the session
 }
 
 // Cause names the visitor in an event.
@@ -61,12 +61,6 @@ func (s *Service) Check(r *http.Request) (Visitor, error) {
 		return Visitor{}, err
 	}
 	visitor, err := ledger.Get2(s.config.Ledger, session.visitor)
-	if errors.Is(err, errSignedOut) { // another node may have just added the person, or set their password
-		if err := s.config.Ledger.CatchUp(); err != nil {
-			return Visitor{}, err
-		}
-		visitor, err = ledger.Get2(s.config.Ledger, session.visitor)
-	}
 	visitor.secret = secret
 	return visitor, err
 }
@@ -81,7 +75,7 @@ func (s session) visitor(state *projections.State) (Visitor, error) {
 	case vouched && time.Now().After(s.VouchedUntil):
 		return Visitor{}, errAskProvider
 	}
-	return Visitor{Person: person.Ref, Console: person.Console, vouched: vouched}, nil
+	return Visitor{Person: person.Ref, Console: person.Console, Vouched: vouched}, nil
 }
 
 // begin signs a browser in, in place of whoever it was signed in as.

@@ -91,12 +91,15 @@ func (s *Service) returnFromProvider(w http.ResponseWriter, r *http.Request) err
 
 // admit brings the person's roles into line with their groups, and records the provider's word.
 func (s *Service) admit(said testimony) (person events.Ref, until time.Time, err error) {
-	_, err = s.change(events.Directory, events.ByHub(s.config.Admin.Run), func(state *projections.State) (facts []events.Body, err error) {
+	_, err = s.config.Ledger.Change(events.Directory, events.ByHub(s.config.Admin.Run), func(state *projections.State) (facts []events.Body, err error) {
 		person, facts, err = s.provider.enrol(state, said)
 		return facts, err
 	})
 	if err != nil {
 		return person, until, err
+	}
+	if role := ledger.Get(s.config.Ledger, func(state *projections.State) string { return s.provider.missingRole(state, said) }); role != "" {
+		s.config.Logger.Error("a group is mapped to a Hub role that does not exist, so the person has none", "role", role, "person", person.Name)
 	}
 	until = time.Now().UTC().Add(s.provider.MaxAge)
 	_, err = s.config.Ledger.Change(events.Credentials, events.ByPerson(person, ""), func(state *projections.State) ([]events.Body, error) {

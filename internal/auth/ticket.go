@@ -41,7 +41,7 @@ func (t ticket[T]) read(ctx context.Context, l *ledger.Ledger, secret string) (v
 		switch {
 		case failure != nil:
 			return value, failure
-		case event.Revision == 1:
+		case event.Revision == 1 && time.Since(event.Time) < t.life: // the store's clock may be behind
 			value, err = rawjson.Decode[T](event.Body)
 		case err == nil:
 			err = errSpent

@@ -92,7 +92,7 @@ func (s *Service) exchange(r *http.Request, client events.Hash) (tokens, error) 
 		return tokens{}, err
 	}
 	minted, secrets := s.mint(given.Token, rand.Text(), given.Access)
-	_, err = s.change(events.Credentials, events.ByPerson(given.Person, ""), func(state *projections.State) ([]events.Body, error) {
+	_, err = s.config.Ledger.Change(events.Credentials, events.ByPerson(given.Person, ""), func(state *projections.State) ([]events.Body, error) {
 		if person := state.PersonByID(given.Person.ID); person == nil || !person.Enabled {
 			return nil, invalidGrant("the person is no longer enabled at the Hub")
 		}
@@ -107,7 +107,7 @@ func (s *Service) exchange(r *http.Request, client events.Hash) (tokens, error) 
 // endForReuse ends a connection one of whose secrets has been used twice. The
 // hub cannot tell the thief from the owner, so it shuts out both.
 func (s *Service) endForReuse(connectionID, secret string) error {
-	ended, err := s.change(events.Credentials, events.ByHub(s.config.Admin.Run), func(state *projections.State) ([]events.Body, error) {
+	ended, err := s.config.Ledger.Change(events.Credentials, events.ByHub(s.config.Admin.Run), func(state *projections.State) ([]events.Body, error) {
 		return revocation(state.Token(connectionID)), nil
 	})
 	if err != nil {
@@ -127,8 +127,7 @@ func (s *Service) revoke(r *http.Request) (struct{}, error) {
 	} else if secret == "" {
 		return struct{}{}, refuse("invalid_request", "token is missing")
 	}
-	found, exists, err := s.connection(secret, client)
-	if exists {
+	if found, exists := s.connection(secret, client); exists {
 		err = s.Disconnect(found.Caller().Cause(), found.Person.ID, found.Token)
 	}
 	return struct{}{}, err
