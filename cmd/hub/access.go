@@ -94,6 +94,8 @@ func (c *inviteCommand) Run(ctx context.Context, hub *commands) error {
 	switch {
 	case (c.Label == "") == (c.Tag == ""):
 		return cli.UsageError("give a site's label, or --tag")
+	case c.Label != "" && c.Uses != 1:
+		return cli.UsageError("--uses goes with --tag; an invitation for a label works once")
 	case c.Expires == 0 || c.Uses < 1:
 		return cli.UsageError("an invitation always expires, and has one use or more")
 	}

@@ -13,6 +13,7 @@ import (
 
 	"sitehub/internal/cli"
 	"sitehub/internal/demo"
+	"sitehub/internal/help"
 	"sitehub/internal/hubhttp"
 	"sitehub/internal/mcpclient"
 	"sitehub/internal/mcpwire"
@@ -78,7 +79,7 @@ func (c *demoCommand) play(ctx context.Context, n *node.Node, sitesDir string) e
 	if err != nil {
 		return err
 	}
-	fmt.Printf(demoGuide, n.URL, fleet.Token, link, n.DataDir, sitesDir)
+	fmt.Printf(demoGuide, n.URL, fleet.Token, link, help.ShellQuote(n.DataDir), help.ShellQuote(filepath.Join(sitesDir, "east-shop")))
 	if !c.Once {
 		cli.Note("The demo is running. Ctrl-C stops it and removes its files.")
 		<-ctx.Done()
@@ -100,7 +101,7 @@ Another terminal:
   export HUB_DATA=%[4]s HUB_TOKEN=%[2]s
   hub call set_zone_state '{"site": "east-lab", "zone": "lobby", "state": "disarmed"}'
   hub explain demo north-lab
-  site settings --dir %[5]s/east-shop
+  site settings --dir %[5]s
   replay events --site east-lab
 
 `

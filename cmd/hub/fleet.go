@@ -41,7 +41,7 @@ func (c *applyCommand) Run(ctx context.Context, hub *commands) error {
 	}
 	changed, err := request[admin.Changes](ctx, hub, http.MethodPost, fmt.Sprintf("%s?dryRun=%t&prune=%t", path("fleet"), c.DryRun, c.Prune), text)
 	if problem, ok := errors.AsType[*hubhttp.Problem](err); ok && problem.Status == http.StatusBadRequest {
-		return fmt.Errorf("nothing was changed, because of %s:\n  %s", c.File, strings.ReplaceAll(problem.Message, "\n", "\n  "))
+		return fmt.Errorf("nothing was changed, because of mistakes in the fleet file:\n  %s", strings.ReplaceAll(problem.Message, "\n", "\n  "))
 	} else if err != nil {
 		return err
 	} else if c.JSON {

@@ -74,6 +74,9 @@ func (c *personAdd) Run(ctx context.Context, hub *commands) error {
 type personSet personAdd
 
 func (c *personSet) Run(ctx context.Context, hub *commands) error {
+	if c.Role == nil && c.Email == nil && c.Console == nil {
+		return cli.UsageError("give --role, --email or --console")
+	}
 	return change(ctx, hub, http.MethodPatch, path("people", c.Name), (*personAdd)(c).entry())
 }
 

@@ -79,7 +79,7 @@ func (t *target) api() (*hubhttp.Client, error) {
 // path joins the parts of an API route, escaping each.
 func path(parts ...string) string {
 	for i, part := range parts {
-		parts[i] = url.PathEscape(part)
+		parts[i] = strings.ReplaceAll(url.PathEscape(part), ".", "%2E") // or ".." would name another route
 	}
 	return admin.Prefix + "/" + strings.Join(parts, "/")
 }

@@ -31,7 +31,9 @@ var dnsLabel = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
 
 // checkLabel takes a label that is already in lower case.
 func checkLabel(label string) error {
-	if !dnsLabel.MatchString(label) {
+	if label == "" {
+		return invalid("a site has no label")
+	} else if !dnsLabel.MatchString(label) {
 		return invalid("%.100q is not a valid label: use 1 to 63 letters, digits and dashes, with no dash at either end", label)
 	}
 	return nil

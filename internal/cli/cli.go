@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"reflect"
 	"strings"
 	"syscall"
 
@@ -44,7 +45,7 @@ func Main[T any](program Program, commands *T) {
 		kong.Name(program.Name), kong.Description(program.Description), kong.DefaultEnvars(program.EnvPrefix),
 		kong.Vars{"version": program.Name + " " + version.Number},
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, FlagsLast: true}),
-		kong.Help(helpWithExample(program.Example)),
+		kong.Help(helpWithExample(program.Example)), kong.NamedMapper("path", kong.MapperFunc(readPath)),
 	)
 	command, err := parser.Parse(os.Args[1:])
 	if mistake, ok := errors.AsType[*kong.ParseError](err); ok {
@@ -74,6 +75,18 @@ func Main[T any](program Program, commands *T) {
 	} else if err != nil {
 		os.Exit(exitFailure)
 	}
+}
+
+var kongsPath = kong.NewRegistry().RegisterDefaults().ForNamedType("path", reflect.TypeFor[string]())
+
+// readPath takes an empty path, as from a variable that is not set, for none. Kong would take it for the current folder.
+func readPath(ctx *kong.DecodeContext, target reflect.Value) error {
+	if ctx.Scan.Peek().Value == "" {
+		ctx.Scan.Pop()
+		target.SetZero()
+		return nil
+	}
+	return kongsPath.Decode(ctx, target)
 }
 
 // helpWithExample adds the command's example tag or, for a group, its first command's.
