@@ -13,7 +13,6 @@ import (
 	"sitehub/internal/audit"
 	"sitehub/internal/cli"
 	"sitehub/internal/when"
-	"sitehub/projections"
 )
 
 type eventsCommand struct {
@@ -69,62 +68,4 @@ func (c *eventsCommand) Run(ctx context.Context, replay *commands) error {
 		}
 		return out.Flush()
 	})
-}
-
-type callCommand struct {
-	ID   string `arg:"" help:"The call's id, or a job's."`
-	JSON bool   `help:"Print its events as JSON Lines."`
-}
-
-func (c *callCommand) Run(ctx context.Context, replay *commands) error {
-	filter := audit.Filter{Call: projections.Key(c.ID)}
-	if !projections.IsCallID(filter.Call) {
-		return cli.UsageError(fmt.Sprintf("%q is not a call's id; `replay events` gives them in brackets", c.ID))
-	}
-	return replay.read(ctx, func(log *record) error {
-		var records []audit.Record
-		var story projections.Story
-		for event, err := range log.Read(ctx, filter.Query()) {
-			if r, selected := filter.Select(event); err == nil && selected {
-				if records = append(records, r); r.Call == filter.Call {
-					err = story.Apply(&event)
-				}
-			}
-			if err != nil {
-				return err
-			}
-		}
-		if len(records) == 0 {
-			return errors.New("the log has no call with that id; a refusal in a flood is only counted")
-		}
-		format := "jsonl"
-		if !c.JSON {
-			format = "table"
-			printStory(&story)
-		}
-		show, err := audit.NewPrinter(format, os.Stdout)
-		for _, r := range records {
-			err = errors.Join(err, show(r))
-		}
-		return err
-	})
-}
-
-func printStory(story *projections.Story) {
-	request := story.Request()
-	fate, outcome := story.Fate()
-	if request.ArgumentsCut {
-		request.Arguments += fmt.Sprintf(" … (cut; %d bytes in all)", request.ArgumentsBytes)
-	}
-	for line := range slices.Chunk([]string{
-		"Call", story.Call.ID, "Part of", story.Call.Parent, "Person", story.Call.Person.Name, "Role", request.Role, "Access", string(request.Access),
-		"Site", story.Call.Site.Name, "Tag", request.Tag, "Tool", story.Call.Tool, "Class", request.Class, "Definition", request.Definition,
-		"Arguments", request.Arguments, "Judged by", fmt.Sprint("directory revision ", request.DirectoryRevision),
-		"State", strings.TrimSuffix(fate+", "+string(outcome), ", "),
-	}, 2) {
-		if line[1] != "" {
-			fmt.Printf("%-11s %s\n", line[0], cli.Safe(line[1]))
-		}
-	}
-	fmt.Println()
 }

@@ -7,7 +7,10 @@ import (
 	"io"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"sitehub/internal/cli"
 )
@@ -55,17 +58,21 @@ func printJSON(out io.Writer, r Record) error {
 	return err
 }
 
-var (
-	// Where a semicolon is the list separator, a spreadsheet starts a new cell at one.
-	formula = regexp.MustCompile(`(^|;)([\s\pZ"]*[-=+@＝＋－＠])`)
-	// numeral is text such as the label 0042 or 3-4, which would become a number or a date.
-	numeral = regexp.MustCompile(`^\d[-\d.,:/eE ]*$`)
-)
+// numeral is text such as the label 0042 or 3-4, which would become a number or a date.
+var numeral = regexp.MustCompile(`^\d[-\d.,:/eE ]*$`)
 
 // cell puts an apostrophe before text that a spreadsheet would not take as text.
 func cell(text string) string {
 	if numeral.MatchString(text) {
 		return "'" + text
 	}
-	return formula.ReplaceAllString(cli.Safe(text), "$1'$2")
+	// Where a semicolon is the list separator, a spreadsheet starts a new cell at one.
+	parts := strings.Split(cli.Safe(text), ";")
+	for i, part := range parts {
+		first, _ := utf8.DecodeRuneInString(strings.TrimLeftFunc(part, func(r rune) bool { return r == '"' || unicode.IsSpace(r) }))
+		if strings.ContainsRune("=+-@＝＋－＠", first) {
+			parts[i] = "'" + part
+		}
+	}
+	return strings.Join(parts, ";")
 }

@@ -4,7 +4,6 @@ package summary
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -123,6 +122,10 @@ func ofHub(body events.Body) string {
 		return fmt.Sprintf("tool %s has definition %.12s", e.Tool, e.Hash)
 	case events.ToolsetDefined:
 		return fmt.Sprintf("toolset %.12s has %d tools", e.Hash, len(e.Tools))
+	case events.ToolApproved:
+		return fmt.Sprintf("approve definition %.12s of tool %s", e.ID(), e.Tool)
+	case events.ToolApprovalRevoked:
+		return fmt.Sprintf("revoke the approval of definition %.12s of tool %s", e.ID(), e.Tool)
 	case events.Sealed:
 		return fmt.Sprintf("seal the first %d events", e.Count)
 	}
@@ -134,12 +137,14 @@ func ofSite(body events.Body) string {
 	case events.TunnelOpened:
 		return fmt.Sprintf("connector %s on %s connects from %s", e.Tunnel.Connector, e.Tunnel.Host, e.Tunnel.Address)
 	case events.TunnelClosed:
-		return e.Reason
+		return "the tunnel closes: " + e.Reason
 	case events.CloneDetected:
 		return fmt.Sprintf("%d connectors are running with one key", len(e.Nonces))
 	case events.SettingsReported:
 		r := e.Report
 		return fmt.Sprintf("useHub %t, acceptMcpCalls %t, Role Map of %d, toolset %.12s", r.UseHub, r.AcceptMCPCalls, len(r.RoleMap), r.Toolset)
+	case events.ToolsChanged:
+		return toolChanges(e)
 	case events.SitePaused:
 		return "paused until " + e.Until.Format(time.RFC3339)
 	case events.DoubtRaised:
@@ -152,34 +157,19 @@ func ofSite(body events.Body) string {
 	return ""
 }
 
-func ofCall(body events.Body) string {
-	switch e := body.(type) {
-	case events.CallStarted:
-		return "started with " + e.Request.Arguments
-	case events.CallConfirmed:
-		return fmt.Sprintf("question %d: %s", e.Question, e.Action)
-	case events.CallSettled:
-		return strings.TrimSpace("the site's receipt: " + e.Fate + " " + string(e.Outcome))
-	case events.RefusalsCounted:
-		return fmt.Sprintf("%d refusals with %s", e.Count, e.Code)
-	case events.CallFinished:
-		return finished(e)
-	}
-	return ""
-}
-
-func finished(e events.CallFinished) string {
-	if e.Code != "" && e.MayHaveRun {
-		return fmt.Sprintf("%s, %s, may have run: %s", e.Outcome, e.Code, e.Reason)
-	} else if e.Code != "" {
-		return fmt.Sprintf("%s, %s: %s", e.Outcome, e.Code, e.Reason)
-	}
-	line := fmt.Sprintf("%s in %v", e.Outcome, (time.Duration(e.Microseconds) * time.Microsecond).Round(100*time.Microsecond))
-	if e.Request.Tag != "" && e.Parent == "" {
-		line += " across " + e.Request.Tag
-		for _, outcome := range slices.Sorted(maps.Keys(e.Counts)) {
-			line += fmt.Sprintf(", %d %s", e.Counts[outcome], outcome)
+func toolChanges(e events.ToolsChanged) string {
+	var parts []string
+	for _, change := range e.Changes {
+		verb := "changes "
+		if change.From.Definition == "" {
+			verb = "adds "
+		} else if change.To.Definition == "" {
+			verb = "removes "
 		}
+		parts = append(parts, verb+change.Tool)
 	}
-	return line
+	if e.More > 0 {
+		parts = append(parts, fmt.Sprintf("and %d more", e.More))
+	}
+	return "the site " + strings.Join(parts, ", ")
 }

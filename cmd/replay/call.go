@@ -1,0 +1,100 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"sitehub/events"
+	"sitehub/internal/audit"
+	"sitehub/internal/cli"
+	"sitehub/projections"
+)
+
+type callCommand struct {
+	ID   string `arg:"" help:"The call's id, or a job's."`
+	JSON bool   `help:"Print its events as JSON Lines."`
+}
+
+func (c *callCommand) Run(ctx context.Context, replay *commands) error {
+	filter := audit.Filter{Call: projections.Key(c.ID)}
+	if !projections.IsCallID(filter.Call) {
+		return cli.UsageError(fmt.Sprintf("%q is not a call's id; `replay events` gives them in brackets", c.ID))
+	}
+	return replay.read(ctx, func(log *record) error {
+		var records []audit.Record
+		for event, err := range log.Read(ctx, filter.Query()) {
+			if err != nil {
+				return err
+			} else if r, selected := filter.Select(event); selected {
+				records = append(records, r)
+			}
+		}
+		if len(records) == 0 {
+			return errors.New("the log has no call with that id; a refusal in a flood is only counted")
+		}
+		format := "jsonl"
+		if !c.JSON {
+			format = "table"
+			if err := printHeading(filter.Call, records); err != nil {
+				return err
+			}
+		}
+		show, err := audit.NewPrinter(format, os.Stdout)
+		for _, r := range records {
+			err = errors.Join(err, show(r))
+		}
+		return err
+	})
+}
+
+// printHeading says what was asked and how it ended, for a call or a job.
+func printHeading(id string, records []audit.Record) error {
+	var story projections.Story
+	var job events.JobStarted
+	jobState := events.JobRunning
+	for _, r := range records {
+		if r.Call != id {
+			continue // one of its parts
+		}
+		if err := story.Apply(&r.Event); err != nil {
+			return err
+		}
+		switch body, _ := r.Decode(); e := body.(type) {
+		case events.JobStarted:
+			job = e
+		case events.JobEnded:
+			jobState = e.State
+		}
+	}
+	if job.ID != "" {
+		printRequest(job.Call, job.Request, "job "+string(jobState))
+	} else if story.Call.ID != "" {
+		fate, outcome := story.Fate()
+		printRequest(story.Call, story.Request(), strings.TrimSuffix(fate+", "+string(outcome), ", "))
+	}
+	return nil
+}
+
+func printRequest(call events.Call, request events.Request, state string) {
+	if request.ArgumentsCut {
+		request.Arguments += fmt.Sprintf(" … (cut; %d bytes in all)", request.ArgumentsBytes)
+	}
+	judgedBy := ""
+	if request.DirectoryRevision > 0 {
+		judgedBy = fmt.Sprint("directory revision ", request.DirectoryRevision)
+	}
+	for line := range slices.Chunk([]string{
+		"Call", call.ID, "Part of", call.Parent, "Person", call.Person.Name, "Role", request.Role, "Access", string(request.Access),
+		"Site", call.Site.Name, "Tag", request.Tag, "Tool", call.Tool, "Class", request.Class, "Definition", request.Definition,
+		"Arguments", request.Arguments, "Judged by", judgedBy, "State", state,
+	}, 2) {
+		if line[1] != "" {
+			fmt.Printf("%-11s %s\n", line[0], cli.Safe(line[1]))
+		}
+	}
+	fmt.Println()
+}

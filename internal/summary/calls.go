@@ -1,0 +1,53 @@
+package summary
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"sitehub/events"
+)
+
+func ofCall(body events.Body) string {
+	switch e := body.(type) {
+	case events.CallStarted:
+		return "started with " + e.Request.Arguments
+	case events.CallConfirmed:
+		return fmt.Sprintf("question %d: %s", e.Question, e.Action)
+	case events.CallSettled:
+		return strings.TrimSpace("the site's receipt: " + e.Fate + " " + string(e.Outcome))
+	case events.RefusalsCounted:
+		return fmt.Sprintf("%d refusals with %s", e.Count, e.Code)
+	case events.CallFinished:
+		return finished(e)
+	case events.JobStarted:
+		return fmt.Sprintf("job starts across %s (%d sites) with %s", e.Request.Tag, e.Total, e.Request.Arguments)
+	case events.JobResumed:
+		return "run " + e.Run + " takes the job over"
+	case events.JobEnded:
+		return strings.TrimSuffix(fmt.Sprintf("job is %s after %d sites%s: %s", e.State, e.Finished, tally(e.Counts), e.Reason), ": ")
+	}
+	return ""
+}
+
+func finished(e events.CallFinished) string {
+	if e.Code != "" && e.MayHaveRun {
+		return fmt.Sprintf("%s, %s, may have run: %s", e.Outcome, e.Code, e.Reason)
+	} else if e.Code != "" {
+		return fmt.Sprintf("%s, %s: %s", e.Outcome, e.Code, e.Reason)
+	}
+	line := fmt.Sprintf("%s in %v", e.Outcome, (time.Duration(e.Microseconds) * time.Microsecond).Round(100*time.Microsecond))
+	if e.Request.Tag != "" && e.Parent == "" {
+		line += " across " + e.Request.Tag + tally(e.Counts)
+	}
+	return line
+}
+
+func tally(counts map[events.Outcome]int) (text string) {
+	for _, outcome := range slices.Sorted(maps.Keys(counts)) {
+		text += fmt.Sprintf(", %d %s", counts[outcome], outcome)
+	}
+	return text
+}
