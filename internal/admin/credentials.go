@@ -29,6 +29,8 @@ type TokenRequest struct {
 	Person           string        `json:"person"`
 	Access           events.Access `json:"access,omitzero"`
 	ExpiresInSeconds int64         `json:"expiresInSeconds,omitzero"`
+	// Vouched holds the token to the maximum age of its person's single sign-on.
+	Vouched bool `json:"-"`
 }
 
 const maxLifeSeconds = 100 * 365 * 24 * 3600
@@ -72,7 +74,7 @@ func (a *Admin) IssueToken(by events.Cause, request TokenRequest) (Issued, error
 			return nil, invalid("%s has no console role, so an admin token would open nothing; see `hub person set --console`", person.Name)
 		}
 		return []events.Body{events.TokenIssued{
-			Token: issued.ID, Hash: projections.HashSecret(issued.Secret), Person: person.Ref, Access: access, Expires: expires,
+			Token: issued.ID, Hash: projections.HashSecret(issued.Secret), Person: person.Ref, Access: access, Expires: expires, Vouched: request.Vouched,
 		}}, nil
 	})
 	return issued, err

@@ -44,9 +44,11 @@ func index(p Passage) document {
 	return d
 }
 
+var spellings = strings.NewReplacer("licenc", "licens")
+
 // terms splits text into lower-case words, without the commonest English endings.
 func terms(text string) []string {
-	words := strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	words := strings.FieldsFunc(spellings.Replace(strings.ToLower(text)), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 	for i := range words {
 		for _, ending := range []string{"s", "ing", "ed", "e"} {
 			if stem := strings.TrimSuffix(words[i], ending); len(stem) > 2 {
@@ -68,9 +70,10 @@ var manual = sync.OnceValue(func() (all []document) {
 	return all
 })
 
-// passages cuts a page at its headings, and a long section at a line.
+// passages cuts a page at its headings, and a long section at a line. The rest of a table gets its head again.
 func passages(page, text string) (all []Passage) {
 	current, inCode := Passage{Source: "docs/" + page}, false
+	var previous, tableHead string
 	flush := func() {
 		if current.Text = strings.TrimSpace(current.Text); current.Text != "" {
 			all = append(all, current)
@@ -83,8 +86,14 @@ func passages(page, text string) (all []Passage) {
 			current.Title = strings.Trim(line, "# \r\n")
 			continue
 		}
-		if !inCode && len(current.Text)+len(line) > maxPassage {
+		if strings.HasPrefix(line, "|--") {
+			tableHead = previous + line
+		} else if !strings.HasPrefix(line, "|") {
+			tableHead = ""
+		}
+		if previous = line; !inCode && len(current.Text)+len(line) > maxPassage {
 			flush()
+			current.Text = strings.TrimSuffix(tableHead, line)
 		}
 		current.Text, inCode = current.Text+line, inCode != strings.HasPrefix(line, "```")
 	}
