@@ -63,7 +63,7 @@ func (c *backupCommand) Run(ctx context.Context, hub *commands) error {
 
 type restoreCommand struct {
 	File         string `arg:"" type:"path" help:"A file from hub backup."`
-	RevokeTokens bool   `help:"Revoke every token, sign-in and invitation in the backup."`
+	RevokeTokens bool   `help:"Revoke every token, connected assistant and invitation in the backup."`
 	storeFlags
 }
 
@@ -79,7 +79,7 @@ func (c *restoreCommand) Run(ctx context.Context, hub *commands) error {
 	until := restored.Until.Format(time.RFC3339)
 	cli.Note("Restored %d events, up to %s, and logged the gap for auditors. A new admin token is in %s.",
 		restored.Events, until, filepath.Join(hub.Data, node.AdminTokenFile))
-	cli.Note("Warning: every revocation since %s is lost. Grants, people and sites that were removed after it are back; check them.", until)
+	cli.Note("Warning: every revocation since %s is lost. Grants, people, sites and passwords that were removed after it are back; check them.", until)
 	if !c.RevokeTokens {
 		cli.Note("Warning: so are the tokens that were revoked after it. --revoke-tokens would have revoked them all.")
 	}

@@ -99,14 +99,14 @@ func (c *verifyCommand) trust(replay *commands) (trust audit.Trust, err error) {
 
 func printVerdict(v audit.Verdict) {
 	fmt.Printf("The log of hub %s verifies.\n", v.Hub)
-	fmt.Printf("  %d events, their chains and %d seals, in %v\n", v.Events, v.Seals, v.ChainTime.Round(time.Millisecond))
-	fmt.Printf("  %d sealed, %d not yet sealed (besides the last seal itself)\n", v.Sealed, v.Unsealed)
-	fmt.Printf("  %d receipts signed by their sites, in %v across all cores\n", v.Receipts, v.ReceiptTime.Round(time.Millisecond))
+	fmt.Printf("  Events       %d, checked with their chains and seals in %v\n", v.Events, v.ChainTime.Round(time.Millisecond))
+	fmt.Printf("  Seals        %d; events: %d sealed, %d not yet sealed\n", v.Seals, v.Sealed, v.Unsealed)
+	fmt.Printf("  Receipts     %d, their sites' signatures checked in %v across all cores\n", v.Receipts, v.ReceiptTime.Round(time.Millisecond))
 	if v.Checkpoints > 0 {
-		fmt.Printf("  %d checkpoints kept outside the log agree with it, up to event %d\n", v.Checkpoints, v.Witnessed)
+		fmt.Printf("  Checkpoints  %d from outside the log, which agree with it up to event %d\n", v.Checkpoints, v.Witnessed)
 	}
 	if v.Withheld > 0 {
-		fmt.Printf("  %d bodies of credentials withheld\n", v.Withheld)
+		fmt.Printf("  Withheld     %d, the bodies of credentials\n", v.Withheld)
 	}
 	for _, setback := range v.Setbacks {
 		fmt.Printf("The hub's clock went back at event %d, from %s to %s; --at cannot be relied on between those times.\n",
@@ -116,7 +116,7 @@ func printVerdict(v audit.Verdict) {
 		fmt.Printf("Declared gap after event %d: the hub was restored from a backup, and what happened from %s to %s is lost.\n",
 			gap.After, gap.From.Format(time.RFC3339), gap.Restored.Format(time.RFC3339))
 		if gap.Lost > 0 {
-			fmt.Printf("  A kept checkpoint shows that at least %d events were in it.\n", gap.Lost)
+			fmt.Printf("  Events that a checkpoint shows to have been in it: %d.\n", gap.Lost)
 		}
 	}
 }

@@ -2,7 +2,6 @@ package audit
 
 import (
 	"bytes"
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -34,6 +33,9 @@ func NewRecord(event events.Event) Record {
 		event.Salt, event.Body = nil, nil
 	}
 	about, _ := rawjson.Decode[About](event.Body) // a body that is withheld or damaged is about nothing
+	if about.By.Kind == "site" && about.Site.ID == "" {
+		about.Site = events.Ref{ID: about.By.ID, Name: about.By.Name}
+	}
 	return Record{event, about}
 }
 
@@ -49,12 +51,15 @@ func (r *Record) Summary() string {
 	return summary.Of(body)
 }
 
-// Who names the person that an event is about, or else whoever caused it.
+// Who names whoever caused an event or, for a later event of a call, whose call it is.
 func (r *Record) Who() string {
-	if r.By.Kind == "person" {
+	switch {
+	case r.By.Kind == "person":
 		return r.By.Name
+	case r.Call != "" && r.Person.Name != "":
+		return r.Person.Name
 	}
-	return cmp.Or(r.Person.Name, r.By.Kind)
+	return r.By.Kind
 }
 
 // Filter selects events. Each member that is set must match, ignoring case.

@@ -142,7 +142,11 @@ func ofSite(body events.Body) string {
 		return fmt.Sprintf("%d connectors are running with one key", len(e.Nonces))
 	case events.SettingsReported:
 		r := e.Report
-		return fmt.Sprintf("useHub %t, acceptMcpCalls %t, Role Map of %d, toolset %.12s", r.UseHub, r.AcceptMCPCalls, len(r.RoleMap), r.Toolset)
+		var mapped []string
+		for _, entry := range r.RoleMap {
+			mapped = append(mapped, entry.HubRole+"="+entry.SiteRole)
+		}
+		return fmt.Sprintf("useHub %t, acceptMcpCalls %t, Role Map [%s], toolset %.12s", r.UseHub, r.AcceptMCPCalls, strings.Join(mapped, ", "), r.Toolset)
 	case events.ToolsChanged:
 		return toolChanges(e)
 	case events.SitePaused:

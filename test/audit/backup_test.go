@@ -77,7 +77,7 @@ func TestBackupAndRestore(t *testing.T) {
 		hub.Do("keys", "rotate")
 		site.AwaitConnected()
 		mustCall(t, hub.Connect(token, false), "change", `{"site":"east-lab"}`) // the revoke is lost, as the warning says
-		expect(t, rig.Try(t, hub.Replay("verify", "--key", rootKey(hub), "--checkpoint", witness(hub, site))), 0, "Declared gap after event", "events were in it")
+		expect(t, rig.Try(t, hub.Replay("verify", "--key", rootKey(hub), "--checkpoint", witness(hub, site))), 0, "Declared gap after event", "to have been in it")
 		hub.Stop()
 	})
 	t.Run("beside newer keys, revoking every token", func(t *testing.T) {
@@ -122,6 +122,6 @@ func TestRotatingKeys(t *testing.T) {
 	if certified := len(hub.Events("--type", "KeysCertified")); certified != 4 {
 		t.Errorf("%d sets of keys are certified", certified)
 	}
-	expect(t, rig.Try(t, hub.Replay("verify", "--key", rootKey(hub), "--checkpoint", old, "--checkpoint", witness(hub, offline))), 0, "3 receipts")
+	expect(t, rig.Try(t, hub.Replay("verify", "--key", rootKey(hub), "--checkpoint", old, "--checkpoint", witness(hub, offline))), 0, "Receipts     3,")
 	expect(t, rig.Try(t, hub.Command("backup", filepath.Join(t.TempDir(), "hub.zip"))), 0) // without the root key
 }

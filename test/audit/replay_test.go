@@ -138,6 +138,6 @@ func TestReplay(t *testing.T) {
 		if v := verdict(); v.Unsealed != 0 || v.Sealed != v.Events-1 {
 			t.Errorf("after a stop: %+v", v)
 		}
-		expect(t, run("verify", "--checkpoint", save(t, "last", hub.Do("checkpoint"))), 0, "checkpoints kept outside the log agree")
+		expect(t, run("verify", "--checkpoint", save(t, "last", hub.Do("checkpoint"))), 0, "which agree with it")
 	})
 }

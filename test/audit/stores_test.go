@@ -38,7 +38,7 @@ func TestReplayOnEachStore(t *testing.T) {
 			hub.Do("backup", backup, "--store", store)
 			verify := []string{"verify", "--key", rootKey(hub), "--checkpoint", witness(hub, site)}
 			hub.Stop()
-			expect(t, on(store, verify...), 0, "0 not yet sealed", "1 receipts")
+			expect(t, on(store, verify...), 0, "0 not yet sealed", "Receipts     1,")
 			expect(t, on(store, "call", call), 0, "vault", "ran, done")
 			expect(t, on(store, "sites", "--person", "ana", "--at", connected, "--json"), 0, `"connected": true`)
 			expect(t, on(store, "who", "--site", "east-lab"), 0, "ana", "it is not connected")
@@ -61,7 +61,7 @@ func TestReplayOnEachStore(t *testing.T) {
 			site.AwaitConnected()
 			mustCall(t, hub.Assistant("ana"), "change", `{"site":"east-lab"}`)
 			hub.Stop()
-			expect(t, on(from, verify...), 0, "0 not yet sealed", "2 receipts")
+			expect(t, on(from, verify...), 0, "0 not yet sealed", "Receipts     2,")
 
 			restored := newStore()
 			hub.Do("restore", backup, "--data", t.TempDir(), "--store", restored)

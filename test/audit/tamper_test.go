@@ -116,8 +116,8 @@ func TestTampering(t *testing.T) {
 
 	t.Run("untouched", func(t *testing.T) {
 		sealed := fmt.Sprintf("%d sealed, 0 not yet sealed", len(log)-1)
-		expect(t, e.verify(t, []string{"--data", e.dir}), 0, "verifies", sealed, "2 receipts")
-		expect(t, e.verify(t, bundle(t, log)), 0, "verifies", sealed, "2 receipts", "bodies of credentials withheld")
+		expect(t, e.verify(t, []string{"--data", e.dir}), 0, "verifies", sealed, "Receipts     2,")
+		expect(t, e.verify(t, bundle(t, log)), 0, "verifies", sealed, "Receipts     2,", "the bodies of credentials")
 	})
 
 	for _, c := range []struct {
