@@ -41,7 +41,7 @@ func (s *System) Accept(conn *tunnel.Conn, address string) {
 			Connector: clip(shake.Hello.Connector), Host: clip(shake.Hello.Host), ConnectorRun: clip(shake.Hello.Run),
 			Journal: clip(shake.Hello.Journal), Capabilities: shake.Capabilities,
 		},
-		system: s, site: site.Ref, handle: s.siteHandle(site.Ref), conn: conn, keyNumber: keys.Number,
+		system: s, site: site.Ref, key: shake.PeerKey, handle: s.siteHandle(site.Ref), conn: conn, keyNumber: keys.Number,
 		unheard: make(chan struct{}, maxUnheard), opened: make(chan struct{}),
 	}
 	if err := l.open(shake.Hello.CheckOnly); err != nil {
@@ -146,7 +146,7 @@ func (l *link) unwelcome(state *projections.State) string {
 	switch site := state.SiteByID(l.site.ID); {
 	case site == nil:
 		return "the site was removed at the Hub"
-	case statement.Digest(site.PublicKey) != l.KeyDigest:
+	case !site.PublicKey.Equal(l.key):
 		return "another connector joined as this site"
 	case state.Licensing.Blocked:
 		return "the Hub is in a lockdown: site connections are blocked until a license check-in succeeds"
@@ -158,14 +158,15 @@ func (l *link) unwelcome(state *projections.State) string {
 func (s *System) watchTunnels() {
 	var reviewed int64
 	for {
-		changed := s.config.Ledger.Changed()
+		began, changed := time.Now(), s.config.Ledger.Changed()
 		if revision := ledger.Get(s.config.Ledger, func(state *projections.State) int64 { return state.Revision(events.Directory) }); revision != reviewed {
 			reviewed = revision
 			s.review()
 		}
+		pause := min(max(50*time.Millisecond, 20*time.Since(began)), 500*time.Millisecond)
 		select {
 		case <-changed:
-			time.Sleep(50 * time.Millisecond) // one review for a burst of changes
+			time.Sleep(pause) // one review for a burst of changes
 		case <-s.ctx.Done():
 			return
 		}

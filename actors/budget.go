@@ -9,15 +9,23 @@ const maxNodeBytes = 1 << 30
 
 var errNodeBytes = errors.New("the limit of 1 GiB in flight for one Hub node is reached")
 
-// A budget counts the bytes of the arguments and answers that a node holds.
+// A budget counts the bytes that a node holds: the arguments of calls in flight,
+// answers while they arrive, and answers while they are written to assistants.
 type budget struct{ used atomic.Int64 }
 
-func (b *budget) take(bytes int) bool {
+func (b *budget) Take(bytes int) bool {
 	if b.used.Add(int64(bytes)) > maxNodeBytes {
-		b.give(bytes)
+		b.Give(bytes)
 		return false
 	}
 	return true
 }
 
-func (b *budget) give(bytes int) { b.used.Add(-int64(bytes)) }
+func (b *budget) Give(bytes int) { b.used.Add(-int64(bytes)) }
+
+// Hold counts an answer against the node's limit while write runs. It is in memory already, so it is never refused.
+func (s *System) Hold(answer []byte, write func()) {
+	s.budget.used.Add(int64(len(answer)))
+	defer s.budget.Give(len(answer))
+	write()
+}

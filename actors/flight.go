@@ -16,6 +16,9 @@ import (
 // maxSiteCalls also keeps a site actor's mailbox short.
 const maxSiteCalls = 256
 
+// A site may add dailyBytes of reports to the log, and as much of new tool definitions.
+const dailyBytes, secondsADay = 8 << 20, 24 * 60 * 60
+
 var errSiteCalls = errors.New("the limit of 256 calls in flight for one site is reached")
 
 // A siteHandle is the way to a site's actor, and the limits on what reaches it.
@@ -23,7 +26,7 @@ type siteHandle struct {
 	pid          *actor.PID
 	calls, bytes atomic.Int64
 	// A site that flaps or floods slows itself down rather than fill the log.
-	tunnels, events, catalogBytes *rate.Limiter
+	tunnels, events, reportBytes, catalogBytes *rate.Limiter
 }
 
 // siteHandle returns the handle of a site, starting its actor if need be.
@@ -36,7 +39,8 @@ func (s *System) siteHandle(site events.Ref) *siteHandle {
 			pid:          s.roster.spawn(s.proto.Root, kindSite, site.Name, produce, actor.WithGuardian(actor.RestartingSupervisorStrategy())),
 			tunnels:      rate.NewLimiter(rate.Every(30*time.Second), 20),
 			events:       rate.NewLimiter(1, 300),
-			catalogBytes: rate.NewLimiter(tooldef.MaxSiteBytes/3600, 3*tooldef.MaxSiteBytes),
+			catalogBytes: rate.NewLimiter(dailyBytes/secondsADay, 3*tooldef.MaxSiteBytes),
+			reportBytes:  rate.NewLimiter(dailyBytes/secondsADay, dailyBytes),
 		}
 	}
 	return s.sites[site.ID]
@@ -66,7 +70,7 @@ const replyRoom = 32
 
 // admit opens a flight unless that would pass a limit.
 func (s *System) admit(call events.Call, nonce string, bytes int) (*flight, error) {
-	if !s.budget.take(bytes) {
+	if !s.budget.Take(bytes) {
 		return nil, errNodeBytes
 	}
 	f := &flight{system: s, site: s.siteHandle(call.Site), call: call, nonce: nonce, bytes: int64(bytes), began: time.Now()}
@@ -96,7 +100,7 @@ func (f *flight) close() {
 func (f *flight) release() {
 	f.site.calls.Add(-1)
 	f.site.bytes.Add(-f.bytes)
-	f.system.budget.give(int(f.bytes))
+	f.system.budget.Give(int(f.bytes))
 }
 
 // offer passes on a message that is not the last, if there is room. Progress

@@ -2,6 +2,7 @@ package actors
 
 import (
 	"context"
+	"crypto/ed25519"
 	"math/rand/v2"
 	"sync"
 	"time"
@@ -26,6 +27,7 @@ type link struct {
 	events.Tunnel
 	system *System
 	site   events.Ref
+	key    ed25519.PublicKey
 	handle *siteHandle
 	conn   *tunnel.Conn
 

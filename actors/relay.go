@@ -77,12 +77,12 @@ func (s *System) dial(ctx context.Context, open events.Tunnel, call events.Call,
 	if open.Run == s.config.Run {
 		return s.admit(call, open.Nonce, bytes)
 	}
-	if !s.budget.take(bytes) {
+	if !s.budget.Take(bytes) {
 		return nil, errNodeBytes
 	}
 	channel, err := s.config.Mesh.Open(ctx, open.Run, relayService)
 	if err != nil {
-		s.budget.give(bytes)
+		s.budget.Give(bytes)
 		return nil, errNotConnected
 	}
 	r := &relay{system: s, channel: channel, call: call, nonce: open.Nonce, bytes: bytes, replies: make(chan reply), closed: make(chan struct{})}
@@ -114,7 +114,7 @@ func (r *relay) heard() <-chan reply { return r.replies }
 func (r *relay) close() {
 	r.channel.Close()
 	close(r.closed)
-	r.system.budget.give(r.bytes)
+	r.system.budget.Give(r.bytes)
 }
 
 func (r *relay) listen() {

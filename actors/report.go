@@ -46,6 +46,10 @@ func (l *link) logReport(sent tunnel.Report, tools []byte) error {
 		report.Withheld = append(report.Withheld, events.Withheld{Tool: clip(withheld.Tool), Reason: clip(withheld.Reason)})
 	}
 
+	if !l.handle.reportBytes.AllowN(time.Now(), len(rawjson.Encode(report))) {
+		return errors.New("the site is past the limit of 8 MiB of settings reports a day")
+	}
+
 	var err error
 	if len(tools) > 0 {
 		l.toolset, err = l.logToolset(tools)
@@ -120,7 +124,7 @@ func (l *link) catalogEvents(s *projections.State, toolset events.ToolsetDefined
 		}
 	}
 	if !l.handle.catalogBytes.AllowN(time.Now(), size) {
-		return nil, errors.New("the site is past the limit of 8 MiB of new tool definitions an hour")
+		return nil, errors.New("the site is past the limit of 8 MiB of new tool definitions a day")
 	}
 	return append(facts, toolset), nil
 }

@@ -58,7 +58,8 @@ func (s *System) isClone(run string, r rivalry) bool {
 	}
 	ctx, cancel := context.WithTimeout(s.ctx, probeTimeout+peerTimeout)
 	defer cancel()
-	clone, _ := rivalService.Ask(ctx, s.config.Mesh, run, r, nil) // a node that does not answer is about to lose its tunnels
+	// A node that does not answer is about to lose its tunnels, and a clone there will then find this one.
+	clone, _ := rivalService.Ask(ctx, s.config.Mesh, run, r, nil)
 	return clone
 }
 

@@ -92,7 +92,7 @@ func (l *Ledger) nextReading() *reading {
 	return l.next
 }
 
-func (l *Ledger) read() (err error) {
+func (l *Ledger) read() error {
 	ctx, cancel := context.WithTimeout(l.ctx, readTimeout)
 	defer cancel()
 	var fresh []events.Event
@@ -113,13 +113,15 @@ func (l *Ledger) read() (err error) {
 	}
 	before := watched()
 	for i := range fresh {
-		err = errors.Join(err, l.apply(&fresh[i]))
+		if err := l.apply(&fresh[i]); err != nil {
+			l.state.Unknown = err // it may have been a revocation
+		}
 	}
 	if watched() != before {
 		close(l.changed)
 		l.changed = make(chan struct{})
 	}
-	return err
+	return nil
 }
 
 // CatchUp returns once the state has every event that was in the log when it was called.
