@@ -124,7 +124,7 @@ func (k *jobKeeper) start(job projections.Job, share int) {
 	k.runs[job.ID] = run
 	s.background(func() {
 		defer stop()
-		if err := run.run(ctx); err != nil {
+		if err := run.run(ctx); err != nil && ctx.Err() == nil {
 			s.config.Logger.Warn("a job was interrupted, and will go on from its stored answers", "job", job.ID, "error", err)
 			sleep(ctx, jobRetry)
 		}

@@ -36,7 +36,7 @@ var (
 // nudgeInterval is how often a job looks at its share and its absent sites when nothing else happens.
 const nudgeInterval = 250 * time.Millisecond
 
-// run returns nil if the job has ended or ctx has.
+// run returns nil once it has logged the job's end.
 func (r *jobRun) run(ctx context.Context) error {
 	jobs, by := r.system.Jobs(), events.ByHub(r.system.config.Run)
 	sheet, writer, err := jobs.Open(ctx, r.job)
@@ -45,7 +45,7 @@ func (r *jobRun) run(ctx context.Context) error {
 	}
 	switch {
 	case ctx.Err() != nil:
-		return nil
+		return ctx.Err()
 	case err == nil:
 		return jobs.End(ctx, r.job, by, events.JobDone, "")
 	case errors.Is(err, errOperator):
