@@ -2,6 +2,7 @@ package projections
 
 import (
 	"fmt"
+	"time"
 
 	"sitehub/internal/glob"
 )
@@ -129,7 +130,15 @@ type Condition struct {
 	Remedy    string `json:"remedy,omitzero"`
 }
 
-// Explain lists every condition of a call by person to site, met or not.
+// NotPaused is the one condition of a call that depends on the time.
+func (s *Site) NotPaused(now time.Time) Condition {
+	if now.Before(s.PausedUntil) {
+		return Condition{"The site is not paused", false, "an operator has paused it until " + s.PausedUntil.Format(time.RFC3339), "Run `hub actors resume`."}
+	}
+	return Condition{Condition: "The site is not paused", Met: true}
+}
+
+// Explain lists every other condition of a call by person to site, met or not.
 func (s *State) Explain(person *Person, site *Site) []Condition {
 	var conditions []Condition
 	add := func(condition, reason, remedy string) {

@@ -148,7 +148,7 @@ func Explain(s *projections.State, name, label string) (Explanation, error) {
 	} else if site == nil {
 		return Explanation{}, missing("site", label)
 	}
-	explanation := Explanation{Person: person.Name, Site: site.Name, CanCall: true, Conditions: s.Explain(person, site)}
+	explanation := Explanation{Person: person.Name, Site: site.Name, CanCall: true, Conditions: append(s.Explain(person, site), site.NotPaused(time.Now()))}
 	for _, condition := range explanation.Conditions {
 		explanation.CanCall = explanation.CanCall && condition.Met
 	}

@@ -10,13 +10,14 @@ import (
 	"sitehub/test/rig"
 )
 
+// The limit on bytes in flight is in test/faults.
 func TestLimits(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, `
 roles: [{name: Collectors, mcpTags: [West]}]
 people: [{name: col, role: Collectors}, {name: hasty, role: Operators}]
 sites:
-`+entries("East", "east-lab", "other")+entries("West", "crowded"))
+`+entries("East", "east-lab", "other")+entries("West", "crowded", "wordy"))
 	w.start("east-lab", w.scripted())
 	w.embed(w.scripted(), "other")
 	call := func(arguments string) string {
@@ -56,6 +57,15 @@ sites:
 		equal(t, "site tools listed", len(tools(t, col))-len(tools(t, w.as("bob"))), 1000)
 		refused(t, col.Call("a_giant", `{"site":"crowded"}`), "not_found", "256 KiB")
 		refused(t, col.Call("tool-998", `{"site":"crowded"}`), "not_found", "1,000 tools")
+	})
+	w.rule("a site has at most 8 MiB of definitions", func(t *testing.T, w *world) {
+		var definitions []string
+		for _, name := range numbered("long", 33) {
+			definitions = append(definitions, reader(name, strings.Repeat("x", 250<<10), `{"type":"object"}`))
+		}
+		w.embed(fronting(newScript(t, definitions...).url)+mapEveryone, "wordy")
+		succeeded(t, w.as("col").Call("long-031", `{"site":"wordy"}`))
+		refused(t, w.as("col").Call("long-032", `{"site":"wordy"}`), "not_found", "8 MiB")
 	})
 	w.rule("a site has at most 256 calls in flight, and other sites are not held up", func(t *testing.T, w *world) {
 		ana := w.as("ana")

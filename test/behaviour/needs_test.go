@@ -60,6 +60,13 @@ sites:
 		w.stopped("away", w.scripted())
 		refused(t, w.as("ana").Call("read", `{"site":"away"}`), "operation_refused", "Site 'away' is not connected", nothingSent)
 	})
+	w.rule("the site is not paused, and explain agrees with the call", func(t *testing.T, w *world) {
+		w.Do("actors", "pause", "watched")
+		refused(t, w.as("ana").Call("read", `{"site":"watched"}`), "operation_refused", "Site 'watched' is paused", nothingSent)
+		rig.Contains(t, w.Do("explain", "ana", "watched"), "no  The site is not paused", "ana cannot call watched.")
+		w.Do("actors", "resume", "watched")
+		rig.Contains(t, w.Do("explain", "ana", "watched"), "ana can call watched.")
+	})
 	w.rule("the person is enabled and their token is good", func(t *testing.T, w *world) {
 		const call = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"read","arguments":{"site":"watched"}}}`
 		equal(t, "at first", w.post("leaver", nil, call).status, http.StatusOK)
