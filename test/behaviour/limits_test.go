@@ -63,9 +63,14 @@ sites:
 		for _, name := range numbered("long", 33) {
 			definitions = append(definitions, reader(name, strings.Repeat("x", 250<<10), `{"type":"object"}`))
 		}
-		w.embed(fronting(newScript(t, definitions...).url)+mapEveryone, "wordy")
-		succeeded(t, w.as("col").Call("long-031", `{"site":"wordy"}`))
-		refused(t, w.as("col").Call("long-032", `{"site":"wordy"}`), "not_found", "8 MiB")
+		site := w.join(w.URL, "wordy", fronting(newScript(t, definitions...).url)+mapEveryone)
+		var withheld []string
+		for line := range strings.Lines(rig.Try(t, site.Command("check")).Stdout) {
+			if strings.Contains(line, "8 MiB") {
+				withheld = append(withheld, strings.Fields(line)[0])
+			}
+		}
+		equal(t, "withheld", withheld, []string{"long-032"})
 	})
 	w.rule("a site has at most 256 calls in flight, and other sites are not held up", func(t *testing.T, w *world) {
 		ana := w.as("ana")

@@ -61,7 +61,7 @@ sites:
 		refused(t, w.as("ana").Call("read", `{"site":"away"}`), "operation_refused", "Site 'away' is not connected", nothingSent)
 	})
 	w.rule("the site is not paused, and explain agrees with the call", func(t *testing.T, w *world) {
-		w.Do("actors", "pause", "watched")
+		w.Do("actors", "pause", "watched", "1h")
 		refused(t, w.as("ana").Call("read", `{"site":"watched"}`), "operation_refused", "Site 'watched' is paused", nothingSent)
 		rig.Contains(t, w.Do("explain", "ana", "watched"), "no  The site is not paused", "ana cannot call watched.")
 		w.Do("actors", "resume", "watched")
