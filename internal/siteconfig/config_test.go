@@ -65,9 +65,13 @@ func TestFileIsReadTheSameHoweverItWasSaved(t *testing.T) {
 
 func TestMistakeIsNamed(t *testing.T) {
 	for says, text := range map[string]string{
-		"the file is empty":                          "# nothing yet\n",
-		"servers must name":                          "hubSignIn: {}",
-		`line 15: unknown key "acceptCalls"`:         edited("acceptMcpCalls", "acceptCalls"),
+		"the file is empty":                  "# nothing yet\n",
+		"empty entry":                        edited("/srv/share", "~"),
+		"tab":                                edited("    prefix", "\tprefix"),
+		"no-break space":                     edited("PORT: ", "PORT:\u00a0"),
+		"fence":                              "```yaml\n" + sample + "```\n",
+		"servers must name":                  "hubSignIn: {}",
+		`line 15: unknown key "acceptCalls"`: edited("acceptMcpCalls", "acceptCalls"),
 		`line 15: acceptMcpCalls must be true or`:    edited("false", "nope"),
 		`"useHub" already defined`:                   edited("acceptMcpCalls", "usehub"),
 		"line 4: command must be a list":             edited("[npx, -y, server-filesystem, /srv/share]", "npx -y server-filesystem"),

@@ -2,6 +2,7 @@ package field
 
 import (
 	"context"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -56,6 +57,8 @@ func TestServerThatNeverAnswersIsUnhealthy(t *testing.T) {
 	}
 	rig.Eventually(t, "the hub knows", func() bool { return !serverHealth(site, "main").Healthy })
 	rig.Contains(t, site.Hub.Do("site", "show", "lab"), "does not answer")
+	console, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, site.Hub.URL+"/console/sites/lab", nil)
+	rig.Contains(t, fetch(t, site.Hub.SignedIn("admin"), console), "Not working", "does not answer")
 
 	site.Hub.Apply("settings: {siteAnswerSeconds: 60}")
 	server.Mute.Store(false)
