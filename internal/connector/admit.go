@@ -83,6 +83,7 @@ func (l *link) start(ctx context.Context, s *statement.Statement, arguments []by
 			l.track(s.Call, nil)
 			l.inFlight.Add(-1)
 			c.end(result, refused)
+			l.idle.Reset(idleAfter)
 		})
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -59,6 +60,7 @@ type Connector struct {
 	admitted sync.Mutex // orders calls.Add against the start of draining
 	draining context.Context
 	drain    context.CancelFunc
+	idle     *time.Timer // gives back the memory that large answers took
 }
 
 // Open reads a site's folder. It starts nothing.
@@ -101,6 +103,7 @@ const (
 	firstListWait = 10 * time.Second
 	// drainTimeout outlasts the latest deadline that the hub gives a call.
 	drainTimeout = 65 * time.Second
+	idleAfter    = 5 * time.Second
 )
 
 // Run serves until ctx ends, then lets the calls in flight finish.
@@ -117,6 +120,8 @@ func (c *Connector) Run(ctx context.Context) error {
 		return err
 	}
 	defer c.journal.Close()
+	c.idle = time.AfterFunc(idleAfter, debug.FreeOSMemory)
+	defer c.idle.Stop()
 
 	working, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var tasks sync.WaitGroup

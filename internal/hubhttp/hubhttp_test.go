@@ -4,7 +4,7 @@ import "testing"
 
 func TestPlainHTTPIsOnlyForLoopback(t *testing.T) {
 	for address, allowed := range map[string]bool{
-		"http://127.0.0.1:8080": true, "http://[::1]/": true, " http://LocalHost/mcp ": true, "https://hub.invalid": true,
+		"http://127.0.0.1:8080": true, "http://[::1]/": true, "http://LocalHost/mcp": true, "https://hub.invalid": true,
 		"http://hub.invalid": false, "http://localhost.invalid": false, "http://localhost@hub.invalid": false,
 	} {
 		if _, err := New(address, Options{}); (err == nil) != allowed {

@@ -64,9 +64,10 @@ func TestQuestionWhoseCallIsNotCertainIsCancelled(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			var calls []rawjson.Value
 			session := older(t, func(m mcpwire.Message, out io.Writer) {
-				if m.Method == "" {
+				switch m.Method {
+				case "":
 					answer(out, calls[1], string(m.Result))
-				} else if m.Method == mcpwire.MethodCallTool {
+				case mcpwire.MethodCallTool:
 					if calls = append(calls, m.ID); len(calls) == 2 {
 						fmt.Fprintln(out, `{"jsonrpc":"2.0","id":"q","method":"elicitation/create","params":{}}`)
 					}

@@ -19,12 +19,12 @@ func stalled(t *testing.T) *Conn {
 
 func (a *assembler) readAll(frames io.Reader) (messages []*incoming, err error) {
 	for {
-		message, err := a.readFrame(frames)
-		if errors.Is(err, io.EOF) {
+		switch message, err := a.readFrame(frames); {
+		case errors.Is(err, io.EOF):
 			return messages, nil
-		} else if err != nil {
+		case err != nil:
 			return messages, err
-		} else if message != nil {
+		case message != nil:
 			messages = append(messages, message)
 		}
 	}

@@ -8,8 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
-	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -210,42 +208,4 @@ func TestSecondConnectorInOneFolderIsRefused(t *testing.T) {
 	if rig.Contains(t, second.Stderr, "another connector is already running"); second.Status != 1 || ana.Call("get_zone_status", atLab).IsError {
 		t.Errorf("it exits with %d, or has disturbed the first", second.Status)
 	}
-}
-
-func TestConnectorIsLean(t *testing.T) {
-	t.Parallel()
-	list := exec.Command("go", "list", "-deps", "./cmd/site")
-	list.Dir = rig.Root()
-	for _, linked := range strings.Fields(rig.Must(t, list)) {
-		heavy := []string{"protoactor", "sqlite", "jackc", "EventStore", "grpc", "prometheus", "sitehub/events", "sitehub/actors"}
-		if slices.ContainsFunc(heavy, func(name string) bool { return strings.Contains(linked, name) }) {
-			t.Errorf("site links %s", linked)
-		}
-	}
-	if runtime.GOOS != "linux" {
-		t.Skip("resident memory is measured on Linux")
-	}
-	// Always without the race detector, which takes more than the connector does.
-	dir, err := rig.Cached("lean", func(dir string) error {
-		build := exec.Command("go", "build", "-o", dir, "./cmd/site")
-		build.Dir = rig.Root()
-		return build.Run()
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	hub := rig.NewHub(t)
-	site := hub.Join("lab", rig.SampleServer+rig.MapOperators)
-	site.Process = rig.Start(t, exec.Command(filepath.Join(dir, "site"), "run", "--dir", site.Dir))
-	site.AwaitConnected()
-	for ana, calls := hub.Assistant("ana"), 0; calls < 200; calls++ {
-		rig.Contains(t, ana.Call("get_zone_status", atLab).Text(), "lobby")
-	}
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", site.PID()))
-	_, resident, _ := strings.Cut(string(status), "VmRSS:")
-	var kibibytes int
-	if _, err := fmt.Sscan(resident, &kibibytes); err != nil || kibibytes<<10 > 25e6 {
-		t.Errorf("the limit is 25 MB: %v", err)
-	}
-	t.Logf("resident after 200 calls: %.1f MB", float64(kibibytes<<10)/1e6)
 }

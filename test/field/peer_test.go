@@ -64,9 +64,10 @@ func (p *peer) expect(kind byte) (header, payload []byte) {
 		}
 		got, size, headerSize := p.unread[0], binary.BigEndian.Uint32(p.unread[5:]), binary.BigEndian.Uint32(p.unread[9:])
 		header, payload, p.unread = p.unread[17:17+headerSize], p.unread[17+headerSize:17+size], p.unread[17+size:]
-		if got == kind {
+		switch got {
+		case kind:
 			return header, payload
-		} else if got == kindGoodbye {
+		case kindGoodbye:
 			p.t.Fatalf("waiting for a message of kind %d: %s", kind, header)
 		}
 	}

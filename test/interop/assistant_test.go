@@ -116,6 +116,11 @@ func npmProgram(t *testing.T, name string, args ...string) []string {
 	return append([]string{"node", filepath.Join(rig.NodePackages(t), "node_modules", "@modelcontextprotocol", name, "dist", "index.js")}, args...)
 }
 
+// awaitServer is for a busy machine, where Node can start after the site's first report.
+func awaitServer(t *testing.T, site *rig.Site) {
+	rig.Eventually(t, site.Label+"'s server is up", func() bool { return site.View().Report.Servers[0].Healthy })
+}
+
 func settingsFor(server target) string {
 	return fmt.Sprintf("servers: {main: {command: %s, env: %s}}\n%s", rawjson.Encode(server.Command), rawjson.Encode(server.Env), rig.MapOperators)
 }

@@ -36,6 +36,7 @@ func TestThreeFilesystemSitesFromFirstCallToAudit(t *testing.T) {
 		share := t.TempDir()
 		rig.WriteFile(t, filepath.Join(share, label+".txt"), "Grüße from "+label)
 		sites = append(sites, hub.NewSite(label, settingsFor(target{Command: npmProgram(t, "server-filesystem", share)})))
+		awaitServer(t, sites[len(sites)-1])
 	}
 	token := hub.Token("ana", events.ReadOnly)
 	var assistants []*assistant
@@ -94,12 +95,12 @@ func TestThreeFilesystemSitesFromFirstCallToAudit(t *testing.T) {
 		read(a)
 	}
 	slices.Sort(want)
-	if got := loggedCalls(t, hub); !slices.Equal(got, want) {
+	if got := loggedCalls(hub); !slices.Equal(got, want) {
 		t.Errorf("replay events shows\n%q, want\n%q", got, want)
 	}
 }
 
-func loggedCalls(t *testing.T, hub *rig.Hub) (calls []string) {
+func loggedCalls(hub *rig.Hub) (calls []string) {
 	for _, event := range hub.Events("--person", "ana") {
 		body, _ := rawjson.ParseObject(event.Body)
 		if outcome := body.Text("outcome"); outcome != "" {
