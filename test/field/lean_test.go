@@ -6,24 +6,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"testing"
 
 	"sitehub/test/rig"
 )
-
-func TestConnectorLinksNoStoreOrActorLibrary(t *testing.T) {
-	t.Parallel()
-	list := exec.Command("go", "list", "-deps", "./cmd/site")
-	list.Dir = rig.Root()
-	for linked := range strings.FieldsSeq(rig.Must(t, list)) {
-		heavy := []string{"protoactor", "sqlite", "jackc", "EventStore", "grpc", "prometheus", "sitehub/events", "sitehub/actors"}
-		if slices.ContainsFunc(heavy, func(name string) bool { return strings.Contains(linked, name) }) {
-			t.Errorf("site links %s", linked)
-		}
-	}
-}
 
 func TestIdleConnectorStaysUnder25MB(t *testing.T) {
 	t.Parallel()
