@@ -126,16 +126,17 @@ func TestEditedDescriptionIsReportedAndAssistantsAreTold(t *testing.T) {
 func TestFiveMegabytesOnOneLineAreCutOrPassedWhole(t *testing.T) {
 	t.Parallel()
 	server, text := rig.NewScripted(t, rig.Older), strings.Repeat("zoë ", 1_000_000)
-	server.Tool("read_log", rig.Reads, rig.Says(text))
-	server.Tool("export_configuration", rig.Reads, rig.Says(text))
-	server.Tool("get_object", rig.Reads, rig.Says(strings.Repeat("x", 17<<20)))
+	large, tooLarge := strings.Replace(rig.Text("?"), "?", text, 1), strings.Replace(rig.Text("?"), "?", strings.Repeat("x", 17<<20), 1)
+	for name, result := range map[string]string{"read_log": large, "export_configuration": large, "get_object": tooLarge} {
+		server.Tool(name, rig.Reads, func(*rig.ScriptedCall) string { return result })
+	}
 	_, ana := lab(t, server.Settings())
 
 	cut := ana.Call("read_log", atLab)
 	if len(cut.Raw) > 262144 || len(cut.Content) != 2 || len(cut.Content[0].Text) < 250_000 || !strings.HasPrefix(text, cut.Content[0].Text) {
 		t.Fatalf("the cut answer has %d bytes: %.200s", len(cut.Raw), cut.Raw)
 	}
-	rig.Contains(t, cut.Content[1].Text, "262144", fmt.Sprint(len(rig.Text(text))))
+	rig.Contains(t, cut.Content[1].Text, "262144", fmt.Sprint(len(large)))
 	refused(t, ana.Call("get_object", atLab), events.InternalError, "limit of 16 MiB")
 	if whole := ana.Call("export_configuration", atLab); whole.Text() != text {
 		t.Errorf("the whole answer has %d bytes: %.200s", len(whole.Raw), whole.Raw)
