@@ -94,6 +94,8 @@ type describe struct{ reply chan<- Description }
 const (
 	describeTimeout = 500 * time.Millisecond
 	maxDescribed    = 1000
+	// A site actor with this many messages waiting goes before the others, to be found among thousands.
+	backlog = 16
 	// Tag calls that have ended are shown for a while, or a quick one could never be seen.
 	endedFor, maxEnded = 2 * time.Minute, 20
 )
@@ -113,7 +115,7 @@ func (s *System) describeHere(ctx context.Context, query Query) Tree {
 	top = slices.DeleteFunc(top, func(d Description) bool { return !strings.Contains(strings.ToLower(d.Kind+" "+d.Name), match) })
 	slices.SortFunc(top, func(a, b Description) int {
 		if a.Kind == kindSite && b.Kind == kindSite {
-			return strings.Compare(a.Name, b.Name)
+			return cmp.Or(cmp.Compare(a.rank(), b.rank()), strings.Compare(a.Name, b.Name))
 		}
 		return cmp.Or(cmp.Compare(a.rank(), b.rank()), b.Started.Compare(a.Started))
 	})
@@ -141,8 +143,10 @@ func (s *System) describeHere(ctx context.Context, query Query) Tree {
 
 func (d *Description) rank() int {
 	switch {
-	case d.Kind == kindSite:
+	case d.Kind == kindSite && d.Mailbox >= backlog:
 		return 2
+	case d.Kind == kindSite:
+		return 3
 	case !d.Ended.IsZero():
 		return 1
 	}

@@ -18,7 +18,10 @@ type actorsView struct {
 type nodeView struct {
 	actors.Tree
 	Crews, Sites []*actorView
+	Earlier      []*actorView // crews that have ended, folded away
 }
+
+const maxCrewsUnfolded = 2
 
 type actorView struct {
 	actors.Description
@@ -52,6 +55,8 @@ func viewNode(tree actors.Tree) nodeView {
 			continue
 		case d.Kind == "site":
 			node.Sites = append(node.Sites, actor)
+		case !d.Ended.IsZero() && len(node.Crews) >= maxCrewsUnfolded:
+			node.Earlier = append(node.Earlier, actor)
 		default:
 			node.Crews = append(node.Crews, actor)
 		}

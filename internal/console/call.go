@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -16,6 +17,7 @@ type callView struct {
 	Request events.Request
 	Fate    string
 	Token   string
+	IsJob   bool
 	Events  []*audit.Record // its own, oldest first
 	Parts   list[*audit.Record]
 	Search  found
@@ -49,16 +51,20 @@ func (c *Console) call(v visit) (view callView, err error) {
 		if err := view.Apply(&record.Event); err != nil {
 			return view, err
 		}
-		view.Token = record.By.Token
+		view.Token, view.Request = cmp.Or(view.Token, record.By.Token), cmp.Or(view.Request, view.Story.Request())
+		body, _ := record.Decode()
+		if job, isJob := body.(events.JobStarted); isJob {
+			view.Call, view.Request, view.IsJob = job.Call, job.Request, true
+		}
 	}
-	view.Call.ID, view.Events, view.Request = id, own, view.Story.Request()
+	view.Call.ID, view.Events = id, own
 	view.Fate, _ = view.Story.Fate()
 	return view, nil
 }
 
 func (c *Console) searchForCall(v visit, id string, view *callView) (own []*audit.Record, err error) {
 	filter := audit.Filter{Call: id, Since: time.Unix(uuid.MustParse(id).Time().UnixTime()).Add(-clockSlack)}
-	query := events.Query{Categories: []string{events.CallsCategory, events.CallCategory}, Before: v.position("before")}
+	query := events.Query{Categories: []string{events.CallsCategory, events.CallCategory, events.JobCategory}, Before: v.position("before")}
 	if at := v.position("at"); at != 0 && query.Before == 0 {
 		for next, err := range c.ledger.Store.Read(v.Context(), events.Query{After: at, NoBodies: true}) {
 			if query.Before = next.Position; err != nil {

@@ -66,7 +66,7 @@ func (c *Console) createToken(v visit) (outcome, error) {
 	issued, err := c.Admin.IssueToken(v.Cause(), admin.TokenRequest{Person: person, Access: events.Access(v.field("access")), ExpiresInSeconds: life.Seconds()})
 	return outcome{
 		Title: "New token for " + person, Secret: issued.Secret,
-		Detail: "Send it as Authorization: Bearer. The hub keeps only its hash, so it is shown only now.",
+		Detail: "Send it as `Authorization: Bearer`. The hub keeps only its hash, so it is shown only now.",
 	}, err
 }
 

@@ -140,9 +140,10 @@ func (c *Console) joinLine(v visit, request admin.InvitationRequest) (outcome, e
 	}
 	return outcome{
 		Title: title,
-		Detail: "Run this at the site with your own words for those in capitals, then site run --dir site. " +
+		Detail: "Run this at the site, then `site run --dir site`. Add `--role HUBROLE=operator` for each Hub role that may call it, " +
+			"and `-- COMMAND` or `--server-url URL` for its own MCP server in place of the sample. " +
 			"The invitation expires " + relative(issued.Expires) + ", and is shown only now.",
-		Secret: "site join --dir site --hub " + c.URL + " --invite " + issued.Secret + flags + " --role HUBROLE=operator -- SERVER_COMMAND",
+		Secret: "site join --dir site --hub " + c.URL + " --invite " + issued.Secret + flags,
 	}, err
 }
 

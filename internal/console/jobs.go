@@ -8,6 +8,7 @@ import (
 
 	"sitehub/events"
 	"sitehub/internal/admin"
+	"sitehub/internal/mcpwire"
 	"sitehub/internal/rawjson"
 	"sitehub/projections"
 )
@@ -47,7 +48,10 @@ type siteLabels struct {
 	More  int
 }
 
-func firstLabels(labels []string) siteLabels {
+// firstLabels keeps to those that the page's search box mentions.
+func firstLabels(v visit, labels []string) siteLabels {
+	mentions := v.search()
+	labels = slices.DeleteFunc(slices.Clone(labels), func(label string) bool { return !mentions(label) })
 	shown := min(len(labels), 40)
 	return siteLabels{labels[:shown], len(labels) - shown}
 }
@@ -65,16 +69,28 @@ func (c *Console) job(v visit) (jobView, error) {
 	} else if !detail.Own && !v.seesEveryJob() {
 		return jobView{}, missing("job", v.PathValue("id"))
 	}
-	groups := paged(v, detail.Groups)
+	mentions := v.search()
+	groups := paged(v, slices.DeleteFunc(detail.Groups, func(g admin.GroupView) bool { return !mentions(g.Sites...) }))
 	view := jobView{detail, list[groupView]{Pager: groups.Pager}, mistake}
 	for _, group := range groups.Rows {
-		text := indented(string(group.Result))
+		text := gist(group.Result)
 		if len(text) > maxShownResult {
 			text = rawjson.Prefix(text, maxShownResult) + "\n… cut here; get_job returns more"
 		}
-		view.Shown.Rows = append(view.Shown.Rows, groupView{group, firstLabels(group.Sites), text})
+		view.Shown.Rows = append(view.Shown.Rows, groupView{group, firstLabels(v, group.Sites), text})
 	}
 	return view, nil
+}
+
+// gist is a tool's result without its wrapping. A value that groupBy picked has none.
+func gist(result rawjson.Value) string {
+	unwrapped, _ := rawjson.Decode[mcpwire.ToolResult](result)
+	if len(unwrapped.StructuredContent) > 0 {
+		result = unwrapped.StructuredContent
+	} else if blocks := unwrapped.Content; len(blocks) == 1 && blocks[0].Text != "" {
+		return indented(blocks[0].Text)
+	}
+	return indented(string(result))
 }
 
 func (c *Console) cancelJob(v visit) (outcome, error) {

@@ -77,7 +77,7 @@ func troubleAt(site *projections.Site, roles []*projections.Role, now time.Time)
 		} else if site.SiteRole(role.Name) != "" {
 			return ""
 		}
-		trouble = "its Role Map matches no role with the grant"
+		trouble = "no granted role is in its Role Map"
 	}
 	return trouble
 }

@@ -30,7 +30,7 @@ func (c *Console) tools(v visit) (view toolsView, _ error) {
 		detail, err := c.Admin.Tool(view.Chosen)
 		var all []definitionView
 		for i, d := range detail.Definitions {
-			all = append(all, definitionView{d, firstLabels(d.Sites), i == 0})
+			all = append(all, definitionView{d, firstLabels(v, d.Sites), i == 0})
 		}
 		view.Definitions = paged(v, all)
 		return view, err

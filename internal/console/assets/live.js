@@ -6,6 +6,7 @@ const main = /** @type {HTMLElement} */ (document.getElementById("main"));
 const indicator = /** @type {HTMLElement} */ (document.getElementById("live"));
 const maxFollowedRows = 500;
 
+let shownURL = location.href;
 let paused = false;
 let timer = 0;
 let fetching = new AbortController();
@@ -84,7 +85,7 @@ async function refresh(onlyNew) {
   const began = performance.now();
   const url = new URL(location.href);
   const followed = main.querySelector("[data-newest]");
-  if (onlyNew && followed && followed.childElementCount < maxFollowedRows) {
+  if (onlyNew && shownURL === location.href && followed && followed.childElementCount < maxFollowedRows) {
     url.searchParams.set("after", followed.getAttribute("data-newest") ?? "");
   }
   try {
@@ -95,6 +96,7 @@ async function refresh(onlyNew) {
     if (!fresh || response.status >= 500) throw new Error(response.statusText);
     const focused = document.activeElement;
     merge(main, fresh);
+    shownURL = location.href;
     if (focused instanceof HTMLElement && focused !== document.activeElement) focused.focus({ preventScroll: true });
     indicate(paused ? "Paused" : "Live", paused ? "off" : "good");
   } catch {
