@@ -134,6 +134,9 @@ func tryRoute(t *testing.T, n *Node, route, caller string, header http.Header, a
 	n.ServeHTTP(answer, request)
 
 	refused := answer.Code == http.StatusUnauthorized || answer.Code == http.StatusForbidden || strings.HasPrefix(answer.Header().Get("Location"), "/signin")
+	if strings.Contains(answer.Body.String(), "belongs to another sign-in") {
+		refused = false // the caller was let in, and their empty consent form was not
+	}
 	// A link on another origin's page may open the hub's, which that origin cannot read.
 	may := slices.Contains(allowed, caller) || caller == foreignPage && method == http.MethodGet && slices.Contains(allowed, adminSession)
 	switch {

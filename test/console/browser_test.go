@@ -103,9 +103,12 @@ func (b *tab) press(within, label string) {
 	b.do(chromedp.KeyEvent("\r"))
 }
 
+// fill types at an element, once there is one that takes the focus.
 func (b *tab) fill(selector, text string) {
 	b.t.Helper()
-	b.do(chromedp.SendKeys(chromedp.CSS(selector), text))
+	b.await(`document.readyState === "complete" && [...document.querySelectorAll(` + quote(selector) + `)].some(field =>
+		(field.focus(), document.activeElement === field))`)
+	b.do(chromedp.KeyEvent(text))
 }
 
 // A visitor uses the console without a browser.

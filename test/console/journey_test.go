@@ -2,7 +2,6 @@ package console
 
 import (
 	"context"
-	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -26,13 +25,11 @@ func TestAnAdministratorRunsTheFleetByKeyboard(t *testing.T) {
 
 	// Sign in, with a password set through a link.
 	const password = "correct horse battery staple"
-	b.do(chromedp.Navigate(hub.Do("password-link", "admin")))
-	for i := range eval[int](b, `document.querySelectorAll("[type=password]").length`) {
-		b.do(chromedp.SendKeys(fmt.Sprintf(`(//input[@type="password"])[%d]`, i+1), password))
-	}
-	b.do(chromedp.KeyEvent("\r"))
+	b.do(chromedp.Navigate(hub.Do("password", "link", "admin")))
+	b.fill("#password", password)
+	b.fill("#again", password+"\r")
 	b.sees("main", "No sites yet")
-	b.do(chromedp.Click(chromedp.CSS(`[aria-label="Sign out"]`)))
+	b.fill(`[aria-label="Sign out"]`, "\r")
 	b.await(`location.pathname === "/signin"`)
 	b.open("sites")
 	b.fill("input[autocomplete=username]", "admin")
@@ -136,12 +133,14 @@ func TestAnAdministratorRunsTheFleetByKeyboard(t *testing.T) {
 func TestALivePageKeepsWhatThePersonIsDoing(t *testing.T) {
 	t.Parallel()
 	hub := rig.NewHub(t)
-	hub.Apply(`sites: [{label: m-one}, {label: m-two}, {label: other}]`)
+	hub.Apply(`{sites: [{label: m-one}, {label: m-two}, {label: other}], people: [{name: cy, console: administrator}]}`)
 	b := newTab(t, hub)
-	b.do(chromedp.Navigate(hub.SignInLink("admin")))
+	b.do(chromedp.Navigate(hub.SignInLink("cy")))
 	b.sees("#list", "other")
 
-	b.do(chromedp.KeyEvent("/m-"))
+	b.do(chromedp.KeyEvent("/"))
+	b.await(`document.activeElement.name === "q" && (document.activeElement.select(), true)`) // chromedp types the slash too
+	b.do(chromedp.KeyEvent("m-"))
 	b.await(`location.search === "?q=m-" && !document.querySelector("#site-other")`)
 	b.fill("#site-m-two input", " ")
 	hub.Apply(`sites: [{label: m-a}, {label: m-one, enabled: false}, {label: m-z}]`)
@@ -154,10 +153,10 @@ func TestALivePageKeepsWhatThePersonIsDoing(t *testing.T) {
 	b.await(`!document.querySelector("#site-m-a")`)
 	b.await(`document.activeElement.matches("dialog[open] input") && document.activeElement.value === "half-typ"`)
 
-	hub.Stop()
+	hub.Kill()
 	b.sees("#live", "Offline")
 	hub.Start()
 	b.sees("#live", "Live")
-	hub.Apply(`people: [{name: ana, console: administrator}, {name: admin, enabled: false}]`)
+	hub.Do("person", "disable", "cy")
 	b.await(`location.pathname === "/signin"`)
 }
