@@ -32,6 +32,7 @@ type Console struct {
 	ledger    *ledger.Ledger
 	activity  *activity
 	verifying sync.Mutex
+	issuing   sync.Mutex // between counting a person's tokens and adding one
 }
 
 // New returns a Console. It works in the background only while someone is
@@ -72,53 +73,53 @@ func (c *Console) Routes() map[string]http.Handler {
 
 		"GET /console/sites":                    c.open(operators, show(c, "sites", c.dashboard)),
 		"GET /console/sites/{label}":            c.open(operators, show(c, "site", c.site)),
-		"POST /console/sites":                   c.open(administrators, c.act(c.addSite)),
-		"POST /console/selection":               c.open(administrators, c.act(c.changeSelection)),
-		"POST /console/sites/{label}":           c.open(administrators, c.act(c.renameSite)),
-		"POST /console/sites/{label}/remove":    c.open(administrators, c.act(c.removeSite)),
+		"POST /console/sites":                   c.act(administrators, c.addSite),
+		"POST /console/selection":               c.act(administrators, c.changeSelection),
+		"POST /console/sites/{label}":           c.act(administrators, c.renameSite),
+		"POST /console/sites/{label}/remove":    c.act(administrators, c.removeSite),
 		"GET /console/tags":                     c.open(administrators, show(c, "tags", c.tags)),
-		"POST /console/tags":                    c.open(administrators, c.act(c.addTag)),
-		"POST /console/tags/{name}/remove":      c.open(administrators, c.act(c.removeTag)),
+		"POST /console/tags":                    c.act(administrators, c.addTag),
+		"POST /console/tags/{name}/remove":      c.act(administrators, c.removeTag),
 		"GET /console/invitations":              c.open(administrators, show(c, "invitations", c.invitations)),
-		"POST /console/invitations":             c.open(administrators, c.act(c.invite)),
-		"POST /console/invitations/{id}/revoke": c.open(administrators, c.act(c.revokeInvitation)),
+		"POST /console/invitations":             c.act(administrators, c.invite),
+		"POST /console/invitations/{id}/revoke": c.act(administrators, c.revokeInvitation),
 		"GET /console/roles":                    c.open(administrators, show(c, "roles", c.roles)),
-		"POST /console/roles":                   c.open(administrators, c.act(c.addRole)),
-		"POST /console/roles/{name}/grants":     c.open(administrators, c.act(c.setGrant)),
-		"POST /console/roles/{name}/remove":     c.open(administrators, c.act(c.removeRole)),
+		"POST /console/roles":                   c.act(administrators, c.addRole),
+		"POST /console/roles/{name}/grants":     c.act(administrators, c.setGrant),
+		"POST /console/roles/{name}/remove":     c.act(administrators, c.removeRole),
 		"GET /console/people":                   c.open(administrators, show(c, "people", c.people)),
 		"GET /console/people/{name}":            c.open(administrators, show(c, "person", c.person)),
-		"POST /console/people":                  c.open(administrators, c.act(c.addPerson)),
-		"POST /console/people/{name}":           c.open(administrators, c.act(c.changePerson)),
-		"POST /console/people/{name}/password":  c.open(administrators, c.act(c.passwordLink)),
-		"POST /console/people/{name}/remove":    c.open(administrators, c.act(c.removePerson)),
+		"POST /console/people":                  c.act(administrators, c.addPerson),
+		"POST /console/people/{name}":           c.act(administrators, c.changePerson),
+		"POST /console/people/{name}/password":  c.act(administrators, c.passwordLink),
+		"POST /console/people/{name}/remove":    c.act(administrators, c.removePerson),
 		"GET /console/tokens":                   c.open(administrators, show(c, "tokens", c.tokens)),
 		"GET /console/explain":                  c.open(administrators, show(c, "explain", c.explain)),
 		"GET /console/settings":                 c.open(administrators, show(c, "settings", c.settings)),
-		"POST /console/settings":                c.open(administrators, c.act(c.changeSettings)),
+		"POST /console/settings":                c.act(administrators, c.changeSettings),
 		"GET /console/license":                  c.open(administrators, show(c, "license", c.license)),
-		"POST /console/license":                 c.open(administrators, c.act(c.installLicense)),
+		"POST /console/license":                 c.act(administrators, c.installLicense),
 
 		"GET /console/account":                     c.open(everyone, show(c, "account", c.account)),
-		"POST /console/tokens":                     c.open(everyone, c.act(c.createToken)),
-		"POST /console/tokens/{id}/revoke":         c.open(everyone, c.act(c.revokeToken)),
-		"POST /console/assistants/{id}/disconnect": c.open(everyone, c.act(c.disconnect)),
+		"POST /console/tokens":                     c.act(everyone, c.createToken),
+		"POST /console/tokens/{id}/revoke":         c.act(everyone, c.revokeToken),
+		"POST /console/assistants/{id}/disconnect": c.act(everyone, c.disconnect),
 
 		"GET /console/actors":                 c.open(operators, show(c, "actors", c.actors)),
 		"GET /console/actors/profiles/{name}": c.open(operators, c.profile),
 
 		"GET /console/tools":                c.open(operators, show(c, "tools", c.tools)),
-		"POST /console/tools/{id}/approval": c.open(administrators, c.act(c.setApproval)),
+		"POST /console/tools/{id}/approval": c.act(administrators, c.setApproval),
 		"GET /console/jobs":                 c.open(everyone, show(c, "jobs", c.jobs)),
 		"GET /console/jobs/{id}":            c.open(everyone, show(c, "job", c.job)),
-		"POST /console/jobs/{id}/cancel":    c.open(operators, c.act(c.cancelJob)),
+		"POST /console/jobs/{id}/cancel":    c.act(operators, c.cancelJob),
 
 		"GET /console/audit":            c.open(auditors, show(c, "audit", c.audit)),
 		"GET /console/audit/calls/{id}": c.open(auditors, show(c, "call", c.call)),
 		"GET /console/audit/events.csv": c.open(auditors, c.downloadEvents),
 		"GET /console/audit/bundle":     c.open(auditors, c.downloadBundle),
 		"GET /console/audit/checkpoint": c.open(auditors, c.downloadCheckpoint),
-		"POST /console/audit/verify":    c.open(auditors, c.act(c.verify)),
+		"POST /console/audit/verify":    c.act(auditors, c.verify),
 	}
 	maps.Copy(routes, c.orderRoutes())
 	return routes

@@ -47,23 +47,47 @@ func (c *Console) tokensOf(personID string) (tokens []projections.Token) {
 	return tokens
 }
 
-// maxOwnTokens keeps one person from growing the log without end.
-const maxOwnTokens = 50
+// These keep one person from growing the log without end.
+const maxOwnTokens, maxTokensADay = 50, 100
+
+func (c *Console) roomForToken(personID string) error {
+	if len(c.tokensOf(personID)) >= maxOwnTokens {
+		return problem(http.StatusConflict, "you are at the limit of %d tokens; revoke one first", maxOwnTokens)
+	}
+	today := 0
+	c.ledger.View(func(s *projections.State) {
+		for _, t := range s.Tokens() {
+			if t.Person.ID == personID && t.Connection == nil && time.Since(t.Issued) < 24*time.Hour {
+				today++
+			}
+		}
+	})
+	if today >= maxTokensADay {
+		return problem(http.StatusTooManyRequests, "you are at the limit of %d new tokens a day", maxTokensADay)
+	}
+	return nil
+}
 
 func (c *Console) createToken(v visit) (outcome, error) {
 	person := cmp.Or(v.field("person"), v.Person.Name)
-	switch {
-	case v.May(administrators...):
-	case projections.Key(person) != projections.Key(v.Person.Name):
-		return outcome{}, problem(http.StatusForbidden, "only an administrator makes tokens for other people")
-	case len(c.tokensOf(v.Person.ID)) >= maxOwnTokens:
-		return outcome{}, problem(http.StatusConflict, "you are at the limit of %d tokens; revoke one first", maxOwnTokens)
+	own := projections.Key(person) == projections.Key(v.Person.Name)
+	if !v.May(administrators...) {
+		if !own {
+			return outcome{}, problem(http.StatusForbidden, "only an administrator makes tokens for other people")
+		}
+		c.issuing.Lock()
+		defer c.issuing.Unlock()
+		if err := c.roomForToken(v.Person.ID); err != nil {
+			return outcome{}, err
+		}
 	}
 	life, err := v.duration("expires")
 	if err != nil {
 		return outcome{}, err
 	}
-	issued, err := c.Admin.IssueToken(v.Cause(), admin.TokenRequest{Person: person, Access: events.Access(v.field("access")), ExpiresInSeconds: life.Seconds()})
+	issued, err := c.Admin.IssueToken(v.Cause(), admin.TokenRequest{
+		Person: person, Access: events.Access(v.field("access")), ExpiresInSeconds: life.Seconds(), Vouched: own && v.Vouched,
+	})
 	return outcome{
 		Title: "New token for " + person, Secret: issued.Secret,
 		Detail: "Send it as `Authorization: Bearer`. The hub keeps only its hash, so it is shown only now.",

@@ -9,7 +9,6 @@ import (
 	"sitehub/events"
 	"sitehub/internal/admin"
 	"sitehub/internal/ledger"
-	"sitehub/internal/when"
 	"sitehub/projections"
 )
 
@@ -150,14 +149,4 @@ func (c *Console) joinLine(v visit, request admin.InvitationRequest) (outcome, e
 func (c *Console) revokeInvitation(v visit) (outcome, error) {
 	_, err := c.Admin.Change(events.Credentials, v.Cause(), admin.RevokeInvitation(v.PathValue("id")))
 	return outcome{Title: "Invitation revoked"}, err
-}
-
-// duration returns 0 for an empty field.
-func (v visit) duration(name string) (d when.Duration, _ error) {
-	if text := v.field(name); text != "" {
-		if err := d.UnmarshalText([]byte(text)); err != nil {
-			return 0, problem(http.StatusBadRequest, "%.200v", err)
-		}
-	}
-	return d, nil
 }

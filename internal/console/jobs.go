@@ -16,15 +16,20 @@ import (
 // seesEveryJob reports whether the visitor may follow other people's jobs. Their answers stay hidden.
 func (v visit) seesEveryJob() bool { return v.May(operators...) || v.May(auditors...) }
 
+func (c *Console) ownJobs(v visit) map[string]bool {
+	own := map[string]bool{}
+	c.ledger.View(func(s *projections.State) {
+		for _, job := range s.Jobs(v.Person.ID, time.Now()) {
+			own[job.ID] = true
+		}
+	})
+	return own
+}
+
 func (c *Console) jobs(v visit) (list[admin.JobView], error) {
 	jobs, err := c.Admin.Jobs(v.Context())
 	if !v.seesEveryJob() {
-		own := map[string]bool{}
-		c.ledger.View(func(s *projections.State) {
-			for _, job := range s.Jobs(v.Person.ID, time.Now()) {
-				own[job.ID] = true
-			}
-		})
+		own := c.ownJobs(v)
 		jobs = slices.DeleteFunc(jobs, func(job admin.JobView) bool { return !own[job.ID] })
 	}
 	return paged(v, jobs), err
@@ -59,6 +64,10 @@ func firstLabels(v visit, labels []string) siteLabels {
 const maxShownResult = 4 << 10
 
 func (c *Console) job(v visit) (jobView, error) {
+	// Access comes first, because the job's answers may take a lot of reading.
+	if !v.seesEveryJob() && !c.ownJobs(v)[v.PathValue("id")] {
+		return jobView{}, missing("job", v.PathValue("id"))
+	}
 	groupBy, mistake := v.field("groupBy"), ""
 	if !jsontext.Pointer(groupBy).IsValid() { // the field has to stay while it is being typed
 		groupBy, mistake = "", "that is not a JSON Pointer, such as /content/0/text/version"
@@ -66,8 +75,6 @@ func (c *Console) job(v visit) (jobView, error) {
 	detail, err := c.Admin.Job(v.Context(), v.PathValue("id"), v.Person.ID, groupBy)
 	if err != nil {
 		return jobView{}, err
-	} else if !detail.Own && !v.seesEveryJob() {
-		return jobView{}, missing("job", v.PathValue("id"))
 	}
 	mentions := v.search()
 	groups := paged(v, slices.DeleteFunc(detail.Groups, func(g admin.GroupView) bool { return !mentions(g.Sites...) }))

@@ -30,14 +30,14 @@ func (c *Console) orderRoutes() map[string]http.Handler {
 			did, err := c.pause(r.Caller.Cause(), r.PathValue("target"), body.Seconds)
 			return admin.Changes{Changes: []string{did}}, err
 		}, events.Operator),
-		"POST /console/sites/{target}/pause": c.open(operators, c.act(func(v visit) (outcome, error) {
+		"POST /console/sites/{target}/pause": c.act(operators, func(v visit) (outcome, error) {
 			duration, err := v.duration("for")
 			if err != nil {
 				return outcome{}, err
 			}
 			did, err := c.pause(v.Cause(), v.PathValue("target"), duration.Seconds())
 			return outcome{Title: "Done", Detail: sentence(did)}, err
-		})),
+		}),
 	}
 	for _, order := range []struct {
 		route, does string
@@ -51,10 +51,10 @@ func (c *Console) orderRoutes() map[string]http.Handler {
 			target := r.PathValue("target")
 			return admin.Changes{Changes: []string{order.does + target}}, explained(order.give(r.Context(), r.Caller.Cause(), target))
 		}, events.Operator)
-		routes["POST /console"+order.route] = c.open(operators, c.act(func(v visit) (outcome, error) {
+		routes["POST /console"+order.route] = c.act(operators, func(v visit) (outcome, error) {
 			target := v.PathValue("target")
 			return outcome{Title: "Done", Detail: sentence(order.does + target)}, order.give(v.Context(), v.Cause(), target)
-		}))
+		})
 	}
 	return routes
 }

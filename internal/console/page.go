@@ -8,7 +8,6 @@ import (
 	"html/template"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -89,32 +88,6 @@ func render[View any](c *Console, w http.ResponseWriter, v visit, status int, t 
 	_, _ = w.Write(html.Bytes()) // there is nobody left to tell
 }
 
-// An outcome is the answer to a form. The script lifts it out of its page.
-type outcome struct {
-	Title  string
-	Detail string
-	Secret string // shown once
-	Next   string // a page to go to
-}
-
-var outcomePage = parse("outcome")
-
-const maxForm = 64 << 10
-
-// act answers a form with the outcome of an action.
-func (c *Console) act(action func(visit) (outcome, error)) handler {
-	return func(w http.ResponseWriter, v visit) {
-		v.Body = http.MaxBytesReader(w, v.Body, maxForm)
-		if v.ParseForm() != nil {
-			c.fail(w, v, problem(http.StatusBadRequest, "the form is damaged, or past the limit of %d KiB", maxForm>>10))
-		} else if result, err := action(v); err != nil {
-			c.fail(w, v, err)
-		} else {
-			render(c, w, v, http.StatusOK, outcomePage(), result)
-		}
-	}
-}
-
 func (c *Console) fail(w http.ResponseWriter, v visit, err error) {
 	failure, expected := errors.AsType[*hubhttp.Problem](explained(err))
 	if !expected {
@@ -145,23 +118,4 @@ func explained(err error) error {
 		return problem(http.StatusNotFound, "%v", actors.ErrNoSuchTarget)
 	}
 	return err
-}
-
-func (v visit) field(name string) string { return strings.TrimSpace(v.FormValue(name)) }
-
-// optional returns nil for a field that the form does not have.
-func (v visit) optional(name string) *string {
-	if !v.Form.Has(name) {
-		return nil
-	}
-	return new(v.field(name))
-}
-
-// number returns 0 for an empty field.
-func (v visit) number(name string) (int, error) {
-	number, err := strconv.Atoi(cmp.Or(v.field(name), "0"))
-	if err != nil {
-		return 0, problem(http.StatusBadRequest, "%s must be a whole number, not %.40q", name, v.field(name))
-	}
-	return number, nil
 }

@@ -25,7 +25,7 @@ type definitionView struct {
 // the query because ".." is a valid one.
 func (c *Console) tools(v visit) (view toolsView, _ error) {
 	settings, _ := c.settings(v)
-	view.Approving, view.Chosen = settings.ApproveToolChanges, v.FormValue("tool")
+	view.Approving, view.Chosen = settings.ApproveToolChanges, v.parameter("tool")
 	if view.Chosen != "" {
 		detail, err := c.Admin.Tool(view.Chosen)
 		var all []definitionView

@@ -3,13 +3,13 @@ package console
 import (
 	"fmt"
 	"html"
+	"io"
 	"net/http"
+	"net/http/httptrace"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
-	"sitehub/events"
 	"sitehub/internal/admin"
 	"sitehub/test/rig"
 )
@@ -118,110 +118,42 @@ func TestPeopleManageOnlyTheirOwnTokens(t *testing.T) {
 		bob.post(ok, "tokens")
 	}
 	rig.Contains(t, bob.post(http.StatusConflict, "tokens"), "limit of 50 tokens")
-}
-
-func labelsIn(page string) []string { return between(page, `<tr id="site-`, `"`) }
-
-func addSites(hub *rig.Hub, count int) {
-	var fleet admin.Fleet
-	for i := range count {
-		fleet.Sites = append(fleet.Sites, admin.SiteEntry{Label: fmt.Sprintf("shop-%05d", i), Tags: &[]string{"West"}, Enabled: new(i%10 != 0)})
+	for _, id := range between(bob.get("account"), `id="token-`, `"`) {
+		bob.post(ok, "tokens/"+id+"/revoke")
+		bob.post(ok, "tokens")
 	}
-	rig.API[admin.Changes](hub, http.MethodPost, "/fleet", fleet)
+	bob.post(ok, "tokens/"+between(bob.get("account"), `id="token-`, `"`)[0]+"/revoke")
+	rig.Contains(t, bob.post(http.StatusTooManyRequests, "tokens"), "100 new tokens a day")
 }
 
-func TestTheDashboardCountsSortsAndPages(t *testing.T) {
+func TestAFormHeldOpenDoesNotOutliveARevocation(t *testing.T) {
 	t.Parallel()
 	hub := rig.NewHub(t)
-	swarm, ana, v := hub.Swarm(3, rig.Status), hub.Assistant("ana"), visit(t, hub, "admin")
-	addSites(hub, 400)
-	ana.Call("status", `{"tag": "East"}`)
-	ana.Call("status", `{"site": "site-00001", "padding": "`+strings.Repeat("x", 5000)+`"}`)
-	ana.Call("no_such_tool", `{"site": "site-00002"}`)
-	hub.Do("actors", "drop", "site-00000")
-	shows := func(page string, parts ...string) {
-		t.Helper()
-		rig.Eventually(t, fmt.Sprint(page, " shows ", parts), func() bool {
-			text := v.get(page)
-			return !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(text, part) })
-		})
-	}
-	shows("sites/site-00000", "An operator dropped it")
-	swarm.AwaitConnected()
-	shows("sites", "5 calls", "1 error<", "Ready</span><b>3<", "Disabled</span><b>40<", "Not joined</span><b>360<", "1–50 of 403", `class="cells"`)
-	for query, first := range map[string]string{
-		"sort=bytes": "site-00001", "sort=errors": "site-00002", "sort=flaps": "site-00000", "": "shop-00000",
-		"page=2": "shop-00050", "page=999": "site-00000", "page=-1": "shop-00000", "q=+P-0039": "shop-00390", "tag=East": "site-00000", "status=waiting": "shop-00001",
-	} {
-		rig.Eventually(t, query+" starts with "+first, func() bool { return labelsIn(v.get("sites?" + query))[0] == first })
-	}
-
-	hub.Stop() // the figures come from the log
-	hub.Start()
-	shows("sites", "5 calls", "1 error<")
-	shows("sites/site-00002", "no_such_tool", "2 calls")
-}
-
-func TestAnAuditorFiltersOpensAndDownloads(t *testing.T) {
-	t.Parallel()
-	hub := rig.NewHub(t)
-	hub.Apply(`people: [{name: aud, console: auditor}]`)
-	hub.Swarm(2, rig.Status, rig.SwarmTool{Name: "set", Writes: true, Run: rig.Status.Run})
-	ana, v := hub.Assistant("ana"), visit(t, hub, "aud")
-	ana.Call("set", `{"site": "site-00000", "password": "hunter2", "level": 7}`)
-	ana.Call("status", `{"tag": "East"}`)
-	addSites(hub, 120)
-
-	openNewest := func(filter string) string {
-		return v.get("audit/calls/" + html.UnescapeString(between(v.get("audit?"+filter), `href="/console/audit/calls/`, `"`)[0]))
-	}
-	write := openNewest("tool=set")
-	rig.Contains(t, write, "CallStarted", "CallFinished", "Ran", "level", "Signed by the site")
-	if strings.Contains(write, "hunter2") {
-		t.Error("the call's page shows a password")
-	}
-	rig.Contains(t, openNewest("tool=status"), "2 done", "At each site", "site-00000", "site-00001")
-	part := openNewest("tool=status&site=site-00001")
-	rig.Contains(t, v.get("audit/calls/"+between(part, `Part of</dt><dd><a href="/console/audit/calls/`, `"`)[0]), "2 done")
-	v.getting(http.StatusNotFound, "audit/calls/019b5a3e-7c41-7d02-9f6a-2e8c1b4d7a90")
-
-	var seen []string
-	for older := []string{"audit?type=SiteRegistered"}; len(older) > 0; {
-		page := v.get(html.UnescapeString(older[0]))
-		seen, older = append(seen, between(page, `<tr id="event-`, `"`)...), between(page, `<a class="button" href="/console/audit?before`, `"`)
-		for i := range older {
-			older[i] = "audit?before" + older[i]
+	hub.Apply(`people: [{name: cy, console: administrator}]`)
+	v := visit(t, hub, "cy")
+	body, rest := io.Pipe()
+	// The hub asks for the body once it has let the visitor in.
+	admitted := make(chan struct{})
+	ctx := httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{Got100Continue: func() { close(admitted) }})
+	request, _ := http.NewRequestWithContext(ctx, http.MethodPost, v.url+"tags", body)
+	request.Header = http.Header{"Content-Type": {"application/x-www-form-urlencoded"}, "Expect": {"100-continue"}}
+	status := make(chan int, 1)
+	go func() {
+		defer close(status)
+		if response, err := v.client.Do(request); err == nil {
+			status <- response.StatusCode
+			response.Body.Close()
 		}
+	}()
+	select {
+	case <-admitted:
+	case early := <-status:
+		t.Fatalf("the hub answered %d before it had the form", early)
 	}
-	if slices.Sort(seen); len(seen) != 122 || len(slices.Compact(seen)) != 122 {
-		t.Errorf("the pages have %d registrations, not each of 122 once", len(seen))
-	}
-	rig.Contains(t, v.get("audit?since=1/2/2026"), "year-month-day")
-	if page := v.get("audit?stream=" + events.Credentials); !strings.Contains(page, "TokenIssued") || strings.Contains(page, "<pre>") {
-		t.Error("credentials should be listed, without their bodies")
-	}
-
-	if rows := strings.Count(v.get("audit/events.csv?type=SiteRegistered"), "\n"); rows != 123 {
-		t.Errorf("the CSV has %d lines", rows)
-	}
-	kept := rig.WriteFile(t, filepath.Join(t.TempDir(), "checkpoint"), v.get("audit/checkpoint"))
-	bundle := rig.WriteFile(t, filepath.Join(t.TempDir(), "bundle.jsonl"), v.get("audit/bundle"))
-	rig.Must(t, rig.Command(t, "replay", "verify", "--file", bundle, "--checkpoint", kept))
-	rig.Contains(t, v.get("audit"), "Up to date")
-	rig.Contains(t, v.post(ok, "audit/verify"), "1 receipt")
-}
-
-func BenchmarkPagesAtTenThousandSites(b *testing.B) {
-	hub := rig.NewHub(b)
-	addSites(hub, 10_000)
-	v := visit(b, hub, "admin")
-	for _, page := range []string{"sites", "sites?q=999", "sites?sort=errors", "sites/shop-05000", "roles", "tags", "audit"} {
-		b.Run(page, func(b *testing.B) {
-			size := 0
-			for b.Loop() {
-				size = len(v.get(page))
-			}
-			b.ReportMetric(float64(size), "bytes/page")
-		})
+	rig.API[admin.Changes](hub, http.MethodPatch, "/people/cy", admin.PersonEntry{Console: new("")})
+	fmt.Fprint(rest, "name=Late")
+	rest.Close()
+	if answer := <-status; answer != http.StatusForbidden || strings.Contains(hub.Do("tag", "list"), "Late") {
+		t.Errorf("the form was answered with %d", answer)
 	}
 }

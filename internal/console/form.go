@@ -1,0 +1,97 @@
+package console
+
+import (
+	"cmp"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"sitehub/internal/when"
+)
+
+// An outcome is the answer to a form. The script lifts it out of its page.
+type outcome struct {
+	Title  string
+	Detail string
+	Secret string // shown once
+	Next   string // a page to go to
+}
+
+var outcomePage = parse("outcome")
+
+const (
+	maxForm  = 64 << 10
+	formTime = 30 * time.Second
+)
+
+// act answers a form with the outcome of an action. The visitor is checked
+// again once the form has come, or a request held open would outlive a revocation.
+func (c *Console) act(to audience, action func(visit) (outcome, error)) http.Handler {
+	run := c.open(to, func(w http.ResponseWriter, v visit) {
+		if result, err := action(v); err != nil {
+			c.fail(w, v, err)
+		} else {
+			render(c, w, v, http.StatusOK, outcomePage(), result)
+		}
+	})
+	return c.open(to, func(w http.ResponseWriter, v visit) {
+		err := readForm(w, v.Request)
+		if err == nil {
+			err = c.ledger.Refresh()
+		}
+		if err != nil {
+			c.fail(w, v, err)
+			return
+		}
+		run.ServeHTTP(w, v.Request)
+	})
+}
+
+func readForm(w http.ResponseWriter, r *http.Request) error {
+	connection := http.NewResponseController(w)
+	_ = connection.SetReadDeadline(time.Now().Add(formTime)) // where it is unsupported there is no socket to hold
+	r.Body = http.MaxBytesReader(w, r.Body, maxForm)
+	if r.ParseForm() != nil {
+		return problem(http.StatusBadRequest, "the form is damaged, too slow, or past the limit of %d KiB", maxForm>>10)
+	}
+	_ = connection.SetReadDeadline(time.Time{}) // an action may take longer
+	return nil
+}
+
+// parameter reads the URL, and the form that act has read. FormValue would also wait for a multipart body.
+func (v visit) parameter(name string) string {
+	if v.Form == nil {
+		v.Form = v.URL.Query()
+	}
+	return v.Form.Get(name)
+}
+
+func (v visit) field(name string) string { return strings.TrimSpace(v.parameter(name)) }
+
+// optional returns nil for a field that the form does not have.
+func (v visit) optional(name string) *string {
+	if !v.Form.Has(name) {
+		return nil
+	}
+	return new(v.field(name))
+}
+
+// number returns 0 for an empty field.
+func (v visit) number(name string) (int, error) {
+	number, err := strconv.Atoi(cmp.Or(v.field(name), "0"))
+	if err != nil {
+		return 0, problem(http.StatusBadRequest, "%s must be a whole number, not %.40q", name, v.field(name))
+	}
+	return number, nil
+}
+
+// duration returns 0 for an empty field.
+func (v visit) duration(name string) (d when.Duration, _ error) {
+	if text := v.field(name); text != "" {
+		if err := d.UnmarshalText([]byte(text)); err != nil {
+			return 0, problem(http.StatusBadRequest, "%.200v", err)
+		}
+	}
+	return d, nil
+}
