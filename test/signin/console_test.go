@@ -13,6 +13,7 @@ func TestTheAccountPageDisconnectsAssistantsAndHoldsTokensToTheSignOn(t *testing
 	t.Parallel()
 	sso := newProvider(t)
 	hub, browser := rig.NewHub(t, sso.flags()...), rig.Visitor()
+	hub.Apply(`people: [{name: cy, email: cy@example.com}]`)
 	sso.signIn(hub, browser, member("cy")).leadsTo()
 	account := func() reply { return get(t, browser, hub.URL+"/console/account") }
 
