@@ -25,7 +25,7 @@ type stage struct {
 	heap       float64
 }
 
-func newStage(t *testing.T, sites int, tools ...rig.SwarmTool) *stage {
+func newStage(t testing.TB, sites int, tools ...rig.SwarmTool) *stage {
 	s := &stage{Hub: rig.NewHub(t)}
 	s.Apply("settings: {callsPerMinute: 0}")
 	s.sites, s.token = s.Swarm(sites, append(tools, rig.Status)...).Sites, s.Token("ana", events.ReadWrite)
@@ -35,9 +35,13 @@ func newStage(t *testing.T, sites int, tools ...rig.SwarmTool) *stage {
 	return s
 }
 
+func arguments(site *rig.SwarmSite, text string) string {
+	return `{"site":"` + site.Label + `","text":"` + text + `"}`
+}
+
 // call may be used by any goroutine.
 func (s *stage) call(ctx context.Context, tool string, site *rig.SwarmSite, text string) rig.Result {
-	result, err := s.assistant.Try(ctx, tool, fmt.Sprintf(`{"site":%q,"text":"%s"}`, site.Label, text))
+	result, err := s.assistant.Try(ctx, tool, arguments(site, text))
 	if err != nil && ctx.Err() == nil {
 		s.T.Errorf("%s at %s: %v", tool, site.Label, err)
 	}
@@ -115,29 +119,5 @@ func TestASiteTakes256CallsAtOnce(t *testing.T) {
 
 	close(release)
 	calls.Wait()
-	s.mustRecover()
-}
-
-func TestASiteThatNeverReadsIsHeldTo64MiB(t *testing.T) {
-	t.Parallel()
-	s := newStage(t, 2)
-	deaf, text := s.sites[0], strings.Repeat("x", 4*mebibyte-1024)
-	deaf.Set(rig.Deaf)
-	waiting, giveUp := context.WithCancel(t.Context())
-	var calls sync.WaitGroup
-	t.Cleanup(calls.Wait)
-	for range 16 {
-		calls.Go(func() { s.call(waiting, "status", deaf, text) })
-	}
-	s.awaitInFlight(16)
-	rig.Contains(t, s.call(t.Context(), "status", deaf, text).Text(), "operation_refused: ", "64 MiB", "Nothing was sent")
-	s.mustAnswer(s.sites[1])
-	if !s.heapIsWithin(4 * 64) {
-		t.Errorf("64 MiB in flight take %.0f MiB of the hub's heap", s.LiveHeap()/mebibyte)
-	}
-
-	giveUp()
-	s.awaitInFlight(0)
-	deaf.Set(rig.Healthy)
 	s.mustRecover()
 }

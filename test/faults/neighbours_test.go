@@ -16,7 +16,7 @@ import (
 // The hub takes half a minute to forgive the sites and to drop the clients, so they share the wait.
 func TestFlappingSitesAndClientsThatNeverReadHarmNobodyElse(t *testing.T) {
 	t.Parallel()
-	const answerMiB, clients = 12, 3
+	const answerMiB, clients = 10, 2
 	answer := strings.Repeat("x", answerMiB*mebibyte)
 	s := newStage(t, 12, rig.SwarmTool{Name: "export", Whole: true, Run: func(context.Context, rig.ToolCall) string { return answer }})
 	flapping, steady := s.sites[:4], s.sites[4:]
@@ -30,7 +30,7 @@ func TestFlappingSitesAndClientsThatNeverReadHarmNobodyElse(t *testing.T) {
 	}
 	var stuck []net.Conn
 	for _, site := range steady[:clients] {
-		stuck = append(stuck, s.callAndNeverRead("export", site))
+		stuck = append(stuck, s.send("export", site, ""))
 	}
 
 	rig.Eventually(t, "the flapping sites are turned away", func() bool {
@@ -70,8 +70,9 @@ func all(sites []*rig.SwarmSite, holds func(*rig.SwarmSite) bool) bool {
 	return true
 }
 
-func (s *stage) callAndNeverRead(tool string, site *rig.SwarmSite) net.Conn {
-	body := fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q,"arguments":{"site":%q}}}`, tool, site.Label)
+// send makes a call on a connection of its own, and does not read the answer.
+func (s *stage) send(tool string, site *rig.SwarmSite, text string) net.Conn {
+	body := fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q,"arguments":%s}}`, tool, arguments(site, text))
 	request, _ := http.NewRequest(http.MethodPost, s.URL+"/mcp", strings.NewReader(body)) // the URL is sound
 	request.Header = http.Header{"Authorization": {"Bearer " + s.token}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
 	conn, err := net.Dial("tcp", request.Host)

@@ -76,6 +76,7 @@ func (s *Swarm) Grow(more int) {
 	invitation := API[admin.Issued](s.hub, http.MethodPost, "/invitations", admin.InvitationRequest{Tag: "East", Uses: more})
 	var joins errgroup.Group
 	joins.SetLimit(joinsAtOnce)
+	known := len(s.Sites)
 	for range more {
 		site := newSwarmSite(s, fmt.Sprintf("site-%05d", len(s.Sites)))
 		s.Sites = append(s.Sites, site)
@@ -84,15 +85,16 @@ func (s *Swarm) Grow(more int) {
 	if err := joins.Wait(); err != nil {
 		s.hub.T.Fatal(err)
 	}
+	for _, site := range s.Sites[known:] { // only now, since each join has the hub review its open tunnels
+		s.tasks.Go(site.keepTunnel)
+	}
 	s.AwaitConnected()
 }
 
 func (s *Swarm) join(site *SwarmSite, invitation string) (err error) {
 	request := tunnel.JoinRequest{Invitation: invitation, Label: site.Label, PublicKey: keyring.Public(site.key)}
 	request.Signature = ed25519.Sign(site.key, request.Signed())
-	if site.identity, err = hubhttp.Call[tunnel.JoinResponse](s.ctx, s.client, http.MethodPost, tunnel.JoinPath, rawjson.Encode(request)); err == nil {
-		s.tasks.Go(site.keepTunnel)
-	}
+	site.identity, err = hubhttp.Call[tunnel.JoinResponse](s.ctx, s.client, http.MethodPost, tunnel.JoinPath, rawjson.Encode(request))
 	return err
 }
 
