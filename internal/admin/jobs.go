@@ -117,7 +117,8 @@ func (a *Admin) Job(ctx context.Context, id, viewerID, groupBy string) (detail J
 	if detail.JobView, err = a.viewJob(ctx, job); err != nil || detail.State == events.JobExpired {
 		return detail, err
 	}
-	sheet, err := a.Actors.Jobs().Read(ctx, job)
+	sheet, release, err := a.Actors.Jobs().Read(ctx, job)
+	defer release()
 	if errors.Is(err, jobstore.ErrGone) {
 		detail.State = events.JobExpired
 		return detail, nil

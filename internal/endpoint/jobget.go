@@ -48,9 +48,6 @@ const (
 	maxGroupBy  = 1024
 )
 
-// sheetReaders bounds the sheets in memory at once, as each may hold 64 MiB.
-var sheetReaders = make(chan struct{}, 4)
-
 func getJob(c ownCall, arguments getArguments) (jobJSON, *projections.Refusal) {
 	switch {
 	case arguments.WaitSeconds < 0:
@@ -75,13 +72,8 @@ func getJob(c ownCall, arguments getArguments) (jobJSON, *projections.Refusal) {
 		}
 	}
 
-	select {
-	case sheetReaders <- struct{}{}:
-		defer func() { <-sheetReaders }()
-	case <-c.ctx.Done():
-		return jobJSON{}, c.storeFailed(c.ctx.Err())
-	}
-	sheet, err := c.Actors.Jobs().Read(c.ctx, job)
+	sheet, release, err := c.Actors.Jobs().Read(c.ctx, job)
+	defer release()
 	if errors.Is(err, jobstore.ErrGone) || job.State(time.Now()) == events.JobExpired {
 		return jobJSON{State: events.JobExpired, Total: job.Total, Note: "The job's answers are no longer kept; start it again."}, nil
 	} else if err != nil {

@@ -77,13 +77,22 @@ func (s Store) Tally(ctx context.Context, job projections.Job) (events.JobTally,
 	return rawjson.Decode[events.JobTally](last.Body)
 }
 
-// Read returns a job's sheet, with the visits that its end counts if it has ended.
-func (s Store) Read(ctx context.Context, job projections.Job) (*projections.Sheet, error) {
+// readers bounds the sheets in this process's memory at once, as each may hold 64 MiB.
+var readers = make(chan struct{}, 4)
+
+// Read returns a job's sheet, with the visits that its end counts if it has
+// ended. Call release when done with the sheet, even after an error.
+func (s Store) Read(ctx context.Context, job projections.Job) (_ *projections.Sheet, release func(), _ error) {
+	select {
+	case readers <- struct{}{}:
+	case <-ctx.Done():
+		return nil, func() {}, ctx.Err()
+	}
 	sheet, err := s.stream(job).read(ctx)
 	if err == nil && job.End != nil {
 		sheet.Visits = sheet.Visits[:min(len(sheet.Visits), job.End.Finished)]
 	}
-	return sheet, err
+	return sheet, func() { <-readers }, err
 }
 
 // End ends a job, unless it has ended. The node that runs it notices and stops.

@@ -70,7 +70,8 @@ func (s Store) writer(t testing.TB) *Writer {
 }
 
 func (s Store) sheet(t testing.TB) *projections.Sheet {
-	sheet, err := s.Read(t.Context(), s.find(t))
+	sheet, release, err := s.Read(t.Context(), s.find(t))
+	release()
 	check(t, err)
 	return sheet
 }
@@ -166,7 +167,8 @@ func TestASheetLeavesTheStore(t *testing.T) {
 	s := nodes(t, 1)[0]
 	job := s.start(t, 1, 1)
 	time.Sleep(time.Until(job.Expires) + 10*time.Millisecond) // the store's clock counts whole milliseconds
-	if _, err := s.Read(t.Context(), job); !errors.Is(err, ErrGone) {
+	_, release, err := s.Read(t.Context(), job)
+	if release(); !errors.Is(err, ErrGone) {
 		t.Errorf("reading it gives %v", err)
 	}
 }
