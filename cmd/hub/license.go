@@ -77,9 +77,9 @@ func (c *licenseShow) Run(ctx context.Context, hub *commands) error {
 	case c.JSON:
 		return cli.PrintJSON(view)
 	case view.License.ID == "":
-		fmt.Printf("No license is installed, so there is no limit. %d sites are registered.\n", view.Registered)
+		fmt.Printf("No license is installed, so there is no limit. Sites registered: %d.\n", view.Registered)
 	default:
-		fmt.Printf("License %s allows %d sites, and %d are registered.\n", cli.Safe(view.License.ID), view.License.Sites, view.Registered)
+		fmt.Printf("License %s is installed. Sites allowed: %d. Sites registered: %d.\n", cli.Safe(view.License.ID), view.License.Sites, view.Registered)
 	}
 	if !view.FailingSince.IsZero() {
 		fmt.Printf("Check-ins have failed since %s: %s\n", moment(view.FailingSince), cli.Safe(view.Failure))

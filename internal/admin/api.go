@@ -3,14 +3,11 @@ package admin
 import (
 	"crypto/ed25519"
 	"errors"
-	"io"
 	"log/slog"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"sitehub/actors"
 	"sitehub/events"
@@ -68,12 +65,26 @@ type Request struct {
 	Caller projections.Caller
 }
 
+var errBehind = problem(http.StatusServiceUnavailable, "this hub node cannot read its event log")
+
 // Handle returns a handler for the holders of admin tokens who are
 // administrators, or have one of the other console roles given.
 func Handle[Answer any](a *Admin, handle func(Request) (Answer, error), others ...events.ConsoleRole) http.Handler {
+	return handleUpTo(a, maxBody, handle, others...)
+}
+
+func handleUpTo[Answer any](a *Admin, limit int, handle func(Request) (Answer, error), others ...events.ConsoleRole) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var answer Answer
 		caller, err := a.Authorize(r, others...)
+		if err == nil && r.ContentLength != 0 {
+			// A token can be revoked while its request is held open.
+			if _, err = readBody(w, r, limit); err == nil && a.Ledger.Refresh() != nil {
+				err = errBehind
+			} else if err == nil {
+				caller, err = a.Authorize(r, others...)
+			}
+		}
 		if err == nil {
 			answer, err = handle(Request{r, caller})
 		}
@@ -89,9 +100,12 @@ func (a *Admin) Authorize(r *http.Request, others ...events.ConsoleRole) (projec
 		return projections.Caller{}, problem(http.StatusUnauthorized, "send an admin token in the header Authorization: Bearer …")
 	}
 	if err := a.Ledger.Ready(); err != nil {
-		return projections.Caller{}, problem(http.StatusServiceUnavailable, "this hub node cannot read its event log")
+		return projections.Caller{}, errBehind
 	}
 	return ledger.Get2(a.Ledger, func(s *projections.State) (projections.Caller, error) {
+		if s.Unknown != nil { // it may have been a revocation
+			return projections.Caller{}, problem(http.StatusServiceUnavailable, "this hub node takes no requests: %v", s.Unknown)
+		}
 		caller, err := s.Authenticate(strings.TrimSpace(token), time.Now())
 		if err != nil {
 			return caller, problem(http.StatusUnauthorized, "%v", err)
@@ -127,36 +141,4 @@ func Respond[Answer any](a *Admin, w http.ResponseWriter, answer Answer, err err
 	}
 	w.WriteHeader(failure.Status)
 	_, _ = w.Write(append(rawjson.Encode(failure), '\n'))
-}
-
-// Limits on a request's body.
-const (
-	maxBody = 64 << 10
-	// MaxFleetBytes is the largest fleet file.
-	MaxFleetBytes = 32 << 20
-)
-
-func readBody(r *http.Request, limit int) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r.Body, int64(limit)+1))
-	if err != nil {
-		return nil, invalid("the request ended early")
-	} else if len(data) > limit {
-		return nil, problem(http.StatusRequestEntityTooLarge, "the request is past the limit of %d KiB", limit>>10)
-	}
-	return data, nil
-}
-
-// Body decodes a request's JSON. A member that T lacks is an error: it is most likely a typing mistake.
-func Body[T any](r *http.Request) (body T, err error) {
-	data, err := readBody(r, maxBody)
-	if err != nil {
-		return body, err
-	}
-	err = json.Unmarshal(data, &body, json.RejectUnknownMembers(true))
-	if mistake, ok := errors.AsType[*json.SemanticError](err); ok {
-		return body, invalid("the request's member %.100q is unknown or has the wrong type", mistake.JSONPointer)
-	} else if err != nil {
-		return body, invalid("the request's body is not JSON: %v", err)
-	}
-	return body, nil
 }

@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"io"
 	"net/http"
 	"strconv"
 
@@ -23,7 +24,7 @@ func (a *Admin) Routes() map[string]http.Handler {
 
 	return map[string]http.Handler{
 		"GET /api/v1/fleet":  view(a, Export),
-		"POST /api/v1/fleet": Handle(a, a.applyFleet),
+		"POST /api/v1/fleet": handleUpTo(a, MaxFleetBytes, a.applyFleet),
 
 		"GET /api/v1/settings":   view(a, func(s *projections.State) *Settings { return settingsOf(s.Settings) }),
 		"PATCH /api/v1/settings": changeBy(a, func(_ Request, s Settings) ledger.Decision { return Apply(Fleet{Settings: &s}) }),
@@ -141,7 +142,7 @@ func (a *Admin) applyFleet(r Request) (Changes, error) {
 		}
 		options[name] = value
 	}
-	text, err := readBody(r.Request, MaxFleetBytes)
+	text, err := io.ReadAll(r.Body)
 	if err != nil {
 		return Changes{}, err
 	}
@@ -163,7 +164,7 @@ func (a *Admin) applyFleet(r Request) (Changes, error) {
 func (a *Admin) serveJoin(w http.ResponseWriter, r *http.Request) {
 	var request tunnel.JoinRequest
 	var joined tunnel.JoinResponse
-	data, err := readBody(r, maxBody)
+	data, err := readBody(w, r, maxBody)
 	if err == nil && rawjson.DecodeInto(data, &request) != nil { // a later connector may send more members
 		err = invalid("the request's body is not a join request")
 	}

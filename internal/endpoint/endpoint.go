@@ -95,6 +95,10 @@ func (e *Endpoint) authenticate(out *response, r *http.Request) (projections.Cal
 		out.fail(http.StatusServiceUnavailable, mcpwire.Errorf(mcpwire.CodeInternal, "this Hub node cannot read its event log, so it takes no calls"))
 		return projections.Caller{}, false
 	}
+	if unknown := ledger.Get(e.Ledger, func(s *projections.State) error { return s.Unknown }); unknown != nil { // it may have been a revocation
+		out.fail(http.StatusServiceUnavailable, mcpwire.Errorf(mcpwire.CodeInternal, "this Hub node takes no calls: %v", unknown))
+		return projections.Caller{}, false
+	}
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "Bearer") || token == "" {
 		e.challenge(out, r, "", "send a token in the header Authorization: Bearer …; `hub token create` makes one")
@@ -122,7 +126,11 @@ func (e *Endpoint) post(out *response, r *http.Request, caller projections.Calle
 		out.fail(status, failure)
 		return
 	}
+	if _, ok := e.authenticate(out, r); !ok { // a token can be revoked while its request is held open
+		return
+	}
 	out.id = message.ID
+	out.keepOpen()
 	request := &request{Message: message, ctx: r.Context(), header: r.Header, caller: caller, out: out}
 	if status, failure := e.understand(request); failure != nil {
 		out.fail(status, failure)

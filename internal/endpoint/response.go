@@ -2,6 +2,7 @@ package endpoint
 
 import (
 	"errors"
+	"math"
 	"net"
 	"net/http"
 	"strconv"
@@ -36,10 +37,15 @@ var errDone = errors.New("the response has ended")
 
 func newResponse(w http.ResponseWriter) *response {
 	r := &response{w: w, control: http.NewResponseController(w)}
+	r.keepAlive = time.AfterFunc(math.MaxInt64, r.comment)
+	return r
+}
+
+// keepOpen starts the keep-alives. One sent while the request was still arriving would cut it off.
+func (r *response) keepOpen() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.keepAlive = time.AfterFunc(keepAliveInterval, r.comment)
-	return r
+	r.keepAlive.Reset(keepAliveInterval)
 }
 
 // comment writes something that clients ignore.

@@ -47,7 +47,7 @@ func TestLockdown(t *testing.T) {
 	three, two := w.license(key, "--sites", "3"), w.license(key, "--sites", "2")
 
 	w.rule("with no licence there is no limit", func(t *testing.T, w *world) {
-		rig.Contains(t, w.Do("license", "show"), "no limit", "3 sites")
+		rig.Contains(t, w.Do("license", "show"), "no limit", "registered: 3")
 		equal(t, "calls work", works(), true)
 	})
 	w.rule("as many sites as the licence allows are no lockdown", func(t *testing.T, w *world) {
