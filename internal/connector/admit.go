@@ -18,7 +18,7 @@ func refuse(cause tunnel.Cause, format string, args ...any) *tunnel.Refusal {
 }
 
 // step verifies a statement and acts on it. It runs in the tunnel's reader, so
-// a call is always known before its confirmation or cancel is looked at.
+// statements are looked at in the order in which they arrive.
 func (l *link) step(ctx context.Context, step tunnel.Step, payload []byte) {
 	s, err := l.verifier.Accept(step.Statement, payload)
 	if err == nil && s.Call != step.Call {
@@ -32,7 +32,7 @@ func (l *link) step(ctx context.Context, step tunnel.Step, payload []byte) {
 		l.reject(step, s, err, running)
 	case s.Kind == statement.KindCall:
 		l.start(ctx, s, payload)
-	case running == nil: // it has just ended
+	case running == nil: // it has just ended, or a cancel has overtaken it
 	case s.Subject != running.statement.Subject:
 		running.stop(refusal{refuse(tunnel.CauseRefused, "the Hub's second statement is not for the same person, tool and arguments as its first")})
 	case s.Kind == statement.KindCancel:
@@ -69,6 +69,8 @@ func (l *link) start(ctx context.Context, s *statement.Statement, arguments []by
 	l.admitted.Lock()
 	defer l.admitted.Unlock()
 	switch {
+	case l.verifier.Cancelled(s.Call):
+		c.end(nil, refuse(tunnel.CauseCancelled, "the Hub cancelled the call before it had arrived"))
 	case l.draining.Err() != nil:
 		c.end(nil, refuse(tunnel.CauseRefused, "its connector is stopping"))
 	case l.inFlight.Load() >= int64(limits.CallsInFlight):

@@ -85,18 +85,34 @@ func (v *Verifier) Accept(token string, payload []byte) (*Statement, error) {
 	return &s, nil
 }
 
+// Cancelled reports whether a cancel for a call has been accepted. A small
+// cancel can overtake a call's large arguments, and is remembered for longer than those are good.
+func (v *Verifier) Cancelled(call string) bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.has(idOf(KindCancel, 0, call))
+}
+
 // firstUse remembers the step, not the token, so signing it again does not help.
 func (v *Verifier) firstUse(s *Statement, now time.Time) bool {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %s", s.Kind, s.Question, s.Call))
-	id := stepID(sum[:len(stepID{})])
-
+	id := idOf(s.Kind, s.Question, s.Call)
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if now.Sub(v.rotated) > maxLife {
 		v.seen, v.earlier, v.rotated = map[stepID]struct{}{}, v.seen, now
 	}
+	used := v.has(id)
+	v.seen[id] = struct{}{}
+	return !used
+}
+
+func idOf(kind Kind, question int, call string) stepID {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %s", kind, question, call))
+	return stepID(sum[:len(stepID{})])
+}
+
+func (v *Verifier) has(id stepID) bool {
 	_, recently := v.seen[id]
 	_, earlier := v.earlier[id]
-	v.seen[id] = struct{}{}
-	return !recently && !earlier
+	return recently || earlier
 }

@@ -23,7 +23,7 @@ const (
 )
 
 // Conn is one end of a tunnel. Any goroutine may Send or Close; one calls
-// Receive, and goes on until it returns an error.
+// Receive, and goes on until it reports that the tunnel has closed.
 type Conn struct {
 	socket *websocket.Conn
 	ctx    context.Context // its cause is why the tunnel closed
@@ -73,7 +73,7 @@ type ClosedByPeer struct{ Reason string }
 func (e ClosedByPeer) Error() string { return "closed by the other side: " + e.Reason }
 
 // Receive returns the next message and its payload. It skips kinds that this
-// version does not know. Its error is why the tunnel closed.
+// version does not know. Its error, unless it is ErrNoRoom, is why the tunnel closed.
 func (c *Conn) Receive() (Message, []byte, error) {
 	message, _, payload, err := c.receive()
 	return message, payload, err
@@ -98,9 +98,13 @@ func (c *Conn) receive() (message Message, header, payload []byte, err error) {
 		} else if bye, ok := message.(goodbye); ok {
 			c.abort(ClosedByPeer{rawjson.Prefix(bye.Reason, maxReason)})
 		} else if c.ctx.Err() == nil {
+			if in.noRoom {
+				return message, header, nil, ErrNoRoom
+			}
 			return message, header, payload, nil
 		}
 	}
+	c.assembler.releaseAll()
 	return nil, nil, nil, context.Cause(c.ctx)
 }
 

@@ -106,3 +106,42 @@ func TestHandshakeThatStallsIsClosed(t *testing.T) {
 		}
 	})
 }
+
+type budget struct{ free int }
+
+func (b *budget) Give(bytes int) { b.free += bytes }
+
+func (b *budget) Take(bytes int) bool {
+	if bytes > b.free {
+		return false
+	}
+	b.free -= bytes
+	return true
+}
+
+func TestPayloadPastTheBudgetIsDiscardedAndTheTunnelGoesOn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		site, hub := pair(t)
+		const whole = 3 * chunkSize
+		room := &budget{whole}
+		hub.assembler.proven = true
+		hub.Limit(room)
+		for _, size := range []int{2 * chunkSize, whole, 2 * chunkSize, 1} {
+			sent, want := bytes.Repeat([]byte("x"), size), error(nil)
+			if _ = site.Send(Answer{Call: "c"}, sent); size == whole { // with its header, it is too large
+				sent, want = nil, ErrNoRoom
+			}
+			if message, payload, err := hub.Receive(); message != (Answer{Call: "c"}) || !bytes.Equal(payload, sent) || !errors.Is(err, want) || room.free != whole {
+				t.Fatalf("of %d bytes: %v with %d bytes, %v; %d are free", size, message, len(payload), err, room.free)
+			}
+		}
+
+		go func() {
+			_ = site.socket.Write(t.Context(), websocket.MessageBinary, frame(kindAnswer, "{}", 1, 2, 2, chunkSize))
+			site.abort(nil)
+		}()
+		if _, _, err := hub.Receive(); err == nil || room.free != whole {
+			t.Errorf("after half a message: %v; %d are free", err, room.free)
+		}
+	})
+}

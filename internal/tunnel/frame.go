@@ -58,12 +58,16 @@ func (m *outgoing) appendFrame(out []byte) []byte {
 type incoming struct {
 	kind       kind
 	headerSize int
-	data       []byte // its capacity is the announced size
+	data       []byte // its capacity is the announced size, or the header's if noRoom
+	left       int    // bytes still to come
+	taken      int    // from the budget
+	noRoom     bool
 }
 
 // An assembler turns frames back into messages.
 type assembler struct {
 	proven  bool
+	budget  Budget // or nil
 	open    map[uint32]*incoming
 	scratch [17]byte
 }
@@ -93,25 +97,33 @@ func (a *assembler) readFrame(r io.Reader) (*incoming, error) {
 	if err != nil {
 		return nil, err
 	}
-	from, to := len(message.data), len(message.data)+int(size)
-	if to > cap(message.data) {
+	if message.left -= int(size); message.left < 0 {
 		return nil, badFrame("message %d is longer than it announced", id)
+	} else if message.left > 0 {
+		if a.open == nil {
+			a.open = map[uint32]*incoming{}
+		}
+		if a.open[id] = message; len(a.open) > maxOpen {
+			return nil, badFrame("more than %d messages are unfinished", maxOpen)
+		}
 	}
-	message.data = message.data[:to]
-	if err := readRest(r, message.data[from:]); err != nil {
+	if err := message.fill(r, int(size)); err != nil || message.left > 0 {
 		return nil, err
 	}
-	if to == cap(message.data) {
-		delete(a.open, id)
-		return message, nil
+	a.release(id)
+	return message, nil
+}
+
+// fill reads a chunk, and discards what the message has no room for.
+func (m *incoming) fill(r io.Reader, size int) error {
+	from := len(m.data)
+	kept := min(size, cap(m.data)-from)
+	m.data = m.data[:from+kept]
+	if err := readRest(r, m.data[from:]); err != nil || kept == size {
+		return err
 	}
-	if a.open == nil {
-		a.open = map[uint32]*incoming{}
-	}
-	if a.open[id] = message; len(a.open) > maxOpen {
-		return nil, badFrame("more than %d messages are unfinished", maxOpen)
-	}
-	return nil, nil
+	_, err := io.CopyN(io.Discard, r, int64(size-kept))
+	return endedEarly(err)
 }
 
 func (a *assembler) messageFor(r io.Reader, k kind, id uint32) (*incoming, error) {
@@ -137,13 +149,16 @@ func (a *assembler) messageFor(r io.Reader, k kind, id uint32) (*incoming, error
 	case !a.proven && header+payload > maxUnproven:
 		return nil, badFrame("a handshake message of %d bytes is past the limit of 16 KiB", header+payload)
 	}
-	return &incoming{kind: k, headerSize: int(header), data: make([]byte, 0, header+payload)}, nil
+	return a.reserve(k, int(header), int(payload)), nil
 }
 
 func readRest(r io.Reader, into []byte) error {
 	_, err := io.ReadFull(r, into)
-	// Compared exactly: a dropped connection wraps these same errors.
-	if err == io.EOF || err == io.ErrUnexpectedEOF {
+	return endedEarly(err)
+}
+
+func endedEarly(err error) error {
+	if err == io.EOF || err == io.ErrUnexpectedEOF { //nolint:errorlint // a dropped connection wraps these same errors
 		return badFrame("it ends early")
 	}
 	return err

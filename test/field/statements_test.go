@@ -12,6 +12,7 @@ import (
 	"sitehub/internal/keyring"
 	"sitehub/internal/rawjson"
 	"sitehub/internal/statement"
+	"sitehub/internal/tunnel"
 	"sitehub/test/rig"
 )
 
@@ -111,6 +112,24 @@ func TestSecondStatementIsBoundToTheFirstAndWorksOnce(t *testing.T) {
 	h.step(s.Call, h.sign(s), yes)
 	if rig.Contains(t, h.answer(), "it has been used before"); runs.Load() != 1 {
 		t.Errorf("%d runs", runs.Load())
+	}
+}
+
+func TestCancelThatOvertakesItsCallStopsIt(t *testing.T) {
+	t.Parallel()
+	h, runs := counting(t, 0)
+	call := h.statement("write")
+	cancel := call
+	cancel.Kind = statement.KindCancel
+	header := string(rawjson.Encode(tunnel.Step{Call: call.Call, Statement: h.sign(call)}))
+	h.write(frame(kindStep, []uint32{2, uint32(len(header)), uint32(len(header)), 2}, header))
+	h.step(call.Call, h.sign(cancel), "")
+	h.write(frame(0, []uint32{2, 2}, `{}`))
+
+	sent, _ := h.expect(kindAnswer)
+	answer := rig.Decode[tunnel.Answer](t, sent)
+	if answer.Refusal == nil || answer.Refusal.Cause != tunnel.CauseCancelled || answer.Refusal.MayHaveRun || answer.Receipt == "" || runs.Load() != 0 {
+		t.Errorf("%d runs: %s", runs.Load(), sent)
 	}
 }
 
