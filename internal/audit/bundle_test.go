@@ -66,8 +66,8 @@ func checkNoForgeryPasses(t *testing.T, data inMemory, original *history, trust 
 	if verdict.Witnessed != int64(len(sealed)) {
 		t.Fatalf("it verifies up to event %d only:\n%s", verdict.Witnessed, data)
 	}
-	for event := range data.Read(t.Context(), events.Query{}) {
-		if i := int(event.Position) - 1; i < len(sealed) && (event.Header != sealed[i].Header || !withheld(&event) && !bytes.Equal(event.Body, sealed[i].Body)) {
+	for event, err := range data.Read(t.Context(), events.Query{}) {
+		if i := int(event.Position) - 1; err != nil || i < len(sealed) && (event.Header != sealed[i].Header || !withheld(&event) && !bytes.Equal(event.Body, sealed[i].Body)) {
 			t.Fatalf("it verifies with event %d changed:\n%s", event.Position, data)
 		}
 	}

@@ -59,13 +59,10 @@ func Holders(state *projections.State, site *projections.Site, at time.Time) (ho
 			continue
 		}
 		reason := ""
-		for _, condition := range state.Explain(person, site) {
+		for _, condition := range append(state.Explain(person, site), site.NotPaused(at)) {
 			if reason == "" {
 				reason = condition.Reason
 			}
-		}
-		if reason == "" && at.Before(site.PausedUntil) {
-			reason = "it is paused by an operator at the Hub"
 		}
 		for _, grant := range role.Grants {
 			if site.Carries(grant.Tag) {
@@ -87,8 +84,11 @@ func Copy(ctx context.Context, source Source, to events.Store, ordersStreams boo
 		return 0, cmp.Or(err, ErrNotEmpty)
 	}
 	defer func() {
+		if errors.Is(err, events.ErrConflict) {
+			err = errors.New("a stream's revisions do not follow on: the log is damaged, as `replay verify` will show, or something else is writing to the copy")
+		}
 		if err != nil && count > 0 {
-			err = fmt.Errorf("%w; the new store has only a part of the log, so empty it before you try again", err)
+			err = fmt.Errorf("the copy is incomplete and must not be used: %w", err)
 		}
 	}()
 	var appends [][]events.Event

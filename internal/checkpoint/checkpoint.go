@@ -18,7 +18,7 @@ import (
 
 const originPrefix = "sitehub/"
 
-// NewestFile, in a hub's data folder, holds its newest checkpoint, which shows a log whose end was cut off.
+// NewestFile is where a hub's data folder holds its newest checkpoint, which shows a log whose end was cut off.
 const NewestFile = "checkpoint"
 
 // Checkpoint is the root of the Merkle tree over a hub's first Count events.

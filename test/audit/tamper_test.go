@@ -107,7 +107,7 @@ func TestTampering(t *testing.T) {
 	vault, lobby := log.number("CallStarted", "vault"), log.number("CallStarted", "lobby")
 	grant, revoke := log.number("GrantGiven", "Visitors"), log.number("GrantRevoked", "Visitors")
 	vaultEnd := log.number("CallFinished", strings.TrimPrefix(log[vault-1].Stream, "call-"))
-	withoutCall := history(slices.DeleteFunc(slices.Clone(log), func(other events.Event) bool { return other.Stream == log[vault-1].Stream }))
+	withoutCall := slices.DeleteFunc(slices.Clone(log), func(other events.Event) bool { return other.Stream == log[vault-1].Stream })
 	changed := func(number int, change func(*events.Event)) history {
 		log := slices.Clone(log)
 		change(&log[number-1])
@@ -187,6 +187,15 @@ func TestTampering(t *testing.T) {
 	t.Run("a cut tail shows by the data folder's own checkpoint", func(t *testing.T) {
 		flags := e.altered(t, fmt.Sprintf(`DELETE FROM events WHERE position >= %d`, vault))
 		expect(t, replay(t, "verify", "--json", "--data", filepath.Dir(strings.TrimPrefix(flags[1], "sqlite:"))), 1, `"verified": false`, "the end was cut")
+	})
+	t.Run("a backup of a changed log is flagged, and not restored", func(t *testing.T) {
+		flags, backup := e.altered(t, fmt.Sprintf(`UPDATE events SET body = '{}' WHERE position = %d`, grant)), filepath.Join(t.TempDir(), "hub.zip")
+		expect(t, rig.Try(t, rig.Command(t, "hub", append([]string{"backup", backup, "--data", e.dir}, flags...)...)), 1, "`hub restore` will refuse it")
+		expect(t, rig.Try(t, rig.Command(t, "hub", "restore", backup, "--data", t.TempDir())), 1, "cannot be restored", fmt.Sprintf("event %d (", grant))
+	})
+	t.Run("a log that lacks an event is not copied", func(t *testing.T) {
+		flags := e.altered(t, fmt.Sprintf(`DELETE FROM events WHERE position = %d`, grant))
+		expect(t, replay(t, append([]string{"copy", "--to", string(stores.In(t.TempDir(), ""))}, flags...)...), 1, "the copy is incomplete", "the log is damaged")
 	})
 	t.Run("another hub's key", func(t *testing.T) {
 		other := filepath.Join(t.TempDir(), "keys")
