@@ -45,7 +45,9 @@ func BenchmarkScale(b *testing.B) {
 		name string
 		send func(b *testing.B, f *fleet, i int)
 	}{
-		{"call", func(b *testing.B, f *fleet, i int) { call(b, f.assistant, "status", f.Sites[i*7919%len(f.Sites)].Label) }},
+		{"call", func(b *testing.B, f *fleet, i int) {
+			call(b, f.assistant, "status", f.Sites[i*7919%len(f.Sites)].Label)
+		}},
 		{"list_sites", func(b *testing.B, f *fleet, _ int) {
 			if result := f.assistant.Call("list_sites", `{"limit":100}`); result.IsError {
 				b.Fatal(result.Text())
