@@ -69,7 +69,8 @@ type Service struct {
 	provider *relyingParty // nil without single sign-on
 
 	signInPace, registerPace *pacer // by network
-	fetchPace                *pacer // by person
+	fetchPace, consentPace   *pacer // by person
+	discoverPace             *pacer // for everyone together
 	refreshPace              *pacer // by connection
 }
 
@@ -80,6 +81,7 @@ func New(config Config) *Service {
 		config: config, hasher: newHasher(), fetcher: newFetcher(),
 		signInPace: newPacer(time.Second, 60), registerPace: newPacer(time.Second, 60),
 		fetchPace: newPacer(6*time.Second, 10), refreshPace: newPacer(10*time.Second, 30),
+		consentPace: newPacer(5*time.Minute, 60), discoverPace: newPacer(5*time.Second, 10),
 	}
 	if config.Provider != nil {
 		s.provider = &relyingParty{Provider: *config.Provider, callback: config.Origin.URL + callbackPath}

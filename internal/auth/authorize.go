@@ -73,6 +73,9 @@ func (s *Service) askConsent(w http.ResponseWriter, r *http.Request, visitor Vis
 		asked.Assistant.Host = redirect.Scheme + ":"
 	}
 	if failure := cmp.Or(checkSingle(r.Form), checkAuthorization(r.Form), s.checkResource(r)); failure != nil {
+		if !isLoopback(redirect) { // anyone may register any address, so only a click sends the person there
+			return problem(http.StatusBadRequest, "The assistant's request is faulty (%s): %s.", failure.Code, failure.Description)
+		}
 		return s.answer(w, r, asked, failure.values())
 	}
 	page := consentPage{
@@ -84,6 +87,8 @@ func (s *Service) askConsent(w http.ResponseWriter, r *http.Request, visitor Vis
 	return consentView.show(w, http.StatusOK, page)
 }
 
+var errManyConnections = problem(http.StatusTooManyRequests, "You have started many connections just now. Try again in a few minutes.")
+
 func (s *Service) findClient(r *http.Request, visitor Visitor, id string) (client, error) {
 	if kept, known := s.registration(id); known {
 		return client{Name: kept.Name, Redirects: kept.Redirects}, nil
@@ -92,7 +97,7 @@ func (s *Service) findClient(r *http.Request, visitor Visitor, id string) (clien
 		return client{}, problem(http.StatusBadRequest, "This Hub does not know the assistant's client_id. Remove the Hub from the assistant, and add it again.")
 	}
 	if !s.fetchPace.allow(visitor.Person.ID) {
-		return client{}, problem(http.StatusTooManyRequests, "You have started many connections just now. Try again in a minute.")
+		return client{}, errManyConnections
 	}
 	c, err := s.fetcher.fetch(r.Context(), id)
 	if err != nil {
@@ -142,6 +147,9 @@ func (s *Service) takeConsent(w http.ResponseWriter, r *http.Request, visitor Vi
 	access := events.Access(r.PostForm.Get("access"))
 	if access != events.ReadOnly && (access != events.ReadWrite || !asked.MayWrite) {
 		return problem(http.StatusBadRequest, "Choose one of the kinds of access that the page offers.")
+	}
+	if !s.consentPace.allow(visitor.Person.ID) {
+		return errManyConnections
 	}
 	code, err := codes.issue(s.config.Ledger, consent{admin.NewID(), visitor.Person, access, visitor.Vouched, asked.Assistant, asked.Redirect, asked.Challenge})
 	if err != nil {

@@ -23,6 +23,8 @@ import (
 
 const hubURL = "https://hub.example"
 
+var quiet = slog.New(slog.DiscardHandler)
+
 // A bench is a Service with one browser, for the tests that need a fake network or a fake clock.
 type bench struct {
 	*Service
@@ -59,7 +61,7 @@ func newBench(t *testing.T) *bench {
 	_, err = l.Change(events.Directory, events.ByHub("test"), admin.AddPerson(admin.PersonEntry{Name: "ana"}))
 	check(t, err)
 	b := &bench{t: t, mux: http.NewServeMux(), Service: New(Config{
-		Origin: Origin{URL: hubURL}, Ledger: l, Keys: keys, Admin: &admin.Admin{}, Logger: slog.New(slog.DiscardHandler),
+		Origin: Origin{URL: hubURL}, Ledger: l, Keys: keys, Admin: &admin.Admin{}, Logger: quiet,
 		ClientAddress: func(r *http.Request) string { return r.RemoteAddr },
 	})}
 	b.fetcher = publish(t, serving(document+"}"))

@@ -120,8 +120,21 @@ func withUserInfo(ctx context.Context, provider *oidc.Provider, token *oauth2.To
 	}
 	more := claims{}
 	err = info.Claims(&more)
-	maps.Copy(more, said)
-	return more, err
+	return said.over(more), err
+}
+
+// over lays c over others. Whether an address is verified is taken only from claims that give that address.
+func (c claims) over(others claims) claims {
+	all := claims{}
+	maps.Copy(all, others)
+	maps.Copy(all, c)
+	delete(all, "email_verified")
+	for _, source := range []claims{others, c} {
+		if verified, says := source["email_verified"]; says && string(source["email"]) == string(all["email"]) {
+			all["email_verified"] = verified
+		}
+	}
+	return all
 }
 
 func (p *Provider) testimony(subject string, said claims) testimony {

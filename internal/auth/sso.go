@@ -32,7 +32,10 @@ const (
 // tripName is the name and the signed purpose of a trip's cookie. Each has its own, for a person with several tabs.
 func tripName(state string) string { return "sso-" + state }
 
-var errNoProvider = problem(http.StatusNotFound, "This Hub has no single sign-on.")
+var (
+	errNoProvider     = problem(http.StatusNotFound, "This Hub has no single sign-on.")
+	errProviderFailed = problem(http.StatusBadGateway, "The Hub got no usable answer from the single sign-on provider. Its log says why.")
+)
 
 func (s *Service) leaveForProvider(w http.ResponseWriter, r *http.Request) error {
 	if s.provider == nil {
@@ -40,6 +43,9 @@ func (s *Service) leaveForProvider(w http.ResponseWriter, r *http.Request) error
 	} else if here := s.config.Origin.of(r); here != s.config.Origin.URL && !r.Form.Has("moved") {
 		// The provider knows one name of this machine, and the cookie must be set under that.
 		return seeOther(w, withNext(s.config.Origin.URL+ssoPath, nextOf(r))+"&moved")
+	}
+	if s.provider.discovered.Load() == nil && !s.discoverPace.allow("") {
+		return errProviderFailed
 	}
 	_, config, err := s.provider.discover(r.Context())
 	if err != nil {
@@ -55,7 +61,7 @@ func (s *Service) leaveForProvider(w http.ResponseWriter, r *http.Request) error
 
 func (s *Service) providerFailed(err error) error {
 	s.config.Logger.Error("single sign-on failed", "issuer", s.provider.Issuer, "error", err)
-	return problem(http.StatusBadGateway, "The Hub got no usable answer from the single sign-on provider. Its log says why.")
+	return errProviderFailed
 }
 
 func (s *Service) returnFromProvider(w http.ResponseWriter, r *http.Request) error {

@@ -59,5 +59,18 @@ func (t ticket[T]) spend(l *ledger.Ledger, secret string) error {
 	return err
 }
 
+// noteReuse records, for whoever spent a ticket, that someone else has tried to.
+func (t ticket[T]) noteReuse(l *ledger.Ledger, secret string) error {
+	if err := l.Log.Append(t.stream(secret), 2, events.Passing("TicketReused", []byte("{}"), t.life)); !errors.Is(err, events.ErrConflict) {
+		return err
+	}
+	return nil
+}
+
+func (t ticket[T]) wasReused(ctx context.Context, l *ledger.Ledger, secret string) (bool, error) {
+	last, err := l.Store.Last(ctx, t.stream(secret))
+	return last.Revision > 2, err
+}
+
 // isVoid tells a ticket that does not work from a store that does not.
 func isVoid(err error) bool { return errors.Is(err, errNoTicket) || errors.Is(err, errSpent) }

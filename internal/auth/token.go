@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"net/http"
@@ -87,12 +88,21 @@ func (s *Service) exchange(r *http.Request, client events.Hash) (tokens, error) 
 		return tokens{}, invalidGrant("code_verifier must have 43 to 128 characters and match the code_challenge")
 	}
 	if err := codes.spend(s.config.Ledger, code); errors.Is(err, errSpent) {
+		// The first exchange may not have connected yet. Each writes and then reads, so one of the two sees the other.
+		if err := errors.Join(codes.noteReuse(s.config.Ledger, code), s.config.Ledger.CatchUp()); err != nil {
+			return tokens{}, err
+		}
 		return tokens{}, s.endForReuse(given.Token, "code")
 	} else if err != nil {
 		return tokens{}, err
 	}
+	return s.connect(context.WithoutCancel(r.Context()), code, given)
+}
+
+// connect follows the spending of a code.
+func (s *Service) connect(ctx context.Context, code string, given consent) (tokens, error) {
 	minted, secrets := s.mint(given.Token, rand.Text(), given.Access)
-	_, err = s.config.Ledger.Change(events.Credentials, events.ByPerson(given.Person, ""), func(state *projections.State) ([]events.Body, error) {
+	_, err := s.config.Ledger.Change(events.Credentials, events.ByPerson(given.Person, ""), func(state *projections.State) ([]events.Body, error) {
 		if person := state.PersonByID(given.Person.ID); person == nil || !person.Enabled {
 			return nil, invalidGrant("the person is no longer enabled at the Hub")
 		}
@@ -101,6 +111,13 @@ func (s *Service) exchange(r *http.Request, client events.Hash) (tokens, error) 
 			Audience: s.audience(), Vouched: given.Vouched, Secrets: secrets,
 		}), nil
 	})
+	if err != nil {
+		return tokens{}, err
+	}
+	reused, err := codes.wasReused(ctx, s.config.Ledger, code)
+	if reused {
+		return tokens{}, s.endForReuse(given.Token, "code")
+	}
 	return minted, err
 }
 

@@ -14,6 +14,9 @@ func (l *Ledger) Bearer(secret, audience string) (projections.Caller, error) {
 		if err != nil {
 			return caller, err
 		}
+		if s.Unknown != nil { // it may have been a revocation
+			return caller, s.Unknown
+		}
 		if connection := s.Token(caller.Token).Connection; connection != nil && connection.Audience != audience {
 			return caller, errors.New("the token was issued for " + connection.Audience)
 		}

@@ -95,8 +95,9 @@ func TestAuthorization(t *testing.T) {
 		get(t, ana, a.authorizeURL("client_id", "f"+a.ID[1:])).is(http.StatusBadRequest, "does not know")
 	})
 
-	t.Run("other faults go back to the client", func(t *testing.T) {
-		a := newApp(in(t, shared))
+	t.Run("other faults go back only to a client on loopback", func(t *testing.T) {
+		const local = "http://127.0.0.1/cb"
+		a := register(in(t, shared), redirectingTo(callback, local))
 		for address, code := range map[string]string{
 			a.authorizeURL("code_challenge", ""):                    "invalid_request",
 			a.authorizeURL("code_challenge", "short"):               "invalid_request",
@@ -107,6 +108,8 @@ func TestAuthorization(t *testing.T) {
 			a.authorizeURL("resource", "https://other.example/mcp"): "invalid_target",
 			a.authorizeURL("resource", shared.URL+"/api/v1/people"): "invalid_target",
 		} {
+			get(t, ana, address).is(http.StatusBadRequest, code)
+			address = strings.Replace(address, url.QueryEscape(callback), url.QueryEscape(local), 1)
 			if back := get(t, ana, address).leadsTo().Query(); back.Get("error") != code || back.Has("code") || back.Get("state") == "" {
 				t.Errorf("%s: got %v, want %s", address, back, code)
 			}
