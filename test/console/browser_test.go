@@ -33,8 +33,9 @@ func newTab(t *testing.T, hub *rig.Hub) *tab {
 	var listening sync.WaitGroup
 	listening.Go(func() {
 		for message, err := range messages {
-			if text := fmt.Sprintf("%+v", message); err == nil && !strings.Contains(text, "Failed to load resource") {
-				t.Errorf("the browser complains: %s", text)
+			// Tests provoke failed requests on purpose.
+			if err == nil && message.Type != chromedp.ConsoleInfo && !strings.Contains(message.Text, "Failed to load resource") {
+				t.Errorf("the browser complains: %v", message)
 			}
 		}
 	})
@@ -72,9 +73,9 @@ func (b *tab) text(selector string) string {
 // sees waits until an element shows every part.
 func (b *tab) sees(selector string, parts ...string) {
 	b.t.Helper()
-	var text string
+	text, failedBefore := "", b.t.Failed()
 	defer func() {
-		if b.t.Failed() {
+		if b.t.Failed() && !failedBefore {
 			b.t.Logf("%s shows:\n%.2000s", selector, text)
 		}
 	}()
