@@ -11,7 +11,7 @@ type Account struct {
 	PasswordHash string
 	// PasswordLink is the id of the one link that may set the password.
 	PasswordLink string
-	// Epoch counts changes of password. A browser sign-in ends with its epoch.
+	// Epoch rises when the password changes or the person is disabled. A browser sign-in ends with its epoch.
 	Epoch        int
 	Identity     events.Identity
 	VouchedUntil time.Time

@@ -120,7 +120,14 @@ func (s *State) evolveAccess(c change) {
 	}
 }
 
-func (s *State) putPerson(p *Person) { s.people[Key(p.Name)], s.peopleByID[p.ID] = p, p }
+func (s *State) putPerson(p *Person) {
+	s.people[Key(p.Name)], s.peopleByID[p.ID] = p, p
+	if !p.Enabled { // enabling them again must not revive their browser sign-ins and links
+		account := s.accounts[p.ID]
+		account.Epoch++
+		s.accounts[p.ID] = account
+	}
+}
 
 // site returns a site to change. A tunnel's last events can follow its site's
 // removal; they change a site that nothing refers to.

@@ -103,6 +103,10 @@ func TestTokens(t *testing.T) {
 		if signedIn(t, hub, bob) {
 			t.Error("bob is still signed in")
 		}
+		hub.Apply("people: [{name: bob, enabled: true}]")
+		if signedIn(t, hub, bob) {
+			t.Error("enabling bob signed him in again")
+		}
 	})
 
 	t.Run("a fifty-first connection ends the idlest", func(t *testing.T) {
