@@ -58,6 +58,8 @@ func (c *siteCall) refusedBySite(sent *tunnel.Refusal) *projections.Refusal {
 		code, format = events.ConfirmationDeclined, "The call to site '%s' was not confirmed: %s."
 	case tunnel.CauseCancelled:
 		code, format = events.ConfirmationCancelled, "The call to site '%s' was cancelled: %s."
+	case causeNoRoom:
+		format, sent.Message = "The answer of site '%s' was dropped: %s.", errNodeBytes.Error()
 	case tunnel.CauseMustAsk:
 		if c.amongMany {
 			return c.asksAmongMany()

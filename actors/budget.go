@@ -3,11 +3,16 @@ package actors
 import (
 	"errors"
 	"sync/atomic"
+
+	"sitehub/internal/tunnel"
 )
 
 const maxNodeBytes = 1 << 30
 
 var errNodeBytes = errors.New("the limit of 1 GiB in flight for one Hub node is reached")
+
+// causeNoRoom marks an answer that came while the budget was spent.
+const causeNoRoom tunnel.Cause = "no_room"
 
 // A budget counts the bytes that a node holds: the arguments of calls in flight,
 // answers while they arrive, and answers while they are written to assistants.

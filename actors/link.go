@@ -3,6 +3,7 @@ package actors
 import (
 	"context"
 	"crypto/ed25519"
+	"errors"
 	"math/rand/v2"
 	"sync"
 	"time"
@@ -48,9 +49,13 @@ func (l *link) tell(message any) { l.system.proto.Root.Send(l.handle.pid, messag
 
 // read runs until the tunnel closes.
 func (l *link) read() {
+	l.conn.Limit(&l.system.budget)
 	for {
 		message, payload, err := l.conn.Receive()
-		if err != nil {
+		if errors.Is(err, tunnel.ErrNoRoom) {
+			l.turnAway(message)
+			continue
+		} else if err != nil {
 			return
 		}
 		switch m := message.(type) {
@@ -77,6 +82,19 @@ func (l *link) read() {
 		default:
 			l.conn.Close("bad tunnel frame: a site does not send that kind of message after the handshake")
 		}
+	}
+}
+
+// turnAway deals with a message whose payload the node had no room for.
+func (l *link) turnAway(message tunnel.Message) {
+	switch m := message.(type) {
+	case tunnel.Answer:
+		m.Refusal = &tunnel.Refusal{Cause: causeNoRoom, MayHaveRun: true}
+		l.pass(m.Call, m, nil)
+	case tunnel.Question:
+		l.pass(m.Call, m, nil)
+	case tunnel.Report:
+		l.conn.Close(errNodeBytes.Error()) // the next tunnel brings it again
 	}
 }
 
