@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -205,8 +206,8 @@ func (n *Node) Close() error {
 
 func (n *Node) release() (err error) {
 	n.stop()
-	for i := len(n.cleanup) - 1; i >= 0; i-- {
-		err = errors.Join(err, n.cleanup[i]())
+	for _, cleanup := range slices.Backward(n.cleanup) {
+		err = errors.Join(err, cleanup())
 	}
 	return err
 }

@@ -4,13 +4,13 @@
 package statement
 
 import (
-	"context"
 	"crypto/ed25519"
 	"crypto/sha256"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/lestrrat-go/jwx/v2/jwa"
@@ -30,17 +30,25 @@ const (
 // ErrSignature is returned for a token that the expected key did not sign.
 var ErrSignature = errors.New("its signature does not verify")
 
+// The compact form is put together here, around jwx's EdDSA. jws.Sign and
+// jws.Verify do the same for any header, at half the cost of the signature again.
+var (
+	signer, _   = jws.NewSigner(jwa.EdDSA) // built in, so there is no error
+	verifier, _ = jws.NewVerifier(jwa.EdDSA)
+	encoding    = base64.RawURLEncoding.Strict()
+)
+
+type header struct {
+	Algorithm jwa.SignatureAlgorithm `json:"alg"`
+	KeyID     string                 `json:"kid,omitzero"`
+	Type      string                 `json:"typ"`
+}
+
 func sign[Claims any](typ, keyID string, key ed25519.PrivateKey, claims Claims) (string, error) {
-	headers := jws.NewHeaders()
-	err := headers.Set(jws.TypeKey, typ)
-	if keyID != "" {
-		err = errors.Join(err, headers.Set(jws.KeyIDKey, keyID))
-	}
-	if err != nil {
-		return "", err
-	}
-	token, err := jws.Sign(rawjson.Encode(claims), jws.WithKey(jwa.EdDSA, key, jws.WithProtectedHeaders(headers)))
-	return string(token), err
+	token := encoding.AppendEncode(make([]byte, 0, 1024), rawjson.Encode(header{jwa.EdDSA, keyID, typ}))
+	token = encoding.AppendEncode(append(token, '.'), rawjson.Encode(claims))
+	signature, err := signer.Sign(token, key)
+	return string(encoding.AppendEncode(append(token, '.'), signature)), err
 }
 
 // verify checks with EdDSA and the given key, whatever the token's header asks for.
@@ -48,20 +56,21 @@ func verify[Claims any](typ string, key ed25519.PublicKey, token string) (Claims
 	return verifyByID[Claims](typ, func(string) ed25519.PublicKey { return key }, token)
 }
 
-func verifyByID[Claims any](typ string, keyByID func(string) ed25519.PublicKey, token string) (Claims, error) {
-	keys := jws.KeyProviderFunc(func(_ context.Context, sink jws.KeySink, signature *jws.Signature, _ *jws.Message) error {
-		headers := signature.ProtectedHeaders()
-		if key := keyByID(headers.KeyID()); headers.Type() == typ && len(key) == ed25519.PublicKeySize {
-			sink.Key(jwa.EdDSA, key)
+func verifyByID[Claims any](typ string, keyByID func(string) ed25519.PublicKey, token string) (claims Claims, err error) {
+	var parts [3][]byte // header, payload and signature
+	encoded := strings.SplitN(token, ".", len(parts))
+	for i := range encoded {
+		if parts[i], err = encoding.DecodeString(encoded[i]); err != nil {
+			return claims, ErrSignature
 		}
-		return nil
-	})
-	var claims Claims
-	payload, err := jws.Verify([]byte(token), jws.WithCompact(), jws.WithKeyProvider(keys))
-	if err != nil {
+	}
+	h, err := rawjson.Decode[header](parts[0])
+	key := keyByID(h.KeyID)
+	if err != nil || len(encoded) < len(parts) || h.Algorithm != jwa.EdDSA || h.Type != typ || len(key) != ed25519.PublicKeySize ||
+		verifier.Verify([]byte(token[:strings.LastIndexByte(token, '.')]), parts[2], key) != nil {
 		return claims, ErrSignature
 	}
-	if err := rawjson.DecodeInto(payload, &claims); err != nil {
+	if err := rawjson.DecodeInto(parts[1], &claims); err != nil {
 		return claims, fmt.Errorf("its claims cannot be read: %w", err)
 	}
 	return claims, nil
