@@ -144,7 +144,7 @@ func (e *Endpoint) post(out *response, r *http.Request, caller projections.Calle
 	result, failure := e.dispatch(request)
 	switch {
 	case failure == nil:
-		out.finish(request.complete(result))
+		e.Actors.Hold(result, func() { out.finish(request.complete(result)) })
 	case request.stateless && failure.Code == mcpwire.CodeMethodNotFound:
 		out.fail(http.StatusNotFound, failure)
 	default:
