@@ -24,6 +24,10 @@ const (
 	maxHeads      = 50_000
 	maxAttempts   = 8
 	commitTimeout = 20 * time.Second
+
+	// A commit costs as much as ten events in it. So once appends are coming
+	// together, a small group waits a moment for more. A lone one never waits.
+	linger, fullEnough = time.Millisecond, 32
 )
 
 // A Log is the one way that events are written. It stamps and chains them, and
@@ -114,6 +118,7 @@ func (l *Log) submit(r *request) error {
 func (l *Log) run() {
 	defer close(l.stopped)
 	var carried []*request
+	busy := false
 	for {
 		group := carried
 		if len(group) == 0 {
@@ -123,10 +128,13 @@ func (l *Log) run() {
 			}
 			group = append(group, first)
 		}
+		if busy && len(group)+len(l.queue) < fullEnough {
+			time.Sleep(linger)
+		}
 		for len(group) < maxGroup && len(l.queue) > 0 {
 			group = append(group, <-l.queue)
 		}
-		carried = l.commit(group)
+		carried, busy = l.commit(group), len(group) > 2
 	}
 }
 
