@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -25,11 +24,14 @@ import (
 // Patience is how long a test waits for something that should happen at once.
 const Patience = 60 * time.Second
 
-// Root is the top of the source tree.
-func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
-}
+// Root returns the top of the source tree.
+var Root = sync.OnceValue(func() string {
+	module, err := exec.Command("go", "env", "GOMOD").Output()
+	if err != nil {
+		panic(err)
+	}
+	return filepath.Dir(string(module))
+})
 
 // Cached runs fill, one process at a time, in a folder that outlives the test run.
 func Cached(name string, fill func(dir string) error) (string, error) {
