@@ -30,7 +30,7 @@ func restore(ctx context.Context, store events.Store, path string) (*projections
 	data, _ := os.ReadFile(path)
 	file, err := rawjson.Decode[snapshotFile](data)
 	if err != nil || file.Release != version.Number {
-		return state, nil //nolint:nilerr // it is only a cache
+		return state, nil
 	}
 	var last events.Event
 	for last, err = range store.ReadStream(ctx, file.Last.Stream, file.Last.Revision-1) {

@@ -1,3 +1,6 @@
+// Starting a Network replaces gRPC's logger, which races with another in the same process.
+//go:build !race
+
 package mesh
 
 import (
@@ -15,7 +18,6 @@ import (
 
 const greet Service[string, string] = "greet"
 
-// networks are made before any is used, since starting one replaces gRPC's logger.
 var networks = func() (all [6]*Network) {
 	for i := range all {
 		var err error

@@ -81,6 +81,7 @@ func (f *fleet) idle(b *testing.B) {
 	before := usageOf(b, f.hub.PID())
 	time.Sleep(idleFor)
 	after, sites := usageOf(b, f.hub.PID()), float64(len(f.Sites))
+	defer profile(b, f.hub, "hub", func() { time.Sleep(time.Second) })
 	report(b, "hub", figures{
 		"%core": 100 * (after.cpu - before.cpu) / idleFor.Seconds(), "rss-MB": after.resident / megabyte,
 		"rss-KB/site": (after.resident - f.bareResident) / sites / kilobyte, "live-KB/site": (f.live() - f.bareLive) / sites / kilobyte,

@@ -52,7 +52,7 @@ func TestKillingANodeInMidCall(t *testing.T) {
 		without.Kill()
 		server.release <- struct{}{}
 		started := hub.Events("--type", "CallStarted")
-		call := rig.Decode[events.CallStarted](t, started[len(started)-1].Body).Call.ID
+		call := rig.Decode[events.CallStarted](t, started[len(started)-1].Body).ID
 		if fate := awaitFate(t, with.Direct().Assistant("ana"), call); fate != "ran" || server.ran("second") != 1 {
 			t.Errorf("get_call says %q, and it ran %d times", fate, server.ran("second"))
 		}

@@ -60,7 +60,7 @@ var build = sync.OnceValues(func() (string, error) {
 	info, _ := debug.ReadBuildInfo()
 	race := fmt.Sprint("-race=", slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}))
 	return Cached("bin"+race, func(dir string) error {
-		command := exec.Command("go", "build", race, "-o", dir, "./cmd/...")
+		command := exec.Command("go", "build", race, "-ldflags=-w", "-o", dir, "./cmd/...")
 		command.Dir = Root()
 		if output, err := command.CombinedOutput(); err != nil {
 			return fmt.Errorf("%w\n%s", err, output)

@@ -137,7 +137,7 @@ func TestRestart(t *testing.T) {
 	link := hub.Do("password", "link", "bob")
 	setPassword(t, rig.Visitor(), link, password).is(http.StatusSeeOther)
 	hub.Kill()
-	log := hub.Log()
+	kept := []byte(hub.Log())
 
 	stored, _ := filepath.Glob(filepath.Join(hub.Dir, "hub.db*"))
 	for _, file := range stored {
@@ -145,8 +145,9 @@ func TestRestart(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		log += string(data)
+		kept = append(kept, data...)
 	}
+	log := string(kept)
 	rig.Contains(t, log, "$argon2id$v=19$m=19456,t=2,p=1$")
 	address, _ := url.Parse(link)
 	for _, secret := range []string{held.Access, held.Refresh, code, password, address.Query().Get("code"), ana.Jar.Cookies(address)[0].Value} {
