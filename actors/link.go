@@ -108,12 +108,14 @@ func (l *link) pass(call string, message tunnel.Message, payload []byte) {
 
 func (l *link) heardOne() { <-l.unheard }
 
-// keepAlive pings until the tunnel closes. The interval is jittered, so that
-// sites that connected together do not stay in step.
+// keepAlive pings until the tunnel closes. The interval is jittered, so that sites
+// that connected together do not stay in step, and ends on a whole second,
+// because waking for one ping costs more than the ping.
 func (l *link) keepAlive() {
 	if l.ping() == nil {
 		l.inquire()
-		time.AfterFunc(tunnel.PingInterval-rand.N(2*time.Second), l.keepAlive)
+		next := time.Now().Add(tunnel.PingInterval - rand.N(2*time.Second))
+		time.AfterFunc(time.Until(next.Truncate(time.Second)), l.keepAlive)
 	}
 }
 

@@ -94,6 +94,7 @@ func (c *siteCall) personsReply(ctx context.Context, question tunnel.Question, p
 }
 
 func (c *siteCall) noLongerAllowed() *projections.Refusal {
+	_ = c.system.config.Ledger.Refresh() // for a revoke on another node; judge refuses if the log is down
 	permit, refusal := c.judge()
 	switch {
 	case refusal != nil:

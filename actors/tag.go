@@ -56,9 +56,12 @@ func (s *System) visitor(whole *calllog.Entry, call projections.Call, assistant 
 			assistant: Assistant{Meta: assistant.Meta}, amongMany: true, notAfter: notAfter,
 		}
 		c.entry.Site = events.Ref{ID: site.ID, Name: site.Label}
-		holds := func(state *projections.State) bool { return state.Holds(call.Caller, site.ID, time.Now()) }
-		if ledger.Get(s.config.Ledger, holds) {
-			if result := c.run(ctx); ledger.Get(s.config.Ledger, holds) {
+		holds := func() bool {
+			_ = s.config.Ledger.Refresh() // for a revoke on another node; if the log is down, the call is refused anyway
+			return ledger.Get(s.config.Ledger, func(state *projections.State) bool { return state.Holds(call.Caller, site.ID, time.Now()) })
+		}
+		if holds() {
+			if result := c.run(ctx); holds() {
 				return c.finish(result)
 			}
 		}

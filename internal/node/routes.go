@@ -8,9 +8,6 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/coder/websocket"
-	"golang.org/x/time/rate"
-
 	"sitehub/internal/admin"
 	"sitehub/internal/hubhttp"
 	"sitehub/internal/ledger"
@@ -100,23 +97,6 @@ func (n *Node) serveReady(w http.ResponseWriter, _ *http.Request) {
 		return
 	}
 	fmt.Fprintln(w, "ready")
-}
-
-// handshakesPerSecond paces a fleet that comes back all at once, so that calls are served meanwhile.
-const handshakesPerSecond = 1000
-
-func (n *Node) tunnels() http.Handler {
-	pace := rate.NewLimiter(handshakesPerSecond, handshakesPerSecond/2)
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if n.notReady() != "" || !pace.Allow() {
-			w.Header().Set("Retry-After", "1")
-			http.Error(w, "this node is not taking new tunnels just now", http.StatusServiceUnavailable)
-			return
-		}
-		if socket, err := websocket.Accept(w, r, nil); err == nil { // otherwise Accept has answered
-			n.actors.Accept(tunnel.NewConn(socket), n.clientAddress(r))
-		}
-	})
 }
 
 // clientAddress trusts only the last hop of X-Forwarded-For: the one that the proxy added.

@@ -109,12 +109,15 @@ func TestWhileAQuestionIsOpen(t *testing.T) {
 		site, a := w.join(w.URL, "fragile", w.scripted()), w.server.ok()
 		for _, version := range eras {
 			site.Start()
+			answered := make(chan struct{}) // an older client's call can end first
 			result := w.official("ana", version, &mcp.ClientOptions{ElicitationHandler: func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+				defer close(answered)
 				site.Kill()
 				w.awaitSite("fragile", "is not connected", func(view admin.SiteDetail) bool { return !view.Connected })
 				return new(rig.Decode[mcp.ElicitResult](t, []byte(yes))), nil
 			}}).call("erase", a.at("fragile"))
 			refused(t, result, "operation_refused", "'fragile'", "Nothing was changed")
+			<-answered
 		}
 		neverRan(t, a)
 	})
