@@ -24,8 +24,10 @@ func TestKillingANodeInMidCall(t *testing.T) {
 		ana := without.Direct().Assistant("ana")
 		results := inBackground(t, ana, "hold", `{"site":"lab","id":"first"}`)
 		<-server.entered
+		killed := time.Now()
 		with.Kill()
 		result := <-results
+		t.Log("the call ended after", time.Since(killed))
 		if !result.MayHaveRun || result.Code != events.OperationRefused {
 			t.Fatalf("got %s", result.Raw)
 		}

@@ -2,6 +2,7 @@ package cluster_test
 
 import (
 	"context"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"sitehub/actors"
 	"sitehub/events"
 	"sitehub/internal/esdbtest"
 	"sitehub/internal/mcpclient"
@@ -102,6 +104,38 @@ func TestAnyNodeTakesAnyRequest(t *testing.T) {
 			}
 		}
 		hub.Do("grant", "Operators", "East")
+	})
+	t.Run("operators see and reach the actors of every node", func(t *testing.T) {
+		through := elsewhere.Direct()
+		trees := rig.Decode[[]actors.Tree](t, []byte(through.Do("actors", "--json")))
+		idle := 0
+		for _, tree := range trees {
+			for _, actor := range tree.Actors {
+				if actor.State == "idle" {
+					idle++
+				}
+			}
+		}
+		if len(trees) != len(hub.Nodes) || idle != 2 {
+			t.Errorf("got %+v", trees)
+		}
+		through.Do("actors", "drop", "lab")
+		lab.Await("an operator dropped it")
+		awaitCalls(t, through.Connect(token, false), "lab")
+	})
+	t.Run("one sign-in opens the console on every node", func(t *testing.T) {
+		browser := hub.SignedIn("admin")
+		for range hub.Nodes {
+			response, err := browser.Get(hub.URL + "/console/actors")
+			if err != nil {
+				t.Fatal(err)
+			}
+			page, _ := io.ReadAll(response.Body)
+			response.Body.Close()
+			for _, node := range hub.Nodes {
+				rig.Contains(t, string(page), node.Run())
+			}
+		}
 	})
 	t.Run("every node follows a key rotation", func(t *testing.T) {
 		hub.Do("keys", "rotate")
