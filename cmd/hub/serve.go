@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"sitehub/internal/cli"
+	"sitehub/internal/gctune"
 	"sitehub/internal/keyring"
 	"sitehub/internal/node"
 	"sitehub/internal/stores"
@@ -70,6 +71,7 @@ func (c *serveCommand) Run(ctx context.Context, hub *commands) error {
 	if options.Network != nil {
 		defer options.Network.Close()
 	}
+	gctune.Start()
 	for {
 		err := c.serve(ctx, options)
 		if !errors.Is(err, node.ErrRunLost) || ctx.Err() != nil {

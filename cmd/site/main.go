@@ -17,6 +17,7 @@ import (
 	"sitehub/internal/checkpoint"
 	"sitehub/internal/cli"
 	"sitehub/internal/connector"
+	"sitehub/internal/gctune"
 	"sitehub/internal/hubhttp"
 	"sitehub/internal/sample"
 	"sitehub/internal/sitepage"
@@ -60,6 +61,7 @@ func (c *runCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	gctune.Start()
 	return site.Run(ctx)
 }
 

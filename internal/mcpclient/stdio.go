@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"runtime"
 
 	"sitehub/internal/mcpwire"
 	"sitehub/internal/rawjson"
@@ -50,16 +51,31 @@ func (t *stdio) listen(ctx context.Context) { <-ctx.Done() }
 
 func (t *stdio) close() { _ = t.input.Close() }
 
+// write puts lines that come together into one write, which wakes the server once.
 func (t *stdio) write() {
+	input := bufio.NewWriterSize(t.input, 16<<10)
 	for {
 		select {
 		case line := <-t.lines:
-			if _, err := t.input.Write(line); err != nil {
+			runtime.Gosched()
+			for ; line != nil; line = t.waitingLine() {
+				_, _ = input.Write(line) // Flush reports the error
+			}
+			if input.Flush() != nil {
 				t.session.end(ErrExited)
 			}
 		case <-t.session.ctx.Done():
 			return
 		}
+	}
+}
+
+func (t *stdio) waitingLine() []byte {
+	select {
+	case line := <-t.lines:
+		return line
+	default:
+		return nil
 	}
 }
 

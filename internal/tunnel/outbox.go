@@ -3,6 +3,7 @@ package tunnel
 import (
 	"context"
 	"errors"
+	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -88,6 +89,7 @@ func (c *Conn) write() {
 	batch := batches.Get().(*[]byte)
 	defer batches.Put(batch)
 	for {
+		runtime.Gosched() // calls that are about to send get to share this write
 		if *batch = c.outbox.nextBatch((*batch)[:0]); len(*batch) == 0 {
 			return
 		}
