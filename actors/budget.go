@@ -7,7 +7,11 @@ import (
 	"sitehub/internal/tunnel"
 )
 
-const maxNodeBytes = 1 << 30
+const (
+	maxNodeBytes = 1 << 30
+	// smallBytes are never refused: they cost less than the request that brought them.
+	smallBytes = 4 << 10
+)
 
 var errNodeBytes = errors.New("the limit of 1 GiB in flight for one Hub node is reached")
 
@@ -19,7 +23,7 @@ const causeNoRoom tunnel.Cause = "no_room"
 type budget struct{ used atomic.Int64 }
 
 func (b *budget) Take(bytes int) bool {
-	if b.used.Add(int64(bytes)) > maxNodeBytes {
+	if b.used.Add(int64(bytes)) > maxNodeBytes && bytes > smallBytes {
 		b.Give(bytes)
 		return false
 	}
