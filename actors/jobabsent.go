@@ -38,7 +38,7 @@ func (a *absentees) beforeCall(place int) bool {
 		if tunnel, connected := site.Tunnel(); connected {
 			a.tunnels[place] = tunnel.Nonce
 		}
-		return site.LostWithNode()
+		return site.Returning()
 	})
 }
 
@@ -46,7 +46,7 @@ func (a *absentees) beforeCall(place int) bool {
 // stand. The log takes some seconds to say that a node which cannot be reached is lost.
 func (a *absentees) afterCall(place int, result calllog.Result) bool {
 	return result.Refusal != nil && *result.Refusal == *projections.NotConnected(a.sites[place].Label) &&
-		a.excuse(place, func(site *projections.Site) bool { return site.Connected() || site.LostWithNode() })
+		a.excuse(place, func(site *projections.Site) bool { return site.Connected() || site.Returning() })
 }
 
 func (a *absentees) excuse(place int, expectedBack func(*projections.Site) bool) bool {

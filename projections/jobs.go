@@ -111,9 +111,10 @@ func (s *State) RunIsOpen(run string) bool {
 	return open
 }
 
-// LostWithNode reports whether a site has no tunnel because its node has ended, rather than by its own doing.
-func (s *Site) LostWithNode() bool {
-	return !s.Connected() && strings.HasPrefix(s.LastClose, "the Hub node ")
+// Returning reports whether a site that is not connected is about to be: its
+// tunnel ended with a node, or it has a new one that has yet to report.
+func (s *Site) Returning() bool {
+	return !s.Connected() && (len(s.Tunnels) > 0 || strings.HasPrefix(s.LastClose, "the Hub node "))
 }
 
 // JobSite is a site that a job will come to.

@@ -100,3 +100,21 @@ func TestJobLimitsAndMemory(t *testing.T) {
 	run("others", 120, false)
 	expectRoom("bob", "128 running jobs")
 }
+
+func TestWhichSitesAJobWaitsFor(t *testing.T) {
+	report := &events.Report{}
+	reported, silent := Tunnel{report: report}, Tunnel{}
+	for name, test := range map[string]struct {
+		site Site
+		want bool
+	}{
+		"connected":                         {Site{Tunnels: []Tunnel{reported}}, false},
+		"gone by itself":                    {Site{LastClose: "the connection was lost"}, false},
+		"lost with its node":                {Site{LastClose: "the Hub node was lost"}, true},
+		"back before its node is seen lost": {Site{Tunnels: []Tunnel{reported, silent}}, true},
+	} {
+		if test.site.Report = report; test.site.Returning() != test.want {
+			t.Errorf("%s: want %v", name, test.want)
+		}
+	}
+}
