@@ -178,7 +178,8 @@ func (c *call) explain(t *tool, err error) *tunnel.Refusal {
 	} else if status, ok := errors.AsType[*mcpclient.StatusError](err); ok {
 		notRun = status.Status == http.StatusUnauthorized || status.Status == http.StatusForbidden || status.Status == http.StatusNotFound
 	}
-	if t.server != nil && (refused.Cause == tunnel.CauseOverran || refused.Cause == tunnel.CauseFailed) {
+	// The hub's cancel at the deadline can come just before the site's own clock gets there.
+	if t.server != nil && (c.ctx.Err() != nil || refused.Cause == tunnel.CauseFailed) {
 		t.server.recheck()
 	}
 	if !notRun && c.fate != statement.Ran {

@@ -66,3 +66,17 @@ func TestServerThatNeverAnswersIsUnhealthy(t *testing.T) {
 	server.Tool("another", rig.Reads, nil)
 	rig.Eventually(t, "it is healthy again", func() bool { return serverHealth(site, "main").Healthy })
 }
+
+func TestCallsThatAreGivenUpOnShowASilentServerToo(t *testing.T) {
+	t.Parallel()
+	server := rig.NewScripted(t, rig.Older)
+	server.Tool("status", rig.Reads, rig.Says("ok"))
+	site, ana := lab(t, server.Settings())
+	server.Mute.Store(true)
+	rig.Eventually(t, "the hub knows", func() bool {
+		impatient, giveUp := context.WithTimeout(t.Context(), time.Second)
+		defer giveUp()
+		_, _ = ana.Try(impatient, "status", atLab)
+		return !serverHealth(site, "main").Healthy
+	})
+}
