@@ -10,10 +10,10 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"sitehub/events"
-	"sitehub/internal/ledger"
+	"sitehub/internal/hub/ledger"
 	"sitehub/internal/rawjson"
-	"sitehub/internal/statement"
-	"sitehub/internal/tunnel"
+	"sitehub/internal/wire/statement"
+	"sitehub/internal/wire/tunnel"
 	"sitehub/projections"
 )
 

@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	"sitehub/events"
-	"sitehub/internal/calllog"
+	"sitehub/internal/hub/calllog"
 	"sitehub/internal/rawjson"
-	"sitehub/internal/readcap"
-	"sitehub/internal/tunnel"
+	"sitehub/internal/wire/readcap"
+	"sitehub/internal/wire/tunnel"
 	"sitehub/projections"
 )
 

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"sync/atomic"
 
-	"sitehub/internal/tunnel"
+	"sitehub/internal/wire/tunnel"
 )
 
 const (

@@ -6,11 +6,11 @@ import (
 	"time"
 
 	"sitehub/events"
-	"sitehub/internal/calllog"
-	"sitehub/internal/ledger"
+	"sitehub/internal/hub/calllog"
+	"sitehub/internal/hub/ledger"
 	"sitehub/internal/rawjson"
-	"sitehub/internal/statement"
-	"sitehub/internal/tunnel"
+	"sitehub/internal/wire/statement"
+	"sitehub/internal/wire/tunnel"
 	"sitehub/projections"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"sitehub/events"
-	"sitehub/internal/calllog"
+	"sitehub/internal/hub/calllog"
 	"sitehub/projections"
 )
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"sitehub/events"
-	"sitehub/internal/ledger"
-	"sitehub/internal/tunnel"
+	"sitehub/internal/hub/ledger"
+	"sitehub/internal/wire/tunnel"
 	"sitehub/projections"
 )
 

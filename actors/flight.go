@@ -9,8 +9,8 @@ import (
 	"golang.org/x/time/rate"
 
 	"sitehub/events"
-	"sitehub/internal/tooldef"
-	"sitehub/internal/tunnel"
+	"sitehub/internal/wire/tooldef"
+	"sitehub/internal/wire/tunnel"
 )
 
 // maxSiteCalls also keeps a site actor's mailbox short.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"sitehub/internal/calllog"
+	"sitehub/internal/hub/calllog"
 	"sitehub/projections"
 )
 

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"sitehub/internal/calllog"
-	"sitehub/internal/ledger"
+	"sitehub/internal/hub/calllog"
+	"sitehub/internal/hub/ledger"
 	"sitehub/projections"
 )
 

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"sitehub/events"
-	"sitehub/internal/jobstore"
+	"sitehub/internal/hub/jobstore"
 	"sitehub/projections"
 )
 

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"sitehub/events"
-	"sitehub/internal/calllog"
-	"sitehub/internal/jobstore"
+	"sitehub/internal/hub/calllog"
+	"sitehub/internal/hub/jobstore"
 	"sitehub/internal/rawjson"
 	"sitehub/projections"
 )

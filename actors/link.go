@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"sitehub/events"
-	"sitehub/internal/ledger"
-	"sitehub/internal/tunnel"
+	"sitehub/internal/hub/ledger"
+	"sitehub/internal/wire/tunnel"
 	"sitehub/projections"
 )
 

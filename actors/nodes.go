@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"sitehub/events"
-	"sitehub/internal/mesh"
+	"sitehub/internal/hub/mesh"
 	"sitehub/internal/rawjson"
-	"sitehub/internal/tunnel"
+	"sitehub/internal/wire/tunnel"
 )
 
 // What nodes ask of each other's actors, besides the calls in relay.go.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"sitehub/events"
-	"sitehub/internal/ledger"
+	"sitehub/internal/hub/ledger"
 	"sitehub/projections"
 )
 

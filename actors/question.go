@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"sitehub/events"
-	"sitehub/internal/calllog"
-	"sitehub/internal/mcpwire"
+	"sitehub/internal/hub/calllog"
 	"sitehub/internal/rawjson"
-	"sitehub/internal/statement"
-	"sitehub/internal/tunnel"
+	"sitehub/internal/wire/mcpwire"
+	"sitehub/internal/wire/statement"
+	"sitehub/internal/wire/tunnel"
 	"sitehub/projections"
 )
 

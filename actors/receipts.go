@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"sitehub/events"
-	"sitehub/internal/ledger"
-	"sitehub/internal/statement"
-	"sitehub/internal/tunnel"
+	"sitehub/internal/hub/ledger"
+	"sitehub/internal/wire/statement"
+	"sitehub/internal/wire/tunnel"
 	"sitehub/projections"
 )
 

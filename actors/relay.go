@@ -8,9 +8,9 @@ import (
 	"golang.org/x/time/rate"
 
 	"sitehub/events"
-	"sitehub/internal/mesh"
+	"sitehub/internal/hub/mesh"
 	"sitehub/internal/rawjson"
-	"sitehub/internal/tunnel"
+	"sitehub/internal/wire/tunnel"
 )
 
 // The relay carries a call to the node that holds its site's tunnel. The node

@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"sitehub/events"
-	"sitehub/internal/ledger"
+	"sitehub/internal/hub/ledger"
 	"sitehub/internal/rawjson"
-	"sitehub/internal/tooldef"
-	"sitehub/internal/tunnel"
+	"sitehub/internal/wire/tooldef"
+	"sitehub/internal/wire/tunnel"
 	"sitehub/projections"
 )
 

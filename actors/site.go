@@ -8,8 +8,8 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"sitehub/events"
-	"sitehub/internal/ledger"
-	"sitehub/internal/tunnel"
+	"sitehub/internal/hub/ledger"
+	"sitehub/internal/wire/tunnel"
 	"sitehub/projections"
 )
 

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"sitehub/actors"
-	"sitehub/internal/node"
+	"sitehub/internal/hub/node"
 	"sitehub/test/rig"
 )
 

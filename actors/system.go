@@ -14,10 +14,10 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"sitehub/internal/calllog"
+	"sitehub/internal/hub/calllog"
+	"sitehub/internal/hub/ledger"
+	"sitehub/internal/hub/mesh"
 	"sitehub/internal/keyring"
-	"sitehub/internal/ledger"
-	"sitehub/internal/mesh"
 )
 
 // Config is what a System works with.

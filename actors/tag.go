@@ -7,8 +7,8 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"sitehub/events"
-	"sitehub/internal/calllog"
-	"sitehub/internal/ledger"
+	"sitehub/internal/hub/calllog"
+	"sitehub/internal/hub/ledger"
 	"sitehub/projections"
 )
 

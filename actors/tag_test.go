@@ -15,7 +15,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"sitehub/events"
-	"sitehub/internal/calllog"
+	"sitehub/internal/hub/calllog"
 	"sitehub/internal/rawjson"
 	"sitehub/projections"
 )

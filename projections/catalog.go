@@ -9,7 +9,7 @@ import (
 
 	"sitehub/events"
 	"sitehub/internal/rawjson"
-	"sitehub/internal/tooldef"
+	"sitehub/internal/wire/tooldef"
 )
 
 type catalog struct {

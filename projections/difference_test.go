@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"sitehub/internal/rawjson"
-	"sitehub/internal/tooldef"
+	"sitehub/internal/wire/tooldef"
 )
 
 func TestDifferences(t *testing.T) {

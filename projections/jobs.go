@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"sitehub/events"
-	"sitehub/internal/tooldef"
+	"sitehub/internal/wire/tooldef"
 )
 
 // Limits on jobs.

@@ -5,7 +5,7 @@ import (
 
 	"sitehub/events"
 	"sitehub/internal/rawjson"
-	"sitehub/internal/tooldef"
+	"sitehub/internal/wire/tooldef"
 )
 
 // Call is a call of a site tool as the assistant sent it.

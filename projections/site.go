@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"sitehub/events"
-	"sitehub/internal/statement"
+	"sitehub/internal/wire/statement"
 )
 
 // Site is a registered site. The Name of its Ref is its label.

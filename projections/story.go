@@ -4,7 +4,7 @@ import (
 	"github.com/google/uuid"
 
 	"sitehub/events"
-	"sitehub/internal/statement"
+	"sitehub/internal/wire/statement"
 )
 
 // Pending is the fate of a call that is running, or that its site has yet to account for.

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"sitehub/events"
-	"sitehub/internal/admin"
 	"sitehub/internal/cli"
+	"sitehub/internal/hub/admin"
 	"sitehub/internal/rawjson"
 	"sitehub/internal/when"
 )

@@ -11,7 +11,7 @@ import (
 
 	"sitehub/actors"
 	"sitehub/internal/cli"
-	"sitehub/internal/console"
+	"sitehub/internal/hub/console"
 	"sitehub/internal/rawjson"
 	"sitehub/internal/when"
 )

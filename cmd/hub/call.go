@@ -13,9 +13,9 @@ import (
 
 	"sitehub/internal/cli"
 	"sitehub/internal/hubhttp"
-	"sitehub/internal/mcpclient"
-	"sitehub/internal/mcpwire"
 	"sitehub/internal/rawjson"
+	"sitehub/internal/wire/mcpclient"
+	"sitehub/internal/wire/mcpwire"
 )
 
 type callCommand struct {

@@ -12,13 +12,13 @@ import (
 	"strings"
 
 	"sitehub/internal/cli"
-	"sitehub/internal/demo"
-	"sitehub/internal/help"
+	"sitehub/internal/hub/demo"
+	"sitehub/internal/hub/help"
+	"sitehub/internal/hub/node"
 	"sitehub/internal/hubhttp"
-	"sitehub/internal/mcpclient"
-	"sitehub/internal/mcpwire"
-	"sitehub/internal/node"
 	"sitehub/internal/rawjson"
+	"sitehub/internal/wire/mcpclient"
+	"sitehub/internal/wire/mcpwire"
 	"sitehub/projections"
 )
 

@@ -9,8 +9,8 @@ import (
 	"os"
 	"strings"
 
-	"sitehub/internal/admin"
 	"sitehub/internal/cli"
+	"sitehub/internal/hub/admin"
 	"sitehub/internal/hubhttp"
 	"sitehub/internal/rawjson"
 	"sitehub/internal/yamlfile"

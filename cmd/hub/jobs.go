@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"sitehub/events"
-	"sitehub/internal/admin"
 	"sitehub/internal/cli"
-	"sitehub/internal/mcpwire"
+	"sitehub/internal/hub/admin"
 	"sitehub/internal/rawjson"
-	"sitehub/internal/tooldef"
+	"sitehub/internal/wire/mcpwire"
+	"sitehub/internal/wire/tooldef"
 )
 
 type jobCommands struct {

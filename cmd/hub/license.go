@@ -7,13 +7,13 @@ import (
 	"path/filepath"
 	"time"
 
-	"sitehub/internal/admin"
 	"sitehub/internal/cli"
+	"sitehub/internal/hub/admin"
+	"sitehub/internal/hub/node"
 	"sitehub/internal/keyring"
-	"sitehub/internal/node"
 	"sitehub/internal/rawjson"
-	"sitehub/internal/statement"
 	"sitehub/internal/when"
+	"sitehub/internal/wire/statement"
 )
 
 type licenseCommands struct {

@@ -5,8 +5,8 @@ import (
 	"net"
 
 	"sitehub/internal/cli"
-	"sitehub/internal/mesh"
-	"sitehub/internal/stores"
+	"sitehub/internal/hub/mesh"
+	"sitehub/internal/hub/stores"
 )
 
 type nodeFlags struct {

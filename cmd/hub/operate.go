@@ -10,13 +10,13 @@ import (
 	"path/filepath"
 	"time"
 
-	"sitehub/internal/admin"
-	"sitehub/internal/backup"
-	"sitehub/internal/checkpoint"
 	"sitehub/internal/cli"
+	"sitehub/internal/hub/admin"
+	"sitehub/internal/hub/backup"
+	"sitehub/internal/hub/node"
+	"sitehub/internal/hub/stores"
 	"sitehub/internal/keyring"
-	"sitehub/internal/node"
-	"sitehub/internal/stores"
+	"sitehub/internal/wire/checkpoint"
 )
 
 type checkpointCommand struct{}

@@ -12,9 +12,9 @@ import (
 
 	"sitehub/internal/cli"
 	"sitehub/internal/gctune"
+	"sitehub/internal/hub/node"
+	"sitehub/internal/hub/stores"
 	"sitehub/internal/keyring"
-	"sitehub/internal/node"
-	"sitehub/internal/stores"
 )
 
 type storeFlags struct {

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"net/http"
 
-	"sitehub/internal/auth"
 	"sitehub/internal/cli"
+	"sitehub/internal/hub/auth"
 )
 
 type signInCommands struct {

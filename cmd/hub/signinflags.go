@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"sitehub/events"
-	"sitehub/internal/auth"
 	"sitehub/internal/cli"
+	"sitehub/internal/hub/auth"
+	"sitehub/internal/hub/node"
 	"sitehub/internal/hubhttp"
-	"sitehub/internal/node"
 	"sitehub/internal/when"
 )
 

@@ -7,8 +7,8 @@ import (
 	"net/http"
 	"strings"
 
-	"sitehub/internal/admin"
 	"sitehub/internal/cli"
+	"sitehub/internal/hub/admin"
 	"sitehub/internal/rawjson"
 )
 

@@ -11,10 +11,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"sitehub/internal/admin"
 	"sitehub/internal/cli"
+	"sitehub/internal/hub/admin"
+	"sitehub/internal/hub/node"
 	"sitehub/internal/hubhttp"
-	"sitehub/internal/node"
 	"sitehub/internal/rawjson"
 )
 

@@ -1,6 +1,6 @@
 package main
 
-import "sitehub/internal/node"
+import "sitehub/internal/hub/node"
 
 type telemetryFlags struct {
 	MetricsListen string `placeholder:"ADDR" help:"Also serve /metrics here, with no token. Keep it on a private network."`

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"sitehub/internal/admin"
 	"sitehub/internal/cli"
+	"sitehub/internal/hub/admin"
 	"sitehub/internal/rawjson"
 )
 

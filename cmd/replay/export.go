@@ -8,7 +8,7 @@ import (
 
 	"sitehub/internal/audit"
 	"sitehub/internal/cli"
-	"sitehub/internal/stores"
+	"sitehub/internal/hub/stores"
 )
 
 type exportCommand struct{}

@@ -12,7 +12,7 @@ import (
 	"sitehub/events"
 	"sitehub/internal/audit"
 	"sitehub/internal/cli"
-	"sitehub/internal/stores"
+	"sitehub/internal/hub/stores"
 )
 
 type commands struct {

@@ -13,9 +13,9 @@ import (
 	"golang.org/x/text/transform"
 
 	"sitehub/internal/audit"
-	"sitehub/internal/checkpoint"
 	"sitehub/internal/cli"
 	"sitehub/internal/keyring"
+	"sitehub/internal/wire/checkpoint"
 )
 
 type verifyCommand struct {

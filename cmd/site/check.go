@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"sitehub/internal/cli"
-	"sitehub/internal/connector"
 	"sitehub/internal/hubhttp"
+	"sitehub/internal/site/connector"
 )
 
 type checkCommand struct {

@@ -14,9 +14,9 @@ import (
 	"github.com/google/renameio/v2/maybe"
 
 	"sitehub/internal/cli"
-	"sitehub/internal/connector"
 	"sitehub/internal/hubhttp"
-	"sitehub/internal/siteconfig"
+	"sitehub/internal/site/connector"
+	"sitehub/internal/site/siteconfig"
 )
 
 type joinCommand struct {

@@ -14,13 +14,13 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"sitehub/internal/checkpoint"
 	"sitehub/internal/cli"
-	"sitehub/internal/connector"
 	"sitehub/internal/gctune"
 	"sitehub/internal/hubhttp"
-	"sitehub/internal/sample"
-	"sitehub/internal/sitepage"
+	"sitehub/internal/site/connector"
+	"sitehub/internal/site/sample"
+	"sitehub/internal/site/sitepage"
+	"sitehub/internal/wire/checkpoint"
 )
 
 type commands struct {

@@ -14,7 +14,7 @@ import (
 
 	"sitehub/events"
 	"sitehub/events/storetest"
-	"sitehub/internal/esdbtest"
+	"sitehub/internal/testkit/esdbtest"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -12,7 +12,7 @@ import (
 	"sitehub/events"
 	"sitehub/events/internal/paging"
 	"sitehub/events/storetest"
-	"sitehub/internal/pgtest"
+	"sitehub/internal/testkit/pgtest"
 )
 
 // TestOnAServer shares one server, which is slow to make. Each test has its own database.

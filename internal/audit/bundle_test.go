@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"sitehub/events"
-	"sitehub/internal/statement"
+	"sitehub/internal/wire/statement"
 )
 
 func saved(t testing.TB, data []byte) Bundle {

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"sitehub/events"
-	"sitehub/internal/checkpoint"
-	"sitehub/internal/statement"
+	"sitehub/internal/wire/checkpoint"
+	"sitehub/internal/wire/statement"
 )
 
 func must[T any](value T, err error) T {

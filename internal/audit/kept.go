@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"sitehub/events"
-	"sitehub/internal/checkpoint"
+	"sitehub/internal/wire/checkpoint"
 )
 
 // expect notes the sizes at which kept checkpoints will need the root. Their

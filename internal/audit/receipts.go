@@ -10,7 +10,7 @@ import (
 
 	"sitehub/events"
 	"sitehub/internal/rawjson"
-	"sitehub/internal/statement"
+	"sitehub/internal/wire/statement"
 )
 
 // receipts checks the sites' signatures on every core, beside the reading.

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"sitehub/events"
+	"sitehub/internal/audit/summary"
 	"sitehub/internal/rawjson"
-	"sitehub/internal/summary"
 )
 
 // A Record is an event as people are shown it: without a credential's body.

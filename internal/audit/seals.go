@@ -9,8 +9,8 @@ import (
 	"golang.org/x/mod/sumdb/note"
 
 	"sitehub/events"
-	"sitehub/internal/checkpoint"
-	"sitehub/internal/statement"
+	"sitehub/internal/wire/checkpoint"
+	"sitehub/internal/wire/statement"
 )
 
 // maxLag is how many events may come between a seal's last leaf and the seal itself.

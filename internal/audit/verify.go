@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"sitehub/events"
-	"sitehub/internal/statement"
+	"sitehub/internal/wire/statement"
 )
 
 // Trust is what an auditor brings from outside the log.

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"sitehub/events"
-	"sitehub/internal/statement"
+	"sitehub/internal/wire/statement"
 )
 
 func TestFindings(t *testing.T) {

@@ -21,7 +21,7 @@ import (
 	"github.com/google/renameio/v2/maybe"
 
 	"sitehub/internal/rawjson"
-	"sitehub/internal/statement"
+	"sitehub/internal/wire/statement"
 )
 
 // The files of a key folder.

@@ -11,8 +11,8 @@ import (
 
 	"sitehub/events"
 	"sitehub/internal/audit"
-	"sitehub/internal/connector"
-	"sitehub/internal/stores"
+	"sitehub/internal/hub/stores"
+	"sitehub/internal/site/connector"
 	"sitehub/test/rig"
 )
 

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"sitehub/events"
-	"sitehub/internal/stores"
+	"sitehub/internal/hub/stores"
 	"sitehub/test/rig"
 )
 

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"sitehub/events"
-	"sitehub/internal/admin"
+	"sitehub/internal/hub/admin"
 	"sitehub/internal/hubhttp"
 	"sitehub/projections"
 	"sitehub/test/rig"

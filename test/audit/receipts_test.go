@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"sitehub/internal/journal"
+	"sitehub/internal/site/journal"
 	"sitehub/test/rig"
 )
 

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"sitehub/events"
+	"sitehub/internal/hub/stores"
 	"sitehub/internal/rawjson"
-	"sitehub/internal/stores"
 	"sitehub/test/rig"
 )
 

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"sitehub/events"
-	"sitehub/internal/esdbtest"
-	"sitehub/internal/pgtest"
+	"sitehub/internal/testkit/esdbtest"
+	"sitehub/internal/testkit/pgtest"
 	"sitehub/test/rig"
 )
 

@@ -15,10 +15,10 @@ import (
 
 	"sitehub/events"
 	"sitehub/internal/audit"
-	"sitehub/internal/checkpoint"
+	"sitehub/internal/hub/stores"
 	"sitehub/internal/keyring"
 	"sitehub/internal/rawjson"
-	"sitehub/internal/stores"
+	"sitehub/internal/wire/checkpoint"
 	"sitehub/test/rig"
 )
 

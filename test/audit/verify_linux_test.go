@@ -20,10 +20,10 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"sitehub/events"
-	"sitehub/internal/checkpoint"
+	"sitehub/internal/hub/stores"
 	"sitehub/internal/keyring"
-	"sitehub/internal/statement"
-	"sitehub/internal/stores"
+	"sitehub/internal/wire/checkpoint"
+	"sitehub/internal/wire/statement"
 	"sitehub/test/rig"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"sitehub/internal/admin"
+	"sitehub/internal/hub/admin"
 	"sitehub/test/rig"
 )
 

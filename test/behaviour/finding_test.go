@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"sitehub/internal/admin"
+	"sitehub/internal/hub/admin"
 	"sitehub/internal/rawjson"
 	"sitehub/test/rig"
 )

@@ -12,9 +12,9 @@ import (
 	"testing"
 
 	"sitehub/events"
-	"sitehub/internal/help"
-	"sitehub/internal/need"
+	"sitehub/internal/hub/help"
 	"sitehub/internal/rawjson"
+	"sitehub/internal/testkit/need"
 	"sitehub/test/rig"
 )
 

@@ -11,8 +11,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"sitehub/events"
-	"sitehub/internal/mcpwire"
 	"sitehub/internal/rawjson"
+	"sitehub/internal/wire/mcpwire"
 	"sitehub/test/rig"
 )
 

@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"sitehub/internal/admin"
+	"sitehub/internal/hub/admin"
 	"sitehub/internal/keyring"
 	"sitehub/test/rig"
 )

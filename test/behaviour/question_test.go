@@ -8,9 +8,9 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"sitehub/internal/admin"
-	"sitehub/internal/mcpwire"
+	"sitehub/internal/hub/admin"
 	"sitehub/internal/rawjson"
+	"sitehub/internal/wire/mcpwire"
 	"sitehub/test/rig"
 )
 

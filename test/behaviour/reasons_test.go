@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"sitehub/internal/admin"
+	"sitehub/internal/hub/admin"
 	"sitehub/projections"
 	"sitehub/test/rig"
 )

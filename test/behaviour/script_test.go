@@ -11,8 +11,8 @@ import (
 	"sync"
 	"testing"
 
-	"sitehub/internal/mcpwire"
 	"sitehub/internal/rawjson"
+	"sitehub/internal/wire/mcpwire"
 	"sitehub/test/rig"
 )
 

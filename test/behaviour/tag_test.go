@@ -6,9 +6,9 @@ import (
 	"slices"
 	"testing"
 
-	"sitehub/internal/mcpclient"
-	"sitehub/internal/mcpwire"
 	"sitehub/internal/rawjson"
+	"sitehub/internal/wire/mcpclient"
+	"sitehub/internal/wire/mcpwire"
 	"sitehub/test/rig"
 )
 

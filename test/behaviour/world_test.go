@@ -19,9 +19,9 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"sitehub/events"
-	"sitehub/internal/admin"
-	"sitehub/internal/connector"
-	"sitehub/internal/siteconfig"
+	"sitehub/internal/hub/admin"
+	"sitehub/internal/site/connector"
+	"sitehub/internal/site/siteconfig"
 	"sitehub/projections"
 	"sitehub/test/rig"
 )

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"sitehub/internal/tunnel"
+	"sitehub/internal/wire/tunnel"
 	"sitehub/test/rig"
 )
 

@@ -13,10 +13,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"sitehub/events"
-	"sitehub/internal/admin"
-	"sitehub/internal/ledger"
-	"sitehub/internal/statement"
-	"sitehub/internal/stores"
+	"sitehub/internal/hub/admin"
+	"sitehub/internal/hub/ledger"
+	"sitehub/internal/hub/stores"
+	"sitehub/internal/wire/statement"
 	"sitehub/projections"
 	"sitehub/test/rig"
 )

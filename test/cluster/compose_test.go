@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"sitehub/internal/esdbtest"
-	"sitehub/internal/need"
+	"sitehub/internal/testkit/esdbtest"
+	"sitehub/internal/testkit/need"
 	"sitehub/test/rig"
 )
 

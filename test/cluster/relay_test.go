@@ -12,9 +12,9 @@ import (
 
 	"sitehub/actors"
 	"sitehub/events"
-	"sitehub/internal/esdbtest"
-	"sitehub/internal/mcpclient"
 	"sitehub/internal/rawjson"
+	"sitehub/internal/testkit/esdbtest"
+	"sitehub/internal/wire/mcpclient"
 	"sitehub/test/rig"
 )
 

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"sitehub/events"
-	"sitehub/internal/statement"
+	"sitehub/internal/wire/statement"
 	"sitehub/test/rig"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"sitehub/internal/admin"
+	"sitehub/internal/hub/admin"
 	"sitehub/test/rig"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"sitehub/events"
 	"sitehub/internal/rawjson"
-	"sitehub/internal/statement"
+	"sitehub/internal/wire/statement"
 	"sitehub/projections"
 	"sitehub/test/rig"
 )

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"sitehub/events"
-	"sitehub/internal/connector"
+	"sitehub/internal/site/connector"
 	"sitehub/test/rig"
 )
 

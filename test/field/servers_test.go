@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"sitehub/events"
-	"sitehub/internal/mcpclient"
 	"sitehub/internal/rawjson"
+	"sitehub/internal/wire/mcpclient"
 	"sitehub/test/rig"
 )
 

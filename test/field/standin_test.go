@@ -14,9 +14,9 @@ import (
 
 	"sitehub/internal/keyring"
 	"sitehub/internal/rawjson"
-	"sitehub/internal/statement"
-	"sitehub/internal/tooldef"
-	"sitehub/internal/tunnel"
+	"sitehub/internal/wire/statement"
+	"sitehub/internal/wire/tooldef"
+	"sitehub/internal/wire/tunnel"
 	"sitehub/test/rig"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"sitehub/internal/keyring"
 	"sitehub/internal/rawjson"
-	"sitehub/internal/statement"
-	"sitehub/internal/tunnel"
+	"sitehub/internal/wire/statement"
+	"sitehub/internal/wire/tunnel"
 	"sitehub/test/rig"
 )
 

@@ -11,19 +11,19 @@ import (
 
 func TestImportsRunOneWay(t *testing.T) {
 	const (
-		fronts    = "sitehub/internal/endpoint sitehub/internal/admin sitehub/internal/console sitehub/internal/auth sitehub/internal/node sitehub/cmd/"
+		fronts    = "sitehub/internal/hub/endpoint sitehub/internal/hub/admin sitehub/internal/hub/console sitehub/internal/hub/auth sitehub/internal/hub/node sitehub/cmd/"
 		actorsLib = "github.com/asynkron/protoactor-go"
 		drivers   = "modernc.org/sqlite github.com/jackc/ github.com/EventStore/"
 	)
 	// What each package may not depend on, even indirectly.
 	forbidden := map[string]string{
-		"./events/...":         "sitehub/projections sitehub/actors " + fronts,
-		"./projections/...":    "sitehub/actors sitehub/internal/ledger " + fronts + " " + actorsLib + " " + drivers,
-		"./actors/...":         fronts,
-		"./internal/tunnel":    "sitehub/events sitehub/projections sitehub/actors sitehub/internal/statement sitehub/internal/connector " + fronts,
-		"./internal/statement": "sitehub/events sitehub/projections sitehub/actors sitehub/internal/tunnel sitehub/internal/connector " + fronts,
-		"./cmd/site":           "sitehub/events/ sitehub/actors " + actorsLib + " " + drivers,
-		"./cmd/...":            "sitehub/test/ testing",
+		"./events/...":              "sitehub/projections sitehub/actors " + fronts,
+		"./projections/...":         "sitehub/actors sitehub/internal/hub/ledger " + fronts + " " + actorsLib + " " + drivers,
+		"./actors/...":              fronts,
+		"./internal/wire/tunnel":    "sitehub/events sitehub/projections sitehub/actors sitehub/internal/wire/statement sitehub/internal/site/connector " + fronts,
+		"./internal/wire/statement": "sitehub/events sitehub/projections sitehub/actors sitehub/internal/wire/tunnel sitehub/internal/site/connector " + fronts,
+		"./cmd/site":                "sitehub/events/ sitehub/actors " + actorsLib + " " + drivers,
+		"./cmd/...":                 "sitehub/test/ testing",
 	}
 	for pattern, prefixes := range forbidden {
 		for dependency := range strings.Lines(goList(t, "-deps", pattern)) {
@@ -38,7 +38,7 @@ func TestImportsRunOneWay(t *testing.T) {
 
 func TestOnlyStatementUsesJWX(t *testing.T) {
 	for line := range strings.Lines(goList(t, "-f", "{{.ImportPath}} {{.Imports}}", "./...")) {
-		if user, imports, _ := strings.Cut(line, " "); strings.Contains(imports, "lestrrat-go/jwx") && user != "sitehub/internal/statement" {
+		if user, imports, _ := strings.Cut(line, " "); strings.Contains(imports, "lestrrat-go/jwx") && user != "sitehub/internal/wire/statement" {
 			t.Errorf("%s imports jwx", user)
 		}
 	}

@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"sitehub/internal/mcpwire"
 	"sitehub/internal/rawjson"
+	"sitehub/internal/wire/mcpwire"
 	"sitehub/test/rig"
 )
 

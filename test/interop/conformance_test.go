@@ -21,9 +21,9 @@ import (
 	"testing"
 
 	"sitehub/events"
-	"sitehub/internal/mcpwire"
-	"sitehub/internal/need"
 	"sitehub/internal/rawjson"
+	"sitehub/internal/testkit/need"
+	"sitehub/internal/wire/mcpwire"
 	"sitehub/test/rig"
 )
 

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"sitehub/events"
-	"sitehub/internal/mcpwire"
 	"sitehub/internal/rawjson"
+	"sitehub/internal/wire/mcpwire"
 	"sitehub/test/rig"
 )
 

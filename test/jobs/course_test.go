@@ -8,7 +8,7 @@ import (
 
 	"sitehub/actors"
 	"sitehub/events"
-	"sitehub/internal/admin"
+	"sitehub/internal/hub/admin"
 	"sitehub/test/rig"
 )
 

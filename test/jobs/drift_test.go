@@ -10,7 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"sitehub/events"
-	"sitehub/internal/admin"
+	"sitehub/internal/hub/admin"
 	"sitehub/internal/rawjson"
 	"sitehub/test/rig"
 )

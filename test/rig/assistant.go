@@ -11,9 +11,9 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"sitehub/events"
-	"sitehub/internal/mcpclient"
-	"sitehub/internal/mcpwire"
 	"sitehub/internal/rawjson"
+	"sitehub/internal/wire/mcpclient"
+	"sitehub/internal/wire/mcpwire"
 )
 
 // Assistant is an MCP client of the hub that keeps results raw.

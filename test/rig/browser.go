@@ -7,7 +7,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"sitehub/internal/need"
+	"sitehub/internal/testkit/need"
 )
 
 // Browser starts headless Chromium, and returns a context for chromedp.

@@ -17,7 +17,7 @@ import (
 	"syscall"
 	"testing"
 
-	"sitehub/internal/pgtest"
+	"sitehub/internal/testkit/pgtest"
 )
 
 // Node is one hub process of a cluster.

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"sitehub/events"
-	"sitehub/internal/pgtest"
 	"sitehub/internal/rawjson"
+	"sitehub/internal/testkit/pgtest"
 )
 
 // Fleet is a small fleet file: ana may call the East sites, and bob has a role with no grant.

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"testing"
 
-	"sitehub/internal/need"
+	"sitehub/internal/testkit/need"
 )
 
 // packages installs test/node's packages outside the source tree, unless they are there already.

@@ -13,8 +13,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"sitehub/internal/mcpwire"
 	"sitehub/internal/rawjson"
+	"sitehub/internal/wire/mcpwire"
 )
 
 const relayVariable = "SITEHUB_TEST_RELAY"

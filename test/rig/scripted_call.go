@@ -8,8 +8,8 @@ import (
 	"net"
 	"sync"
 
-	"sitehub/internal/mcpwire"
 	"sitehub/internal/rawjson"
+	"sitehub/internal/wire/mcpwire"
 )
 
 // A life is one process of a Scripted server.

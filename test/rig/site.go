@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"sitehub/internal/admin"
+	"sitehub/internal/hub/admin"
 	"sitehub/internal/hubhttp"
 	"sitehub/internal/rawjson"
 )

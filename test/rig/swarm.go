@@ -9,12 +9,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"sitehub/internal/admin"
+	"sitehub/internal/hub/admin"
 	"sitehub/internal/hubhttp"
 	"sitehub/internal/keyring"
 	"sitehub/internal/rawjson"
-	"sitehub/internal/tooldef"
-	"sitehub/internal/tunnel"
+	"sitehub/internal/wire/tooldef"
+	"sitehub/internal/wire/tunnel"
 )
 
 // SwarmTool is a tool that every site of a Swarm has.

@@ -4,11 +4,11 @@ import (
 	"context"
 	"time"
 
-	"sitehub/internal/mcpwire"
 	"sitehub/internal/rawjson"
-	"sitehub/internal/readcap"
-	"sitehub/internal/statement"
-	"sitehub/internal/tunnel"
+	"sitehub/internal/wire/mcpwire"
+	"sitehub/internal/wire/readcap"
+	"sitehub/internal/wire/statement"
+	"sitehub/internal/wire/tunnel"
 )
 
 // step verifies a statement, and starts or cancels its call.

@@ -12,9 +12,9 @@ import (
 	"github.com/coder/websocket"
 
 	"sitehub/internal/rawjson"
-	"sitehub/internal/statement"
-	"sitehub/internal/tunnel"
 	"sitehub/internal/version"
+	"sitehub/internal/wire/statement"
+	"sitehub/internal/wire/tunnel"
 )
 
 // Mode is how a SwarmSite behaves.

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"sitehub/events"
-	"sitehub/internal/auth"
+	"sitehub/internal/hub/auth"
 	"sitehub/internal/rawjson"
 	"sitehub/test/rig"
 )

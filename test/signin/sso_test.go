@@ -9,7 +9,7 @@ import (
 	"github.com/oauth2-proxy/mockoidc"
 
 	"sitehub/events"
-	"sitehub/internal/admin"
+	"sitehub/internal/hub/admin"
 	"sitehub/test/rig"
 )
 

@@ -1,0 +1,144 @@
+package admin
+
+import (
+	"crypto/ed25519"
+	"errors"
+	"log/slog"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"sitehub/actors"
+	"sitehub/events"
+	"sitehub/internal/audit/summary"
+	"sitehub/internal/hub/ledger"
+	"sitehub/internal/hubhttp"
+	"sitehub/internal/keyring"
+	"sitehub/internal/rawjson"
+	"sitehub/projections"
+)
+
+// Prefix starts the path of every route of the API.
+const Prefix = "/api/v1"
+
+// Admin is what the API and the console change the hub through.
+type Admin struct {
+	Ledger        *ledger.Ledger
+	Actors        *actors.System
+	Keys          *keyring.Ring
+	LicenseIssuer ed25519.PublicKey
+	Run           string // of this node
+	Logger        *slog.Logger
+	// Checkpoint seals what is new and returns the checkpoint.
+	Checkpoint func() (string, error)
+}
+
+// Changes says what a request did, a line for each event.
+type Changes struct {
+	Changes []string `json:"changes"`
+}
+
+func changesOf(facts []events.Body) (c Changes) {
+	for _, fact := range facts {
+		switch e := fact.(type) {
+		case events.TokenRevoked:
+			c.Changes = append(c.Changes, "revoke token "+e.Token)
+		case events.InvitationRevoked:
+			c.Changes = append(c.Changes, "revoke invitation "+e.Invitation)
+		default:
+			c.Changes = append(c.Changes, summary.Of(fact))
+		}
+	}
+	return c
+}
+
+// Change puts a decision into effect on a stream.
+func (a *Admin) Change(stream string, by events.Cause, decide ledger.Decision) (Changes, error) {
+	facts, err := a.Ledger.Change(stream, by, decide)
+	return changesOf(facts), err
+}
+
+// A Request is one to the API by someone who may make it.
+type Request struct {
+	*http.Request
+	Caller projections.Caller
+}
+
+var errBehind = problem(http.StatusServiceUnavailable, "this hub node cannot read its event log")
+
+// Handle returns a handler for the holders of admin tokens who are
+// administrators, or have one of the other console roles given.
+func Handle[Answer any](a *Admin, handle func(Request) (Answer, error), others ...events.ConsoleRole) http.Handler {
+	return handleUpTo(a, maxBody, handle, others...)
+}
+
+func handleUpTo[Answer any](a *Admin, limit int, handle func(Request) (Answer, error), others ...events.ConsoleRole) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var answer Answer
+		caller, err := a.Authorize(r, others...)
+		if err == nil && r.ContentLength != 0 {
+			// A token can be revoked while its request is held open.
+			if _, err = readBody(w, r, limit); err == nil && a.Ledger.Refresh() != nil {
+				err = errBehind
+			} else if err == nil {
+				caller, err = a.Authorize(r, others...)
+			}
+		}
+		if err == nil {
+			answer, err = handle(Request{r, caller})
+		}
+		Respond(a, w, answer, err)
+	})
+}
+
+// Authorize returns the holder of the request's admin token, if they are an
+// administrator or have one of the other console roles given.
+func (a *Admin) Authorize(r *http.Request, others ...events.ConsoleRole) (projections.Caller, error) {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return projections.Caller{}, problem(http.StatusUnauthorized, "send an admin token in the header Authorization: Bearer …")
+	}
+	if err := a.Ledger.Ready(); err != nil {
+		return projections.Caller{}, errBehind
+	}
+	return ledger.Get2(a.Ledger, func(s *projections.State) (projections.Caller, error) {
+		if s.Unknown != nil { // it may have been a revocation
+			return projections.Caller{}, problem(http.StatusServiceUnavailable, "this hub node takes no requests: %v", s.Unknown)
+		}
+		caller, err := s.Authenticate(strings.TrimSpace(token), time.Now())
+		if err != nil {
+			return caller, problem(http.StatusUnauthorized, "%v", err)
+		}
+		if caller.Access != events.AdminAccess {
+			return caller, problem(http.StatusForbidden, "a %s token opens only /mcp; the API takes an admin token", caller.Access)
+		}
+		if role := s.PersonByID(caller.Person.ID).Console; role != events.Administrator && !slices.Contains(others, role) {
+			return caller, problem(http.StatusForbidden, "%s does not have a console role that may do this", caller.Person.Name)
+		}
+		return caller, nil
+	})
+}
+
+// Respond writes an answer, or the error if there is one.
+func Respond[Answer any](a *Admin, w http.ResponseWriter, answer Answer, err error) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Cache-Control", "no-store")
+	if err == nil {
+		_, _ = w.Write(append(rawjson.Encode(answer), '\n')) // there is nobody left to tell
+		return
+	}
+	failure, expected := errors.AsType[*hubhttp.Problem](err)
+	if !expected {
+		a.Logger.Error("a request to the API failed", "error", err)
+		failure = &hubhttp.Problem{Status: http.StatusServiceUnavailable, Message: "the hub could not do it; its log says why"}
+		if errors.Is(err, ledger.ErrLog) {
+			failure.Message = ledger.ErrLog.Error() + "; the hub's own log says why"
+		}
+	}
+	if failure.Status == http.StatusUnauthorized {
+		w.Header().Set("WWW-Authenticate", `Bearer realm="sitehub"`)
+	}
+	w.WriteHeader(failure.Status)
+	_, _ = w.Write(append(rawjson.Encode(failure), '\n'))
+}

@@ -1,0 +1,112 @@
+package console
+
+import (
+	"net/url"
+	"slices"
+
+	"sitehub/internal/hub/admin"
+	"sitehub/internal/hub/ledger"
+	"sitehub/projections"
+)
+
+type rolesView struct {
+	Roles  []roleRow
+	Chosen *roleDetail
+}
+
+type roleRow struct {
+	Name           string
+	People, Grants int
+}
+
+type roleDetail struct {
+	roleRow
+	Access list[tagAccess]
+	// Sites is how many the grants cover, and Unmapped how many of those have no Role Map entry for the role.
+	Sites, Unmapped int
+}
+
+type tagAccess struct {
+	admin.TagView
+	Granted bool
+}
+
+func (c *Console) roles(v visit) (rolesView, error) {
+	return ledger.Get2(c.ledger, func(s *projections.State) (view rolesView, _ error) {
+		members := map[string]int{}
+		for _, person := range s.People() {
+			members[person.Role]++
+		}
+		wanted := s.Role(v.field("role"))
+		if wanted == nil && v.field("role") != "" {
+			return view, missing("role", v.field("role"))
+		}
+		for _, role := range s.Roles() {
+			row := roleRow{role.Name, members[role.Name], len(role.Grants)}
+			if view.Roles = append(view.Roles, row); role == wanted || wanted == nil && view.Chosen == nil {
+				view.Chosen = viewRole(s, v, role, row)
+			}
+		}
+		return view, nil
+	})
+}
+
+func viewRole(s *projections.State, v visit, role *projections.Role, row roleRow) *roleDetail {
+	detail, granted := &roleDetail{roleRow: row}, role.Tags()
+	var access []tagAccess
+	for _, tag := range admin.ViewTags(s) {
+		access = append(access, tagAccess{tag, slices.Contains(granted, tag.Name)})
+	}
+	detail.Access = paged(v, access)
+	for site := range s.Sites("") {
+		if !role.Covers(site) {
+			continue
+		}
+		if detail.Sites++; site.Report != nil && site.SiteRole(role.Name) == "" {
+			detail.Unmapped++
+		}
+	}
+	return detail
+}
+
+func (c *Console) addRole(v visit) (outcome, error) {
+	name := v.field("name")
+	return c.change(v, admin.AddRole(admin.RoleEntry{Name: name}), path("roles")+"?role="+url.QueryEscape(name))
+}
+
+func (c *Console) setGrant(v visit) (outcome, error) {
+	return c.change(v, admin.SetGrant(v.PathValue("name"), v.field("tag"), v.field("do") == "grant"), "")
+}
+
+func (c *Console) removeRole(v visit) (outcome, error) {
+	return c.change(v, admin.RemoveRole(v.PathValue("name")), path("roles"))
+}
+
+type explainView struct {
+	admin.Explanation
+	Problem       string
+	People, Sites []string // to suggest
+}
+
+const maxSuggestions = 200
+
+func (c *Console) explain(v visit) (view explainView, _ error) {
+	c.ledger.View(func(s *projections.State) {
+		people := s.People()
+		for _, person := range people[:min(len(people), maxSuggestions)] {
+			view.People = append(view.People, person.Name)
+		}
+		for site := range s.Sites("") {
+			if view.Sites = append(view.Sites, site.Name); len(view.Sites) == maxSuggestions {
+				break
+			}
+		}
+		if person, site := v.field("person"), v.field("site"); person != "" && site != "" {
+			var err error
+			if view.Explanation, err = admin.Explain(s, person, site); err != nil {
+				view.Problem = err.Error()
+			}
+		}
+	})
+	return view, nil
+}

@@ -1,0 +1,195 @@
+// Package demo is a small fleet for trying the hub: real connectors on real
+// tunnels, in front of sample servers, all in one process.
+package demo
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"sitehub/events"
+	"sitehub/internal/hub/admin"
+	"sitehub/internal/hub/ledger"
+	"sitehub/internal/site/connector"
+	"sitehub/internal/site/sample"
+	"sitehub/internal/site/siteconfig"
+	"sitehub/projections"
+)
+
+// The demo's person, and their role.
+const (
+	Person = "demo"
+	role   = "Operators"
+)
+
+// A quirk is why a site takes no calls.
+type quirk int
+
+const (
+	none quirk = iota
+	disabled
+	neverJoined
+	callsOff
+	roleUnmapped
+)
+
+type site struct {
+	label, name string
+	tags        []string
+	quirk       quirk
+}
+
+var sites = []site{
+	{"east-depot", "East Depot", []string{"East"}, none},
+	{"east-lab", "East Lab", []string{"East", "Labs"}, none},
+	{"east-shop", "East Shop", []string{"East", "Shops"}, callsOff},
+	{"harbour-shop", "Harbour Shop", []string{"East", "Shops"}, none},
+	{"north-lab", "North Lab", []string{"Labs"}, roleUnmapped},
+	{"north-plant", "North Plant", nil, none},
+	{"old-town-shop", "Old Town Shop", []string{"Shops"}, disabled},
+	{"south-plant", "South Plant", nil, none},
+	{"station-shop", "Station Shop", []string{"West", "Shops"}, neverJoined},
+	{"west-depot", "West Depot", []string{"West"}, none},
+	{"west-lab", "West Lab", []string{"West", "Labs"}, none},
+	{"west-shop", "West Shop", []string{"West", "Shops"}, none},
+}
+
+// Fleet is the demo's running sites.
+type Fleet struct {
+	Token string // the person's, with read-write access
+
+	stop    context.CancelFunc
+	running sync.WaitGroup
+}
+
+// Start registers the sites at a hub, runs them in folders under dir, and waits until they have reported.
+func Start(ctx context.Context, hub *admin.Admin, hubURL, dir string, logger *slog.Logger) (_ *Fleet, err error) {
+	by := events.ByHub(hub.Run)
+	if _, err := hub.Change(events.Directory, by, admin.Apply(fleetFile())); err != nil {
+		return nil, err
+	}
+	token, err := hub.IssueToken(by, admin.TokenRequest{Person: Person, Access: events.ReadWrite})
+	if err != nil {
+		return nil, err
+	}
+	f := &Fleet{Token: token.Secret}
+	running, stop := context.WithCancel(context.WithoutCancel(ctx))
+	f.stop = stop
+	defer func() {
+		if err != nil {
+			f.Stop()
+		}
+	}()
+	for _, s := range sites {
+		if s.quirk == neverJoined {
+			continue
+		}
+		invitation, err := hub.Invite(by, admin.InvitationRequest{Label: s.label})
+		if err != nil {
+			return nil, err
+		}
+		enrolment := connector.Enrolment{Dir: filepath.Join(dir, s.label), Hub: hubURL, Invitation: invitation.Secret}
+		if err := f.startSite(running, s, enrolment, logger.With("site", s.label)); err != nil {
+			return nil, err
+		}
+	}
+	return f, awaitReports(ctx, hub.Ledger)
+}
+
+// Stop ends the sites.
+func (f *Fleet) Stop() {
+	f.stop()
+	f.running.Wait()
+}
+
+func fleetFile() admin.Fleet {
+	fleet := admin.Fleet{
+		Tags:   []string{"East", "West", "Labs", "Shops"},
+		Roles:  []admin.RoleEntry{{Name: role, MCPTags: &[]string{projections.AllSites}}},
+		People: []admin.PersonEntry{{Name: Person, Role: new(role), Console: new(string(events.Administrator))}},
+	}
+	for _, s := range sites {
+		fleet.Sites = append(fleet.Sites, admin.SiteEntry{Label: s.label, DisplayName: &s.name, Tags: &s.tags, Enabled: new(s.quirk != disabled)})
+	}
+	return fleet
+}
+
+func (f *Fleet) startSite(ctx context.Context, s site, enrolment connector.Enrolment, logger *slog.Logger) error {
+	if _, err := connector.Join(ctx, enrolment); err != nil {
+		return err
+	}
+	tools, err := sample.NewServer(s.label, "")
+	if err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return tools }, &mcp.StreamableHTTPOptions{Stateless: true})
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
+	go server.Serve(listener) //nolint:errcheck // it ends when closed, below
+
+	var site *connector.Connector
+	if err = writeSettings(enrolment.Dir, s, "http://"+listener.Addr().String()); err == nil {
+		site, err = connector.Open(connector.Options{Dir: enrolment.Dir, Logger: logger})
+	}
+	f.running.Go(func() {
+		defer server.Close()
+		if site == nil {
+			return
+		}
+		if err := site.Run(ctx); err != nil {
+			logger.Error("the demo site stopped", "error", err)
+		}
+	})
+	return err
+}
+
+func writeSettings(dir string, s site, serverURL string) error {
+	signIn := siteconfig.Default().HubSignIn
+	signIn.AcceptMCPCalls = s.quirk != callsOff
+	if signIn.RoleMap = []siteconfig.RoleMapEntry{{HubRole: role, SiteRole: "operator"}}; s.quirk == roleUnmapped {
+		signIn.RoleMap[0].HubRole = "Lab staff"
+	}
+	text, err := siteconfig.NewFile(siteconfig.Server{URL: serverURL})
+	if err == nil {
+		text, err = siteconfig.WithSignIn(text, signIn)
+	}
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, siteconfig.FileName), text, 0o600)
+}
+
+func awaitReports(ctx context.Context, l *ledger.Ledger) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	for {
+		changed := l.Changed()
+		waiting := ledger.Get(l, func(state *projections.State) string {
+			for _, s := range sites {
+				if s.quirk != neverJoined && state.Site(s.label).Report == nil {
+					return s.label
+				}
+			}
+			return ""
+		})
+		if waiting == "" {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return fmt.Errorf("the demo site %s did not connect: %w", waiting, ctx.Err())
+		}
+	}
+}

@@ -1,0 +1,162 @@
+package endpoint
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"sitehub/actors"
+	"sitehub/events"
+	"sitehub/internal/hub/calllog"
+	"sitehub/internal/hub/ledger"
+	"sitehub/internal/rawjson"
+	"sitehub/internal/wire/mcpwire"
+	"sitehub/projections"
+)
+
+// maxMeta bounds the _meta that goes on to a server inside a statement.
+const maxMeta = 64 << 10
+
+func (e *Endpoint) callTool(r *request) (rawjson.Value, *mcpwire.Error) {
+	call := projections.Call{Caller: r.caller, Tool: r.params.Text("name")}
+	if call.Tool == "" {
+		return nil, mcpwire.Errorf(mcpwire.CodeInvalidParams, "params.name must be the name of a tool")
+	}
+	var unreadable error
+	if arguments := r.params.Get("arguments"); !rawjson.IsAbsent(arguments) {
+		call.Arguments, unreadable = rawjson.ParseObject(arguments)
+	}
+	assistant := actors.Assistant{Meta: onwardMeta(r.meta), Progress: r.progress()}
+	if r.stateless && r.params.Text("requestState") != "" {
+		return r.take(e.resume(r, call, assistant.Progress))
+	}
+
+	entry := e.Calls.Begin(call)
+	entry.Span = calllog.StartSpan(r.meta, r.header)
+	run := func(ctx context.Context, assistant actors.Assistant) rawjson.Value {
+		return render(e.run(ctx, entry, call, assistant))
+	}
+	switch {
+	case unreadable != nil:
+		return render(refuse(entry, projections.Unsent(events.ValidationFailed, "The arguments must be a JSON object that names each member once."))), nil
+	case len(assistant.Meta) > maxMeta:
+		return render(refuse(entry, projections.Unsent(events.ValidationFailed, "_meta is past the limit of 64 KiB."))), nil
+	case r.stateless && r.forms:
+		return r.take(e.converse(r, call, entry.ID, assistant, run))
+	case r.stateless:
+		return run(r.ctx, assistant), nil
+	}
+	ctx, done := e.callContext(r)
+	defer done()
+	if r.forms {
+		assistant.Ask = func(ctx context.Context, form rawjson.Object) (rawjson.Object, error) {
+			return e.askOnStream(ctx, r, form)
+		}
+	}
+	return run(ctx, assistant), nil
+}
+
+// take hands on a turn. A question is written here, so that nothing marks it complete.
+func (r *request) take(turn turnResult) (rawjson.Value, *mcpwire.Error) {
+	if turn.Asks {
+		r.out.finish(turn.Result)
+	}
+	return turn.Result, turn.Failure
+}
+
+// run is one call from start to logged outcome.
+func (e *Endpoint) run(ctx context.Context, entry *calllog.Entry, call projections.Call, assistant actors.Assistant) calllog.Result {
+	own, isOwn := ownTools[call.Tool]
+	var target projections.Target
+	var refusal *projections.Refusal
+	var perMinute int
+	e.Ledger.View(func(s *projections.State) {
+		perMinute, entry.Request.DirectoryRevision = s.Settings.CallsPerMinute, s.Revision(events.Directory)
+		if role := s.RoleOf(call.Caller.Person.ID); role != nil {
+			entry.Request.Role = role.Name
+		}
+		if !isOwn {
+			target, refusal = s.Target(call, e.Ledger.Tools(s, call.Caller.Person.ID).List)
+			entry.Site, entry.Request.Tag = s.SiteRef(call.Arguments.Text("site")), projections.Clip(target.Tag)
+		}
+	})
+	switch {
+	case !e.pace.allow(call.Caller.Person.ID, perMinute):
+		return refuse(entry, projections.Unsent(events.OperationRefused, "You are past the Hub's limit of %d calls a minute (callsPerMinute); wait a little.", perMinute))
+	case refusal != nil:
+		return refuse(entry, refusal)
+	case isOwn:
+		return finish(entry, own.run(ownCall{e, ctx, entry, call, assistant}))
+	case target.Tag != "":
+		return finish(entry, e.callTag(ctx, entry, call, target, assistant))
+	}
+	return e.Actors.Call(ctx, entry, call, target.Label, assistant)
+}
+
+func (e *Endpoint) callTag(ctx context.Context, entry *calllog.Entry, call projections.Call, target projections.Target, assistant actors.Assistant) calllog.Result {
+	listing := newListing(e.Keys, call.Caller.Person.ID, call.Tool, projections.Key(target.Tag))
+	from, ok := listing.from(strings.TrimSpace(target.Cursor))
+	if !ok {
+		return calllog.Refused(projections.Unsent(events.ValidationFailed, "siteCursor is not a nextSiteCursor that this tool gave you for this tag; leave it out to start from the first site."))
+	}
+	plan, refusal := ledger.Get2(e.Ledger, func(s *projections.State) (projections.TagPlan, *projections.Refusal) {
+		return s.PlanTag(call.Caller, target.Tag, from, time.Now())
+	})
+	if refusal != nil {
+		return calllog.Refused(refusal)
+	}
+	entry.Request.Tag = plan.Tag
+	answer := tagAnswer{plan: plan, results: e.Actors.CallTag(ctx, entry, call, plan, assistant), cursor: listing.cursor}
+	entry.Finished.Counts, entry.Finished.FailedSites = answer.counts(), answer.failedSites()
+	return calllog.Result{Outcome: events.Done, Answer: answer.result()}
+}
+
+func finish(entry *calllog.Entry, result calllog.Result) calllog.Result {
+	result, _ = entry.Finish(result)
+	return result
+}
+
+func refuse(entry *calllog.Entry, refusal *projections.Refusal) calllog.Result {
+	return finish(entry, calllog.Refused(refusal))
+}
+
+// render returns a site's answer as it came, or a refusal as a tool result.
+func render(result calllog.Result) rawjson.Value {
+	refusal := result.Refusal
+	if refusal == nil {
+		return result.Answer
+	}
+	tool := mcpwire.Text(string(refusal.Code) + ": " + refusal.Text(result.CallID))
+	tool.IsError = true
+	tool.Meta = rawjson.Object{{Name: "sitehub/error", Value: rawjson.Encode(struct {
+		Code       events.Code `json:"code"`
+		MayHaveRun bool        `json:"mayHaveRun"`
+		CallID     string      `json:"callId"`
+	}{refusal.Code, refusal.MayHaveRun, result.CallID})}}.JSON()
+	return tool.JSON()
+}
+
+// onwardMeta is the _meta for the site's server: not what describes this hop,
+// and nothing that could pass for Sitehub's own, however its case is folded.
+func onwardMeta(meta rawjson.Object) rawjson.Value {
+	meta = slices.DeleteFunc(slices.Clone(meta), func(m rawjson.Member) bool {
+		name := strings.ToLower(strings.ToUpper(m.Name))
+		return strings.HasPrefix(name, "sitehub/") || strings.HasPrefix(name, mcpwire.MetaPrefix) || strings.EqualFold(name, mcpwire.MetaProgress)
+	})
+	if len(meta) == 0 {
+		return nil
+	}
+	return meta.JSON()
+}
+
+// progress returns the way to pass on progress, if the assistant asked for it.
+func (r *request) progress() func(rawjson.Object) {
+	token := r.meta.Get(mcpwire.MetaProgress)
+	if rawjson.IsAbsent(token) {
+		return nil
+	}
+	return func(params rawjson.Object) {
+		_ = r.out.send(&mcpwire.Message{Method: mcpwire.MethodProgress, Params: params.With(mcpwire.MetaProgress, token).JSON()}) // it is only a notice
+	}
+}

@@ -1,0 +1,135 @@
+package endpoint
+
+import (
+	"errors"
+	"math"
+	"net"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+
+	"sitehub/internal/rawjson"
+	"sitehub/internal/wire/mcpwire"
+)
+
+const (
+	// keepAliveInterval is under the 30 s after which many proxies cut an idle stream.
+	keepAliveInterval = 15 * time.Second
+	// writeTimeout is for each write, so it frees a client that never reads and cuts no long stream.
+	writeTimeout = 30 * time.Second
+)
+
+// A response is plain JSON unless something has to come before the result
+// (progress, a question, a keep-alive), which turns it into an event stream.
+type response struct {
+	w       http.ResponseWriter
+	control *http.ResponseController
+	id      rawjson.Value
+
+	mu        sync.Mutex
+	streaming bool
+	done      bool
+	keepAlive *time.Timer
+}
+
+var errDone = errors.New("the response has ended")
+
+func newResponse(w http.ResponseWriter) *response {
+	r := &response{w: w, control: http.NewResponseController(w)}
+	r.keepAlive = time.AfterFunc(math.MaxInt64, r.comment)
+	return r
+}
+
+// keepOpen starts the keep-alives. One sent while the request was still arriving would cut it off.
+func (r *response) keepOpen() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.keepAlive.Reset(keepAliveInterval)
+}
+
+// comment writes something that clients ignore.
+func (r *response) comment() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	_ = r.event(net.Buffers{[]byte(":\n")}) // a dead client shows in the request's context
+}
+
+// send puts a message before the result.
+func (r *response) send(message *mcpwire.Message) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.event(append(net.Buffers{[]byte("data: ")}, message.Parts()...))
+}
+
+func (r *response) event(parts net.Buffers) error {
+	if r.done {
+		return errDone
+	}
+	if !r.streaming {
+		r.streaming = true
+		r.w.Header().Set("Content-Type", "text/event-stream")
+		r.w.Header().Set("Cache-Control", "no-store")
+		r.w.Header().Set("X-Accel-Buffering", "no")
+	}
+	r.keepAlive.Reset(keepAliveInterval)
+	if err := r.write(append(parts, []byte("\n"))); err != nil {
+		return err
+	}
+	return r.control.Flush()
+}
+
+func (r *response) write(parts net.Buffers) error {
+	_ = r.control.SetWriteDeadline(time.Now().Add(writeTimeout)) // where it is unsupported there is no socket to hold
+	_, err := parts.WriteTo(r.w)
+	return err
+}
+
+func (r *response) finish(result rawjson.Value) {
+	r.end(http.StatusOK, &mcpwire.Message{ID: r.id, Result: result})
+}
+
+func (r *response) fail(status int, failure *mcpwire.Error) {
+	r.end(status, &mcpwire.Message{ID: r.id, Error: failure})
+}
+
+// accept ends the response to a message that has no answer.
+func (r *response) accept() { r.end(http.StatusAccepted, nil) }
+
+// end writes the last message. Only the first call does anything, and there is
+// nobody to tell if it fails.
+func (r *response) end(status int, message *mcpwire.Message) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case r.done:
+	case message == nil:
+		r.w.WriteHeader(status)
+	case r.streaming:
+		_ = r.event(append(net.Buffers{[]byte("data: ")}, message.Parts()...))
+	default:
+		parts, size := message.Parts(), 0
+		for _, part := range parts {
+			size += len(part)
+		}
+		r.w.Header().Set("Content-Type", "application/json")
+		r.w.Header().Set("Content-Length", strconv.Itoa(size))
+		r.w.WriteHeader(status)
+		_ = r.write(parts)
+	}
+	r.done = true
+}
+
+// close keeps any goroutine from writing once the handler has returned.
+func (r *response) close() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.done = true
+	r.keepAlive.Stop()
+}
+
+func (r *response) setHeader(name, value string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.w.Header().Set(name, value)
+}

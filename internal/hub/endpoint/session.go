@@ -1,0 +1,127 @@
+package endpoint
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"sitehub/internal/rawjson"
+	"sitehub/internal/wire/mcpwire"
+	"sitehub/projections"
+)
+
+// A session is all that the hub knows of an older client. It travels, signed,
+// as the session id, so it works on any node and after a restart.
+type session struct {
+	ID      string `json:"id"`
+	Version string `json:"version"`
+	Forms   bool   `json:"forms,omitzero"`
+	Began   int64  `json:"began"` // Unix milliseconds
+}
+
+func sessionPurpose(caller projections.Caller) string { return "session " + caller.Person.ID }
+
+func (e *Endpoint) initialize(r *request) rawjson.Value {
+	s := session{ID: rand.Text(), Version: r.params.Text("protocolVersion"), Forms: showsForms(r.params.Object("capabilities")), Began: time.Now().UnixMilli()}
+	if !slices.Contains(mcpwire.SessionVersions, s.Version) {
+		s.Version = mcpwire.SessionVersions[0]
+	}
+	r.out.setHeader(mcpwire.HeaderSession, e.Keys.Wrap(sessionPurpose(r.caller), string(rawjson.Encode(s))))
+	return introduction.With("protocolVersion", rawjson.String(s.Version)).With("serverInfo", serverInfo).JSON()
+}
+
+// session reads a request's session id. A client without one is served too, but cannot be asked.
+func (e *Endpoint) session(header http.Header, caller projections.Caller) (session, *mcpwire.Error) {
+	id := header.Get(mcpwire.HeaderSession)
+	if id == "" {
+		return session{}, nil
+	}
+	text, _ := e.Keys.Unwrap(sessionPurpose(caller), id)
+	s, err := rawjson.Decode[session]([]byte(text))
+	if err != nil {
+		return s, mcpwire.Errorf(mcpwire.CodeInvalidRequest, "this Hub did not give that session id to this person; initialize again")
+	}
+	return s, nil
+}
+
+// key names a request or question within a session.
+func (s session) key(id rawjson.Value) string { return s.ID + " " + string(id) }
+
+// notified takes a message that has no answer: a reply to a question, or a cancel.
+func (e *Endpoint) notified(r *request) {
+	switch {
+	case r.session.ID == "":
+	case r.Method == "":
+		id, _ := rawjson.Text(r.ID)
+		run, _, _ := strings.Cut(id, ".") // a question's id names the node that waits for the reply
+		e.forward(r.ctx, note{Key: r.session.key(r.ID), Reply: r.Result}, run)
+	case r.Method == mcpwire.MethodCancelled:
+		e.forward(r.ctx, note{Key: r.session.key(r.params.Get("requestId")), Cancel: true}, e.mesh.Peers()...)
+	}
+}
+
+// A note is for a call that another HTTP request of the session is waiting on.
+type note struct {
+	Key    string        `json:"key"`
+	Reply  rawjson.Value `json:"reply,omitzero"` // none if the client answered with an error
+	Cancel bool          `json:"cancel,omitzero"`
+}
+
+func (e *Endpoint) deliver(n note) (found bool) {
+	if n.Cancel {
+		cancel, found := e.running.get(n.Key)
+		if found {
+			cancel()
+		}
+		return found
+	}
+	replies, found := e.questions.take(n.Key)
+	if found {
+		reply, _ := rawjson.ParseObject(n.Reply) // an unreadable one counts as a cancel
+		replies <- reply
+	}
+	return found
+}
+
+// callContext is for an older client's call, which a cancel notice ends and a
+// dropped connection does not.
+func (e *Endpoint) callContext(r *request) (context.Context, func()) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(r.ctx))
+	if r.session.ID == "" {
+		return ctx, cancel
+	}
+	key := r.session.key(r.ID)
+	e.running.put(key, cancel)
+	return ctx, func() {
+		e.running.take(key)
+		cancel()
+	}
+}
+
+// askOnStream puts a form to an older client on the call's own stream, so that
+// one that never opens a GET stream can answer too.
+func (e *Endpoint) askOnStream(ctx context.Context, r *request, form rawjson.Object) (rawjson.Object, error) {
+	id := rawjson.String(e.Run + "." + rand.Text())
+	key, replies := r.session.key(id), make(chan rawjson.Object, 1)
+	e.questions.put(key, replies)
+	defer e.questions.take(key)
+	if err := r.out.send(&mcpwire.Message{ID: id, Method: mcpwire.MethodElicit, Params: form.Without("_meta").JSON()}); err != nil {
+		return nil, err
+	}
+	select {
+	case reply := <-replies:
+		return reply, nil
+	case <-ctx.Done():
+	case <-r.ctx.Done():
+	case <-e.stopping.Done():
+	}
+	// Take the form off the person's screen, if the stream is still there.
+	_ = r.out.send(&mcpwire.Message{Method: mcpwire.MethodCancelled, Params: rawjson.Object{{Name: "requestId", Value: id}}.JSON()})
+	return nil, errNoReply
+}
+
+var errNoReply = errors.New("the question got no reply")

@@ -1,0 +1,213 @@
+// Package node puts one hub node together: store, ledger, actors and routes.
+package node
+
+import (
+	"cmp"
+	"context"
+	"crypto/ed25519"
+	"errors"
+	"log/slog"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"sitehub/actors"
+	"sitehub/events"
+	"sitehub/internal/hub/admin"
+	"sitehub/internal/hub/calllog"
+	"sitehub/internal/hub/endpoint"
+	"sitehub/internal/hub/ledger"
+	"sitehub/internal/hub/mesh"
+	"sitehub/internal/hub/stores"
+	"sitehub/internal/keyring"
+	"sitehub/projections"
+)
+
+const snapshotInterval = 10 * time.Second
+
+// Options are a node's settings.
+type Options struct {
+	DataDir string
+	KeysDir string // DataDir/keys if empty
+	Store   string // SQLite in DataDir if empty
+	// Network connects the node to the others on its store. It is nil for a node on its own.
+	Network *mesh.Network
+	// URL is where people and sites reach the hub, without a trailing slash.
+	URL string
+	// LocalOnly refuses requests for any host but this machine, against DNS rebinding.
+	LocalOnly bool
+	// BehindProxy takes a client's address from X-Forwarded-For.
+	BehindProxy   bool
+	NewAdminToken bool
+	LicenseIssuer ed25519.PublicKey // the hub's root key if nil
+	SignIn        SignIn
+	Telemetry     Telemetry
+	Logger        *slog.Logger
+}
+
+// Node is one run of a hub node.
+type Node struct {
+	Options
+	Admin *admin.Admin
+
+	run       string
+	keys      *keyring.Ring
+	ledger    *ledger.Ledger
+	mesh      *mesh.Member
+	calls     *calllog.Recorder
+	actors    *actors.System
+	endpoint  *endpoint.Endpoint
+	handler   http.Handler
+	signIn    signInState
+	telemetry telemetryState
+
+	sealing    sync.Mutex
+	checkpoint atomic.Pointer[string]
+	draining   atomic.Bool
+	lost       chan struct{} // closed once the log says that this run has ended
+
+	ctx     context.Context // of the node's own tasks
+	stop    context.CancelFunc
+	tasks   sync.WaitGroup
+	cleanup []func() error // in the order of opening
+}
+
+// Start opens the data folder and the store, and rebuilds the hub from its events.
+func Start(ctx context.Context, options Options) (_ *Node, err error) {
+	n := &Node{Options: options, run: admin.NewID(), lost: make(chan struct{})}
+	n.checkpoint.Store(new(""))
+	n.ctx, n.stop = context.WithCancel(context.Background())
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, n.release())
+		}
+	}()
+	if err := n.open(ctx); err != nil {
+		return nil, err
+	}
+	n.calls = calllog.New(n.ledger.Log, n.keys, n.run, n.Logger)
+	n.actors = actors.Start(actors.Config{
+		Ledger: n.ledger, Keys: n.keys, Calls: n.calls, Mesh: n.mesh, Run: n.run, Logger: n.Logger,
+		Checkpoint: func() string { return *n.checkpoint.Load() },
+	})
+	n.cleanup = append(n.cleanup, func() error { n.actors.Close(); return nil })
+	n.Admin = &admin.Admin{
+		Ledger: n.ledger, Actors: n.actors, Keys: n.keys, Run: n.run, Logger: n.Logger, Checkpoint: n.seal, LicenseIssuer: n.LicenseIssuer,
+	}
+	if n.LicenseIssuer == nil {
+		n.Admin.LicenseIssuer = n.keys.Root
+	}
+	n.endpoint = endpoint.New(endpoint.Config{
+		Ledger: n.ledger, Actors: n.actors, Calls: n.calls, Keys: n.keys, Run: n.run, URL: n.URL + "/mcp", Logger: n.Logger,
+		Challenge: n.challenge(),
+	})
+	n.endpoint.Join(n.mesh)
+	if err := errors.Join(n.startTelemetry(), n.found()); err != nil {
+		return nil, err
+	}
+	if err := n.beginRun(ctx); err != nil {
+		return nil, err
+	}
+	if err := n.startJobs(); err != nil {
+		return nil, err
+	}
+	if n.handler, err = n.routes(); err != nil {
+		return nil, err
+	}
+	n.tasks.Go(n.keepSealing)
+	n.tasks.Go(n.followRuns)
+	n.tasks.Go(func() { n.every(snapshotInterval, n.saveSnapshot) })
+	if n.mesh != nil {
+		n.tasks.Go(func() { n.every(reviewInterval, n.burySilent) })
+	}
+	n.tasks.Go(func() { n.Admin.KeepCheckingIn(n.ctx) })
+	n.tasks.Go(func() { n.every(calllog.FlushInterval, n.calls.Flush) })
+	return n, nil
+}
+
+func (n *Node) open(ctx context.Context) error {
+	unlock, err := LockDataDir(n.DataDir)
+	if err != nil {
+		return err
+	}
+	n.cleanup = append(n.cleanup, unlock)
+	location := stores.In(n.DataDir, n.Store)
+	store, err := location.Open(ctx)
+	if err != nil {
+		return err
+	}
+	n.cleanup = append(n.cleanup, store.Close)
+	if n.ledger, err = ledger.OpenFrom(ctx, store, filepath.Join(n.DataDir, snapshotFile)); err != nil {
+		return err
+	}
+	n.cleanup = append(n.cleanup, func() error { n.ledger.Close(); return nil })
+	if location.Shared() {
+		n.ledger.Share()
+	}
+	n.KeysDir = cmp.Or(n.KeysDir, KeysDir(n.DataDir))
+	n.keys, err = openKeys(n.KeysDir, ledger.Get(n.ledger, func(s *projections.State) ed25519.PublicKey { return s.RootKey }))
+	if err != nil {
+		return err
+	}
+	return n.joinMesh()
+}
+
+func (n *Node) saveSnapshot() {
+	if err := n.ledger.SaveSnapshot(); err != nil {
+		n.Logger.Warn("the snapshot could not be saved, so the next start will be slower", "error", err)
+	}
+}
+
+func (n *Node) every(interval time.Duration, task func()) {
+	for ticks := time.Tick(interval); ; {
+		select {
+		case <-ticks:
+			task()
+		case <-n.ctx.Done():
+			return
+		}
+	}
+}
+
+func (n *Node) ServeHTTP(w http.ResponseWriter, r *http.Request) { n.handler.ServeHTTP(w, r) }
+
+// Drain fails /readyz and ends the requests that would never end by themselves.
+func (n *Node) Drain() {
+	n.draining.Store(true)
+	n.endpoint.Drain()
+}
+
+// Close closes the tunnels, logs the end of the run and seals the log.
+// The HTTP server in front should have finished its requests first.
+func (n *Node) Close() error {
+	n.Drain()
+	n.endpoint.Wait()
+	draining, cancel := context.WithTimeout(n.ctx, drainTimeout) // other nodes' calls may be on its tunnels
+	defer cancel()
+	n.actors.Drain(draining)
+	n.mesh.Drain(draining)
+	n.actors.Close()
+	n.stop()
+	n.tasks.Wait()
+	n.calls.Flush()
+	if n.isLost() {
+		return n.release()
+	}
+	err := n.ledger.Record(events.Nodes, events.ByHub(n.run), events.RunStopped{Run: n.run})
+	if err == nil {
+		_, err = n.seal()
+	}
+	n.saveSnapshot()
+	return errors.Join(err, n.release())
+}
+
+func (n *Node) release() (err error) {
+	n.stop()
+	for _, cleanup := range slices.Backward(n.cleanup) {
+		err = errors.Join(err, cleanup())
+	}
+	return err
+}

@@ -1,0 +1,45 @@
+package node
+
+import (
+	"context"
+	"path/filepath"
+	"time"
+
+	"github.com/google/renameio/v2/maybe"
+	"golang.org/x/mod/sumdb/tlog"
+
+	"sitehub/events"
+	"sitehub/internal/wire/checkpoint"
+)
+
+const (
+	sealInterval = 5 * time.Second
+	sealTimeout  = 5 * time.Minute
+)
+
+func (n *Node) keepSealing() {
+	seal := func() {
+		if _, err := n.seal(); err != nil {
+			n.Logger.Error("the event log could not be sealed", "error", err)
+		}
+	}
+	seal()
+	n.every(sealInterval, seal)
+}
+
+// seal signs a checkpoint over whatever is new, and returns the newest.
+func (n *Node) seal() (string, error) {
+	n.sealing.Lock()
+	defer n.sealing.Unlock()
+	ctx, cancel := context.WithTimeout(context.Background(), sealTimeout)
+	defer cancel()
+	note, err := n.ledger.Log.Seal(ctx, events.ByHub(n.run), func(count int64, root events.Hash) (string, error) {
+		keys := n.keys.Current()
+		return checkpoint.Checkpoint{Hub: n.keys.HubID, Count: count, Root: tlog.Hash(root), Time: time.Now()}.Sign(keys.Number, keys.Seal)
+	})
+	if err != nil || note == *n.checkpoint.Load() {
+		return note, err
+	}
+	n.checkpoint.Store(&note)
+	return note, maybe.WriteFile(filepath.Join(n.DataDir, checkpoint.NewestFile), []byte(note), 0o644)
+}

@@ -1,0 +1,46 @@
+package node
+
+import (
+	"bufio"
+	"context"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/coder/websocket"
+	"golang.org/x/time/rate"
+
+	"sitehub/internal/wire/tunnel"
+)
+
+// A fleet that comes back all at once is paced, so that calls are served meanwhile.
+// A site waits its turn, unless that is so far off that its dial would time out.
+const handshakesPerSecond, longestTurn = 500, 8 * time.Second
+
+func (n *Node) tunnels() http.Handler {
+	pace := rate.NewLimiter(handshakesPerSecond, handshakesPerSecond/10)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		turn, cancel := context.WithTimeout(r.Context(), longestTurn)
+		defer cancel()
+		if pace.Wait(turn) != nil || n.notReady() != "" {
+			w.Header().Set("Retry-After", "1")
+			http.Error(w, "this node is not taking new tunnels just now", http.StatusServiceUnavailable)
+			return
+		}
+		if socket, err := websocket.Accept(smallBuffers{w}, r, nil); err == nil { // otherwise Accept has answered
+			n.actors.Accept(tunnel.NewConn(socket), n.clientAddress(r))
+		}
+	})
+}
+
+// smallBuffers replaces net/http's two buffers of 4 KiB, which would be a third of
+// an idle site's memory. A statement still fits, and large messages bypass them.
+type smallBuffers struct{ http.ResponseWriter }
+
+func (w smallBuffers) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	conn, buffers, err := http.NewResponseController(w.ResponseWriter).Hijack()
+	if err != nil || buffers.Reader.Buffered() > 0 {
+		return conn, buffers, err
+	}
+	return conn, bufio.NewReadWriter(bufio.NewReaderSize(conn, 1024), bufio.NewWriterSize(conn, 1536)), nil
+}

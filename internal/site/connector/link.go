@@ -1,0 +1,160 @@
+package connector
+
+import (
+	"context"
+	"path/filepath"
+	"reflect"
+	"sync"
+	"time"
+
+	"sitehub/internal/rawjson"
+	"sitehub/internal/site/journal"
+	"sitehub/internal/wire/checkpoint"
+	"sitehub/internal/wire/statement"
+	"sitehub/internal/wire/tunnel"
+)
+
+// A link is the site's end of one tunnel.
+type link struct {
+	*Connector
+	conn        *tunnel.Conn
+	clock       hubClock
+	verifier    *statement.Verifier
+	certificate statement.Certificate
+	held        chan string // the toolset that the hub holds, each time it is ready for a report
+
+	mu    sync.Mutex
+	calls map[string]*call
+}
+
+// serve reads the tunnel until it closes, and returns why it did.
+func (l *link) serve(ctx context.Context) error {
+	defer context.AfterFunc(ctx, func() { l.conn.Close("the connector is stopping") })()
+	l.remember(l.certificate)
+	l.journal.Open(l.verifier.Nonce)
+	l.link.Store(l)
+	defer func() {
+		l.link.Store(nil)
+		if err := l.journal.Retire(l.verifier.Nonce); err != nil {
+			l.Logger.Error("the journal cannot be written", "error", err)
+		}
+	}()
+	var reporter sync.WaitGroup
+	defer reporter.Wait()
+	reporter.Go(l.report)
+
+	for {
+		message, payload, err := l.conn.Receive()
+		if err != nil {
+			return err
+		}
+		switch m := message.(type) {
+		case tunnel.Step:
+			l.step(ctx, m, payload)
+		case tunnel.Ping:
+			l.pinged(m)
+		case tunnel.Welcome:
+			l.Logger.Info("connected to the hub", "hub", l.hub.URL, "label", l.identity.Label)
+			l.hubHolds(m.Toolset)
+			for _, entry := range l.journal.Ended() {
+				l.sendReceipt(entry)
+			}
+		case tunnel.Reported:
+			l.hubHolds(m.Toolset)
+		case tunnel.Keys:
+			l.rekey(m.Certificate)
+		case tunnel.Inquiry:
+			l.sendReceipt(l.journal.Inquire(m.Call, m.Nonce, m.SentAt, l.verifier.Nonce))
+		case tunnel.Logged:
+			l.journal.Forget(m.Call)
+		default:
+			l.conn.Close("bad tunnel frame: a hub does not send that kind of message after the handshake")
+		}
+	}
+}
+
+// send is for messages that the hub can do without, or learns of by the tunnel closing.
+func (l *link) send(message tunnel.Message, payload []byte) { _ = l.conn.Send(message, payload) }
+
+func (l *link) hubHolds(toolset string) {
+	select {
+	case l.held <- toolset:
+	default:
+	}
+}
+
+// report sends the offer when the hub is first ready, and whenever it differs from the last one sent.
+func (l *link) report() {
+	closed := l.conn.Context().Done()
+	var sent *offer
+	for {
+		var held string
+		select {
+		case held = <-l.held:
+		case <-closed:
+			return
+		}
+		current := l.offer.Load()
+		for ; sent != nil && current.toolset == sent.toolset && reflect.DeepEqual(current.report, sent.report); current = l.offer.Load() {
+			select {
+			case <-l.changed:
+			case <-closed:
+				return
+			}
+		}
+		var tools []byte
+		if sent = current; sent.toolset != held {
+			tools = rawjson.Encode(sent.listed)
+		}
+		if err := l.conn.Send(sent.report, tools); err != nil {
+			l.conn.Close("the site's report could not be sent: " + err.Error())
+		}
+	}
+}
+
+func (l *link) pinged(ping tunnel.Ping) {
+	l.clock.adjust(time.UnixMilli(ping.Time))
+	l.send(tunnel.Pong{Time: ping.Time}, nil)
+	if ping.Checkpoint == "" {
+		return
+	}
+	key, err := checkpoint.Verifier(l.certificate.Number, l.certificate.Seal)
+	if err != nil {
+		return
+	}
+	// One signed with an earlier key is passed over; the next will do.
+	if sealed, err := checkpoint.Open(ping.Checkpoint, key); err == nil && len(ping.Checkpoint) < 1<<10 {
+		kept := checkpoint.Kept{Received: time.Now().UTC(), Count: sealed.Count, Note: ping.Checkpoint}
+		if err := checkpoint.Keep(filepath.Join(l.Dir, CheckpointsFile), kept); err != nil {
+			l.Logger.Error("a checkpoint could not be kept", "error", err)
+		}
+	}
+}
+
+func (l *link) rekey(signed string) {
+	certificate, err := l.trusted(signed)
+	if err != nil {
+		l.conn.Close(err.Error())
+		return
+	}
+	l.certificate = certificate
+	l.verifier.Trust(certificate)
+	l.remember(certificate)
+}
+
+func (l *link) sendReceipt(entry journal.Entry) {
+	if entry.Fate != "" {
+		l.send(tunnel.Receipt{Receipt: l.receipt(entry)}, nil)
+	}
+}
+
+func (c *Connector) receipt(entry journal.Entry) string {
+	signed, err := statement.Receipt{
+		Site: c.identity.Site, Call: entry.Call, Journal: c.journal.ID(),
+		Fate: entry.Fate, Outcome: entry.Outcome, IssuedAt: statement.DateOf(entry.Ended),
+	}.Sign(c.key)
+	if err != nil {
+		panic(err) // the key was checked when it was read
+	}
+	return signed
+}

@@ -1,0 +1,117 @@
+package connector
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"sitehub/internal/rawjson"
+	"sitehub/internal/site/siteconfig"
+	"sitehub/internal/wire/mcpclient"
+)
+
+// restartWait is how long a call waits for a server that is coming back.
+const restartWait = 10 * time.Second
+
+// A server is one of the site's MCP servers, and the goroutine that keeps it up.
+type server struct {
+	name     string
+	settings siteconfig.Server
+	siteDir  string
+	network  *http.Transport // with the site's proxy and certificate authorities
+	logger   *slog.Logger
+	changed  func()
+	relist   chan struct{}
+	tried    chan struct{} // closed after the first attempt to list its tools
+
+	skipDiscovery bool
+
+	mu    sync.Mutex
+	state serverState
+	next  chan struct{} // closed when state changes
+}
+
+type serverState struct {
+	session *mcpclient.Session // nil while it is down
+	tools   []rawjson.Value    // kept while it is down, so that assistants' lists hold still
+	problem string
+}
+
+func (c *Connector) newServer(name string, settings siteconfig.Server) *server {
+	return &server{
+		name: name, settings: settings, siteDir: c.Dir, network: c.hub.Transport(),
+		logger: c.Logger.With("server", name), changed: func() { c.reconsider(nil) },
+		relist: make(chan struct{}, 1), tried: make(chan struct{}), next: make(chan struct{}),
+		state: serverState{problem: "it has not answered since it was started"},
+	}
+}
+
+func (s *server) status() serverState {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.state
+}
+
+// set is called only by supervise.
+func (s *server) set(state serverState) {
+	state.problem = rawjson.Prefix(state.problem, 300) // it can quote the server, and goes into every report
+	s.mu.Lock()
+	before := s.state
+	close(s.next)
+	s.state, s.next = state, make(chan struct{})
+	s.mu.Unlock()
+
+	sameTools := slices.EqualFunc(before.tools, state.tools, slices.Equal)
+	if state.problem != "" && state.problem != before.problem {
+		s.logger.Warn("the server is not working", "problem", state.problem)
+	} else if state.problem == "" && (before.problem != "" || !sameTools) {
+		s.logger.Info("the server is ready", "tools", len(state.tools), "protocol", state.session.Version())
+	}
+	if state.problem != before.problem || !sameTools {
+		s.changed()
+	}
+	select {
+	case <-s.tried:
+	default:
+		close(s.tried)
+	}
+}
+
+// recheck has the tools listed again soon.
+func (s *server) recheck() {
+	select {
+	case s.relist <- struct{}{}:
+	default:
+	}
+}
+
+// session returns the server's session. If it is down, a call waits for one attempt to bring it back.
+func (s *server) session(ctx context.Context) (*mcpclient.Session, error) {
+	var giveUp <-chan time.Time
+	for wasDown := false; ; {
+		s.mu.Lock()
+		state, next := s.state, s.next
+		s.mu.Unlock()
+		if state.session != nil && state.session.Context().Err() == nil {
+			return state.session, nil
+		}
+		if giveUp == nil {
+			giveUp = time.After(restartWait)
+		}
+		if !wasDown || state.session != nil {
+			wasDown = state.session == nil
+			s.recheck()
+			select {
+			case <-next:
+				continue
+			case <-giveUp:
+			case <-ctx.Done():
+			}
+		}
+		return nil, fmt.Errorf("%w: it is down (%s)", mcpclient.ErrUnsent, state.problem)
+	}
+}

@@ -1,0 +1,154 @@
+// Package sitepage is a site's own settings page: System Configuration,
+// Remote Management Hub, Hub Sign-In tab. It edits site.yaml.
+package sitepage
+
+import (
+	"crypto/rand"
+	"crypto/subtle"
+	"embed"
+	"errors"
+	"html/template"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/google/renameio/v2/maybe"
+
+	"sitehub/internal/glob"
+	"sitehub/internal/hubhttp"
+	"sitehub/internal/site/siteconfig"
+	"sitehub/internal/wire/statement"
+)
+
+//go:embed page.html page.css
+var files embed.FS
+
+var page = template.Must(template.New("page.html").Funcs(template.FuncMap{"same": glob.Same}).ParseFS(files, "page.html"))
+
+// blankEntries are offered for adding to the Role Map.
+const blankEntries = 2
+
+// Page serves the settings of the site in one folder to one browser.
+type Page struct {
+	Dir, Label, Hub string
+
+	mu      sync.Mutex
+	link    string // the one-time secret, until it is used
+	session string
+}
+
+// Link returns the path that opens the page, once.
+func (p *Page) Link() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.link = rand.Text()
+	return "/open/" + p.link
+}
+
+// Handler serves the page to this machine only.
+func (p *Page) Handler() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /page.css", http.FileServerFS(files))
+	mux.HandleFunc("GET /open/{secret}", p.open)
+	// The session is in the path, not a cookie: cookies go to every port of localhost.
+	mux.HandleFunc("/settings/{session}", p.settings)
+	guarded := http.NewCrossOriginProtection().Handler(mux)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !hubhttp.IsLoopback((&url.URL{Host: r.Host}).Hostname()) {
+			http.Error(w, "This page is served only as localhost.", http.StatusForbidden)
+			return
+		}
+		w.Header().Set("Content-Security-Policy", "default-src 'none'; style-src 'self'; form-action 'self'; frame-ancestors 'none'")
+		w.Header().Set("Referrer-Policy", "same-origin")
+		w.Header().Set("Cache-Control", "no-store")
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		guarded.ServeHTTP(w, r)
+	})
+}
+
+func matches(given, secret string) bool {
+	return secret != "" && subtle.ConstantTimeCompare([]byte(given), []byte(secret)) == 1
+}
+
+const usedUp = "This link has been used or is not this page's. Run `site settings` for a new one."
+
+func (p *Page) open(w http.ResponseWriter, r *http.Request) {
+	if !matches(r.PathValue("secret"), p.link) {
+		http.Error(w, usedUp, http.StatusForbidden)
+		return
+	}
+	p.link, p.session = "", rand.Text()
+	http.Redirect(w, r, "/settings/"+p.session, http.StatusSeeOther)
+}
+
+type view struct {
+	*Page
+	siteconfig.HubSignIn
+	SiteRoles []string
+	Version   string // of the file shown, so that Apply cannot undo an edit made meanwhile
+	Problem   string
+	Applied   bool
+}
+
+func (p *Page) settings(w http.ResponseWriter, r *http.Request) {
+	if !matches(r.PathValue("session"), p.session) {
+		http.Error(w, usedUp, http.StatusForbidden)
+		return
+	}
+	v := view{Page: p, Applied: r.Method == http.MethodGet && r.URL.Query().Has("applied")}
+	path := filepath.Join(p.Dir, siteconfig.FileName)
+	text, err := os.ReadFile(path)
+	var config *siteconfig.Config
+	if err == nil {
+		config, err = siteconfig.Parse(text)
+	}
+	if err == nil {
+		v.HubSignIn, v.SiteRoles, v.Version = config.HubSignIn, config.SiteRoleNames(), statement.Digest(text)
+		if r.Method == http.MethodPost {
+			if err = v.apply(r, path, text); err == nil {
+				http.Redirect(w, r, r.URL.Path+"?applied", http.StatusSeeOther)
+				return
+			}
+		}
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	if err != nil {
+		v.Problem = "site.yaml: " + err.Error()
+		w.WriteHeader(http.StatusUnprocessableEntity)
+	}
+	v.RoleMap = append(v.RoleMap, make([]siteconfig.RoleMapEntry, blankEntries)...)
+	_ = page.Execute(w, v) // only a browser that has left makes it fail
+}
+
+// apply saves the form. If it cannot, the view keeps what was typed.
+func (v *view) apply(r *http.Request, path string, text []byte) error {
+	if err := r.ParseForm(); err != nil {
+		return err
+	}
+	form := r.PostForm
+	if form.Get("version") != v.Version {
+		return errors.New("it was changed after this page was opened. Nothing was applied; these are the settings now")
+	}
+	v.HubSignIn = siteconfig.HubSignIn{
+		UseHub: form.Has("useHub"), AcceptMCPCalls: form.Has("acceptMcpCalls"), RequireClientConfirmation: form.Has("requireClientConfirmation"),
+	}
+	for i, hubRole := range form["hubRole"][:min(len(form["hubRole"]), len(form["siteRole"]))] {
+		if hubRole = strings.TrimSpace(hubRole); hubRole != "" {
+			v.RoleMap = append(v.RoleMap, siteconfig.RoleMapEntry{HubRole: hubRole, SiteRole: form["siteRole"][i]})
+		}
+	}
+	for line := range strings.Lines(form.Get("disabledUsers")) {
+		if name := strings.TrimSpace(line); name != "" {
+			v.DisabledUsers = append(v.DisabledUsers, name)
+		}
+	}
+	edited, err := siteconfig.WithSignIn(text, v.HubSignIn)
+	if err != nil {
+		return err
+	}
+	return maybe.WriteFile(path, edited, 0o600)
+}
