@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -162,7 +161,6 @@ func TestSilenceAtAQuestion(t *testing.T) {
 		w.inEveryPairing("after the Request Timeout the hub cancels "+tool+", and a late yes changes nothing", sites, func(t *testing.T, p pairing) {
 			t.Parallel()
 			result, door := p.try("ana", tool, func(*mcp.ElicitParams) string {
-				time.Sleep(time.Second) // there is no use in reading the log sooner
 				rig.Eventually(t, "the hub has ended the call", func() bool { return p.hasEnded(tool) })
 				return yes
 			})

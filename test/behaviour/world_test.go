@@ -7,8 +7,6 @@ package behaviour
 
 import (
 	"context"
-	"flag"
-	"log"
 	"log/slog"
 	"net/http"
 	"os"
@@ -33,10 +31,6 @@ func TestMain(m *testing.M) {
 	if os.Getenv(asStdioServer) != "" {
 		_ = newAsker(true).Run(context.Background(), &mcp.StdioTransport{}) // until its connector goes
 		return
-	}
-	// The rules about time only wait, so the default of one test to a core would queue them.
-	if err := flag.Set("test.parallel", "8"); err != nil {
-		log.Fatal(err)
 	}
 	m.Run()
 }

@@ -69,7 +69,7 @@ func (s *stage) command(service string, instead ...string) *exec.Cmd {
 	if instead == nil {
 		instead = spec.Command
 	}
-	hub := rig.Command(s.t, "hub")
+	hub := rig.Command(s.t, "hub", "serve")
 	command := exec.Command("sh", "-c", `exec "$@"`, "sh") // so that the program is looked up in the new PATH
 	for _, word := range instead {
 		command.Args = append(command.Args, move(word))

@@ -1,7 +1,3 @@
-//go:build !race
-
-// Under the race detector a busy machine cannot read 64 MiB of JSON before the first call times out.
-
 package faults
 
 import (
@@ -14,6 +10,7 @@ import (
 
 func TestASiteThatNeverReadsIsHeldTo64MiB(t *testing.T) {
 	t.Parallel()
+	rig.WithoutRace(t) // under it, a busy machine cannot read 64 MiB of JSON before the first call times out
 	s := newStage(t, 2)
 	deaf, text := s.sites[0], strings.Repeat("x", 4*mebibyte-1024)
 	deaf.Set(rig.Deaf)

@@ -3,8 +3,6 @@ package field
 import (
 	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
@@ -17,22 +15,11 @@ func TestIdleConnectorStaysUnder25MB(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("resident memory is measured on Linux")
 	}
-	// Always without the race detector, which takes more than the connector does.
-	dir, err := rig.Cached("lean", func(dir string) error {
-		build := exec.Command("go", "build", "-o", dir, "./cmd/site")
-		build.Dir = rig.Root()
-		return build.Run()
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	rig.WithoutRace(t) // it takes more memory than the connector does
 	server := rig.NewScripted(t, rig.Older)
 	server.Tool("status", rig.Reads, rig.Says("ok"))
 	server.Tool("read_log", rig.Reads, rig.Says(strings.Repeat("x", 5e6)))
-	hub := rig.NewHub(t)
-	site, ana := hub.Join("lab", server.Settings()), hub.Assistant("ana")
-	site.Process = rig.Start(t, exec.Command(filepath.Join(dir, "site"), "run", "--dir", site.Dir))
-	site.AwaitConnected()
+	site, ana := lab(t, server.Settings())
 	megabytes := func() float64 {
 		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", site.PID()))
 		_, resident, _ := strings.Cut(string(status), "VmRSS:")

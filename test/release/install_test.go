@@ -14,6 +14,15 @@ import (
 	"sitehub/test/rig"
 )
 
+// onlyInCI skips the test elsewhere, where a release's build flags would have every dependency compiled again.
+func onlyInCI(t *testing.T) {
+	t.Helper()
+	if os.Getenv("CI") == "" {
+		t.Skip("this test builds a release; set CI=1 to run it")
+	}
+	t.Parallel()
+}
+
 // goCommand runs in the source tree. It builds as a release does, so that the
 // tests compile everything once between them.
 func goCommand(t *testing.T, env []string, args ...string) {
@@ -48,6 +57,7 @@ func checkPrograms(t *testing.T, dir string) {
 }
 
 func TestTheArchiveInstalls(t *testing.T) {
+	onlyInCI(t)
 	out, name := t.TempDir(), fmt.Sprintf("sitehub_%s_%s_%s", version.Number, runtime.GOOS, runtime.GOARCH)
 	goCommand(t, nil, "run", "./internal/release", "--out", out, "--platforms", runtime.GOOS+"/"+runtime.GOARCH)
 	archive := name + ".tar.gz"
@@ -66,6 +76,7 @@ func TestTheArchiveInstalls(t *testing.T) {
 }
 
 func TestGoInstallWorks(t *testing.T) {
+	onlyInCI(t)
 	dir := t.TempDir()
 	goCommand(t, []string{"GOBIN=" + dir}, "install", "./cmd/...")
 	checkPrograms(t, dir)

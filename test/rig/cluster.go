@@ -55,7 +55,7 @@ func NewClusterOn(t testing.TB, store string, nodes int, flags ...string) *Hub {
 	}
 	h.startProxy()
 	h.Start()
-	h.Apply(Fleet)
+	h.applyFleet()
 	return h
 }
 

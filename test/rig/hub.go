@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"testing"
 
 	"sitehub/events"
+	"sitehub/internal/hub/admin"
 	"sitehub/internal/rawjson"
 	"sitehub/internal/testkit/pgtest"
 )
@@ -45,7 +47,7 @@ func NewHub(t testing.TB, flags ...string) *Hub {
 	h := &Hub{T: t, Dir: filepath.Join(t.TempDir(), "hub"), address: FreeAddress(t), flags: flags}
 	h.URL = "http://" + h.address
 	h.Start()
-	h.Apply(Fleet)
+	h.applyFleet()
 	return h
 }
 
@@ -103,10 +105,16 @@ func (h *Hub) Apply(fleet string) string {
 	return Must(h.T, command)
 }
 
+// applyFleet is Apply(Fleet) without the cost of a process.
+func (h *Hub) applyFleet() {
+	h.T.Helper()
+	request[admin.Changes](h, http.MethodPost, "/fleet", []byte(Fleet))
+}
+
 // Token creates a token.
 func (h *Hub) Token(person string, access events.Access) string {
 	h.T.Helper()
-	return h.Do("token", "create", person, "--access", string(access))
+	return API[admin.Issued](h, http.MethodPost, "/tokens", admin.TokenRequest{Person: person, Access: access}).Secret
 }
 
 // Event is a line of replay events.

@@ -6,13 +6,14 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
+	"flag"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime/debug"
+	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -23,6 +24,15 @@ import (
 
 // Patience is how long a test waits for something that should happen at once.
 const Patience = 60 * time.Second
+
+// These tests mostly wait for other processes, so the default of one test to a
+// core would leave the cores idle. A -parallel on the command line still wins.
+func init() {
+	testing.Init()
+	if err := flag.Set("test.parallel", strconv.Itoa(max(8, runtime.GOMAXPROCS(0)))); err != nil {
+		panic(err)
+	}
+}
 
 // Root returns the top of the source tree.
 var Root = sync.OnceValue(func() string {
@@ -48,30 +58,13 @@ func Cached(name string, fill func(dir string) error) (string, error) {
 	return dir, fill(dir)
 }
 
-// build makes the programs, with the race detector if the test has it.
-var build = sync.OnceValues(func() (string, error) {
-	// Looking at the sources tells go test that its cached result depends on them.
-	for _, dir := range []string{"actors", "cmd", "docs", "events", "internal", "projections"} {
-		_ = filepath.WalkDir(filepath.Join(Root(), dir), func(path string, _ fs.DirEntry, _ error) error {
-			_, err := os.Stat(path)
-			return err
-		})
-	}
-	info, _ := debug.ReadBuildInfo()
-	race := fmt.Sprint("-race=", slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}))
-	return Cached("bin"+race, func(dir string) error {
-		command := exec.Command("go", "build", race, "-ldflags=-w", "-o", dir, "./cmd/...")
-		command.Dir = Root()
-		if output, err := command.CombinedOutput(); err != nil {
-			return fmt.Errorf("%w\n%s", err, output)
-		}
-		return nil
-	})
-})
-
 // Command returns a command for hub, site or replay, free of the settings of whoever runs the tests.
 func Command(t testing.TB, program string, args ...string) *exec.Cmd {
 	t.Helper()
+	build := plainPrograms
+	if keepsRunning(args) && detectsRaces(t) {
+		build = racePrograms
+	}
 	dir, err := build()
 	if err != nil {
 		t.Fatal(err)
@@ -120,7 +113,7 @@ func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), Patience)
 	defer cancel()
-	for pause := 5 * time.Millisecond; !holds(); pause = min(2*pause, 200*time.Millisecond) {
+	for pause := 5 * time.Millisecond; !holds(); pause = min(2*pause, 100*time.Millisecond) {
 		select {
 		case <-time.After(pause):
 		case <-ctx.Done():

@@ -79,8 +79,13 @@ func (s *Site) Edit(settings string) { WriteFile(s.Hub.T, filepath.Join(s.Dir, "
 // API makes a request of the admin API that should succeed. It is quicker than a command.
 func API[Answer, Body any](h *Hub, method, path string, body Body) Answer {
 	h.T.Helper()
+	return request[Answer](h, method, path, rawjson.Encode(body))
+}
+
+func request[Answer any](h *Hub, method, path string, body []byte) Answer {
+	h.T.Helper()
 	client := &hubhttp.Client{URL: h.URL, Token: h.AdminToken(), HTTP: http.DefaultClient}
-	answer, err := hubhttp.Call[Answer](h.T.Context(), client, method, admin.Prefix+path, rawjson.Encode(body))
+	answer, err := hubhttp.Call[Answer](h.T.Context(), client, method, admin.Prefix+path, body)
 	if err != nil {
 		h.T.Fatalf("%s %s: %v", method, path, err)
 	}
