@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"sitehub/events"
 	"sitehub/test/rig"
@@ -54,23 +53,14 @@ func TestSiteRules(t *testing.T) {
 	}
 }
 
-func TestEditOfSiteYAMLIsReportedWithinTwoSeconds(t *testing.T) {
+// How soon it is reported is tested in the connector's package, on a fake clock.
+func TestEditOfSiteYAMLIsReported(t *testing.T) {
 	t.Parallel()
 	site, _ := lab(t, rig.SampleServer+rig.MapOperators)
-	quickest := time.Hour
-	for attempt := 0; attempt < 10 && quickest > 2*time.Second; attempt++ { // a busy machine can spoil an attempt
-		settings, accept := "hubSignIn: {acceptMcpCalls: false}", attempt%2 == 1
-		if accept {
-			settings = rig.MapOperators
-		}
-		began := time.Now()
-		site.Edit(rig.SampleServer + settings)
-		rig.Eventually(t, "the hub has the report", func() bool { return site.View().Report.AcceptMCPCalls == accept })
-		quickest = min(quickest, time.Since(began))
-	}
-	if t.Log("reported in", quickest); quickest > 2*time.Second {
-		t.Error("that is too slow")
-	}
+	site.Edit(rig.SampleServer + "hubSignIn: {acceptMcpCalls: false}")
+	rig.Eventually(t, "the hub knows that the site takes no calls", func() bool { return !site.View().Report.AcceptMCPCalls })
+	site.Edit(rig.SampleServer + rig.MapOperators)
+	rig.Eventually(t, "the hub knows that it takes them again", func() bool { return site.View().Report.AcceptMCPCalls })
 }
 
 func TestBrokenEditIsLoggedAndTheLastGoodSettingsStay(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"sitehub/events"
 	"sitehub/internal/rawjson"
 	"sitehub/internal/wire/mcpclient"
+	"sitehub/internal/wire/mcpwire"
 	"sitehub/test/rig"
 )
 
@@ -96,30 +97,41 @@ func TestFiveToolsAtTwoPerPageAreAllListed(t *testing.T) {
 	}
 }
 
+// A noticeWatcher is a transport that sees the hub open an assistant's stream of notices.
+type noticeWatcher struct {
+	http.Transport
+	open atomic.Bool
+}
+
+func (w *noticeWatcher) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := w.Transport.RoundTrip(request)
+	if err == nil && (request.Method == http.MethodGet || request.Header.Get(mcpwire.HeaderMethod) == mcpwire.MethodListen) {
+		w.open.Store(true)
+	}
+	return response, err
+}
+
 func TestEditedDescriptionIsReportedAndAssistantsAreTold(t *testing.T) {
 	t.Parallel()
 	inBothEras(t, func(t *testing.T, era rig.Era) {
 		server := rig.NewScripted(t, era)
 		server.Tool("status", rig.Reads, rig.Says("ok"))
 		hub := rig.NewHub(t)
-		site := hub.NewSite("lab", server.Settings())
+		hub.NewSite("lab", server.Settings())
 		var told atomic.Bool
 		options := mcpclient.Options{Logger: slog.New(slog.DiscardHandler), SkipDiscovery: era == rig.Older, ToolsChanged: func() { told.Store(true) }}
-		session, err := mcpclient.ConnectHTTP(t.Context(), &http.Transport{}, hub.URL+"/mcp", http.Header{"Authorization": {"Bearer " + hub.Token("ana", events.ReadOnly)}}, options)
+		authorization := http.Header{"Authorization": {"Bearer " + hub.Token("ana", events.ReadOnly)}}
+		var transport noticeWatcher
+		session, err := mcpclient.ConnectHTTP(t.Context(), &transport, hub.URL+"/mcp", authorization, options)
 		if err != nil {
 			t.Fatal(err)
 		}
 		defer session.Close()
+		rig.Eventually(t, "the stream of notices is open", transport.open.Load)
 
-		edition := 0
-		rig.Eventually(t, "the assistant is told", func() bool { // an edit can come before its stream is open
-			toolset := site.View().Report.Toolset
-			edition++
-			server.Define(fmt.Sprintf(`{"name":"status","description":"Edition %d.","inputSchema":{},"annotations":%s}`, edition, rig.Reads), rig.Says("ok"))
-			rig.Eventually(t, "there is a new report", func() bool { return site.View().Report.Toolset != toolset })
-			return told.Load()
-		})
-		rig.Contains(t, listed(t, session)["status"].Text("description"), fmt.Sprintf("Edition %d.", edition))
+		server.Define(`{"name":"status","description":"Edited.","inputSchema":{},"annotations":`+rig.Reads+`}`, rig.Says("ok"))
+		rig.Eventually(t, "the assistant is told", told.Load)
+		rig.Contains(t, listed(t, session)["status"].Text("description"), "Edited.")
 	})
 }
 

@@ -3,6 +3,7 @@ package interop
 import (
 	"bytes"
 	"cmp"
+	_ "embed"
 	"io"
 	"log"
 	"maps"
@@ -27,8 +28,10 @@ import (
 	"sitehub/test/rig"
 )
 
-// attempts allows for a busy machine: some checks wait only half a second for an answer.
-const attempts = 5
+// patience is loaded ahead of the suite, which on its own fails an answer that takes half a second.
+//
+//go:embed patience.mjs
+var patience string
 
 // TestConformance runs every server scenario. A check may fail, or warn, only
 // if docs/conformance.md lists it, and that page may list nothing that passes.
@@ -36,6 +39,7 @@ func TestConformance(t *testing.T) {
 	t.Parallel()
 	suite := npmProgram(t, "conformance", "server")
 	suite[0] = node24(t)
+	suite = slices.Insert(suite, 1, "--import", rig.WriteFile(t, filepath.Join(t.TempDir(), "patience.mjs"), patience))
 	hub := rig.NewHub(t)
 	hub.NewSite("lab", conformanceServer(t).Settings())
 	suite = append(suite, "--url", gateway(t, hub, "lab")+"/mcp")
@@ -47,9 +51,6 @@ func TestConformance(t *testing.T) {
 		passed, checks := 0, 0
 		for _, scenario := range slices.Sorted(maps.Keys(scenarios)) {
 			results := scenarios[scenario]
-			for attempt := 1; attempt < attempts && len(unexpected(scenario, results, listed)) > 0; attempt++ {
-				results = runSuite(t, suite, "--spec-version", revision, "--scenario", scenario)[scenario]
-			}
 			for _, c := range unexpected(scenario, results, listed) {
 				t.Errorf("%s %s:%s: %s: %s", revision, scenario, c.ID, c.Status, c.Message)
 			}

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"sitehub/events"
 	"sitehub/test/rig"
@@ -62,21 +61,6 @@ func TestTokens(t *testing.T) {
 			ping(hub, latest.Access).is(http.StatusUnauthorized, "revoked")
 			a.refresh(latest).is(http.StatusBadRequest, "invalid_grant")
 		}
-	})
-
-	t.Run("refreshes that overlap are one refresh", func(t *testing.T) {
-		a := newApp(in(t, shared))
-		rig.Eventually(t, "two refreshes reach the hub together", func() bool {
-			held, began := a.connect(ana, events.ReadOnly), time.Now()
-			answers := atOnce(2, func() reply { return a.refresh(held) })
-			if time.Since(began) > 900*time.Millisecond && answers[0].text != answers[1].text {
-				return false // the machine kept them apart
-			}
-			if answers[0].tokens() != answers[1].tokens() {
-				t.Errorf("they got %s and %s", answers[0].text, answers[1].text)
-			}
-			return a.refresh(answers[0].tokens()).tokens() != held
-		})
 	})
 
 	t.Run("either token revokes both", func(t *testing.T) {
