@@ -9,6 +9,7 @@ import (
 
 	"sitehub/internal/cli"
 	"sitehub/internal/hub/admin"
+	"sitehub/internal/hub/manage"
 	"sitehub/internal/hub/node"
 	"sitehub/internal/keyring"
 	"sitehub/internal/rawjson"
@@ -31,11 +32,11 @@ type licenseIssue struct {
 }
 
 func (c *licenseIssue) Run(hub *commands) error {
-	license := statement.License{ID: admin.NewID(), IssuedAt: statement.DateOf(time.Now()), Sites: c.Sites}
+	license := statement.License{ID: manage.NewID(), IssuedAt: statement.DateOf(time.Now()), Sites: c.Sites}
 	if c.CheckInURL != "" {
 		license.CheckInURL, license.IntervalSeconds, license.GraceSeconds = c.CheckInURL, int(c.Interval.Seconds()), int(c.Grace.Seconds())
 	}
-	if err := admin.CheckLicense(license); err != nil {
+	if err := manage.CheckLicense(license); err != nil {
 		return cli.UsageError(err.Error())
 	}
 	if c.Key == "" {

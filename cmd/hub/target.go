@@ -13,6 +13,7 @@ import (
 
 	"sitehub/internal/cli"
 	"sitehub/internal/hub/admin"
+	"sitehub/internal/hub/manage"
 	"sitehub/internal/hub/node"
 	"sitehub/internal/hubhttp"
 	"sitehub/internal/rawjson"
@@ -67,7 +68,7 @@ func (t *target) hub() (*hubhttp.Client, error) {
 // of one for /mcp, which may be in the environment for `hub call`.
 func (t *target) api() (*hubhttp.Client, error) {
 	client, err := t.hub()
-	if err == nil && t.Data != "" && (client.Token == "" || strings.HasPrefix(client.Token, admin.TokenPrefix)) {
+	if err == nil && t.Data != "" && (client.Token == "" || strings.HasPrefix(client.Token, manage.TokenPrefix)) {
 		client.Token, err = t.readData(node.AdminTokenFile)
 	}
 	if err == nil && client.Token == "" {

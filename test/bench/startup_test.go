@@ -15,6 +15,7 @@ import (
 	"sitehub/events"
 	"sitehub/internal/hub/admin"
 	"sitehub/internal/hub/ledger"
+	"sitehub/internal/hub/manage"
 	"sitehub/internal/hub/stores"
 	"sitehub/internal/wire/statement"
 	"sitehub/projections"
@@ -70,7 +71,7 @@ func addHistory(b *testing.B, dataDir string) {
 		b.Fatal(err)
 	}
 	defer book.Close()
-	past := history{log: book.Log, run: admin.NewID()}
+	past := history{log: book.Log, run: manage.NewID()}
 	var sites []*projections.Site
 	book.View(func(s *projections.State) { sites, past.person = slices.Collect(s.Sites("")), s.Person("ana").Ref })
 

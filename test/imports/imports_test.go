@@ -20,6 +20,7 @@ func TestImportsRunOneWay(t *testing.T) {
 		"./events/...":              "sitehub/projections sitehub/actors " + fronts,
 		"./projections/...":         "sitehub/actors sitehub/internal/hub/ledger " + fronts + " " + actorsLib + " " + drivers,
 		"./actors/...":              fronts,
+		"./internal/hub/manage":     "sitehub/actors sitehub/internal/hubhttp " + fronts,
 		"./internal/wire/tunnel":    "sitehub/events sitehub/projections sitehub/actors sitehub/internal/wire/statement sitehub/internal/site/connector " + fronts,
 		"./internal/wire/statement": "sitehub/events sitehub/projections sitehub/actors sitehub/internal/wire/tunnel sitehub/internal/site/connector " + fronts,
 		"./cmd/site":                "sitehub/events/ sitehub/actors " + actorsLib + " " + drivers,
@@ -32,6 +33,33 @@ func TestImportsRunOneWay(t *testing.T) {
 					t.Errorf("%s depends on %s", pattern, dependency)
 				}
 			}
+		}
+	}
+}
+
+func TestTheHubAndTheSiteShareOnlyTheWire(t *testing.T) {
+	const hub, site, wire = "sitehub/internal/hub/", "sitehub/internal/site/", "sitehub/internal/wire/"
+	forbidden := map[string][]string{hub: {site}, site: {hub}, wire: {hub, site}}
+	for line := range strings.Lines(goList(t, "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./internal/...")) {
+		user, dependencies, _ := strings.Cut(line, " ")
+		if user == hub+"demo" { // It runs connectors in the hub's process.
+			continue
+		}
+		for side, others := range forbidden {
+			for _, other := range others {
+				if strings.HasPrefix(user, side) && strings.Contains(dependencies, other) {
+					t.Errorf("%s depends on a package under %s", user, other)
+				}
+			}
+		}
+	}
+}
+
+// Only direct imports can be checked, because the library that verifies a licence links net/http.
+func TestAdminDecisionsKnowNoHTTP(t *testing.T) {
+	for imported := range strings.FieldsSeq(goList(t, "-f", `{{join .Imports " "}}`, "./internal/hub/manage/...")) {
+		if strings.HasPrefix(imported, "net/http") {
+			t.Errorf("package manage imports %s", imported)
 		}
 	}
 }

@@ -1,3 +1,5 @@
+// Package admin is the JSON API for administrators: who may use each route, the
+// views that it shares with the console, and the way to package manage's decisions.
 package admin
 
 import (
@@ -11,10 +13,9 @@ import (
 
 	"sitehub/actors"
 	"sitehub/events"
-	"sitehub/internal/audit/summary"
 	"sitehub/internal/hub/ledger"
+	"sitehub/internal/hub/manage"
 	"sitehub/internal/hubhttp"
-	"sitehub/internal/keyring"
 	"sitehub/internal/rawjson"
 	"sitehub/projections"
 )
@@ -22,41 +23,14 @@ import (
 // Prefix starts the path of every route of the API.
 const Prefix = "/api/v1"
 
-// Admin is what the API and the console change the hub through.
+// Admin serves the API of one node.
 type Admin struct {
-	Ledger        *ledger.Ledger
+	manage.Hub
 	Actors        *actors.System
-	Keys          *keyring.Ring
 	LicenseIssuer ed25519.PublicKey
-	Run           string // of this node
 	Logger        *slog.Logger
 	// Checkpoint seals what is new and returns the checkpoint.
 	Checkpoint func() (string, error)
-}
-
-// Changes says what a request did, a line for each event.
-type Changes struct {
-	Changes []string `json:"changes"`
-}
-
-func changesOf(facts []events.Body) (c Changes) {
-	for _, fact := range facts {
-		switch e := fact.(type) {
-		case events.TokenRevoked:
-			c.Changes = append(c.Changes, "revoke token "+e.Token)
-		case events.InvitationRevoked:
-			c.Changes = append(c.Changes, "revoke invitation "+e.Invitation)
-		default:
-			c.Changes = append(c.Changes, summary.Of(fact))
-		}
-	}
-	return c
-}
-
-// Change puts a decision into effect on a stream.
-func (a *Admin) Change(stream string, by events.Cause, decide ledger.Decision) (Changes, error) {
-	facts, err := a.Ledger.Change(stream, by, decide)
-	return changesOf(facts), err
 }
 
 // A Request is one to the API by someone who may make it.
@@ -128,7 +102,7 @@ func Respond[Answer any](a *Admin, w http.ResponseWriter, answer Answer, err err
 		_, _ = w.Write(append(rawjson.Encode(answer), '\n')) // there is nobody left to tell
 		return
 	}
-	failure, expected := errors.AsType[*hubhttp.Problem](err)
+	failure, expected := ProblemOf(err)
 	if !expected {
 		a.Logger.Error("a request to the API failed", "error", err)
 		failure = &hubhttp.Problem{Status: http.StatusServiceUnavailable, Message: "the hub could not do it; its log says why"}

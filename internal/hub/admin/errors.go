@@ -1,15 +1,30 @@
 package admin
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
-	"strings"
-	"unicode"
-	"unicode/utf8"
 
+	"sitehub/internal/hub/manage"
 	"sitehub/internal/hubhttp"
 )
+
+var statuses = map[manage.Kind]int{
+	manage.Invalid:   http.StatusBadRequest,
+	manage.NotFound:  http.StatusNotFound,
+	manage.Conflict:  http.StatusConflict,
+	manage.Forbidden: http.StatusForbidden,
+	manage.TooOften:  http.StatusTooManyRequests,
+}
+
+// ProblemOf returns the status and message to answer an error with. An error
+// that is not expected is a failure of the hub, whose words belong in its log.
+func ProblemOf(err error) (_ *hubhttp.Problem, expected bool) {
+	if refusal, ok := errors.AsType[*manage.Error](err); ok {
+		return &hubhttp.Problem{Status: statuses[refusal.Kind], Message: refusal.Message}, true
+	}
+	return errors.AsType[*hubhttp.Problem](err)
+}
 
 func problem(status int, format string, args ...any) error {
 	return &hubhttp.Problem{Status: status, Message: fmt.Sprintf(format, args...)}
@@ -21,37 +36,4 @@ func invalid(format string, args ...any) error {
 
 func missing(kind, name string) error {
 	return problem(http.StatusNotFound, "there is no %s %.100q", kind, name)
-}
-
-func taken(kind, name string) error {
-	return problem(http.StatusConflict, "there is already a %s %q", kind, name)
-}
-
-var dnsLabel = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
-
-// checkLabel takes a label that is already in lower case.
-func checkLabel(label string) error {
-	if label == "" {
-		return invalid("a site has no label")
-	} else if !dnsLabel.MatchString(label) {
-		return invalid("%.100q is not a valid label: use 1 to 63 letters, digits and dashes, with no dash at either end", label)
-	}
-	return nil
-}
-
-const maxName = 100
-
-// checkName is for names that people will read and type.
-func checkName(kind, name string) error {
-	switch {
-	case strings.Trim(name, ".") == "":
-		return invalid("a %s is empty", kind)
-	case utf8.RuneCountInString(name) > maxName:
-		return invalid("the %s %.30q… is past the limit of %d characters", kind, name, maxName)
-	case strings.ContainsFunc(name, func(r rune) bool {
-		return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) || r == utf8.RuneError
-	}):
-		return invalid("the %s %q holds a control character or broken text", kind, name)
-	}
-	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"sitehub/events"
 	"sitehub/internal/hub/jobstore"
 	"sitehub/internal/hub/ledger"
+	"sitehub/internal/hub/manage"
 	"sitehub/internal/rawjson"
 	"sitehub/projections"
 )
@@ -19,7 +20,7 @@ import (
 // JobAndToolRoutes returns the handlers for jobs and the catalog by their ServeMux pattern.
 func (a *Admin) JobAndToolRoutes() map[string]http.Handler {
 	approval := Handle(a, func(r Request) (Changes, error) {
-		return a.Change(events.Catalog, r.Caller.Cause(), SetApproval(r.PathValue("id"), r.Method == http.MethodPut))
+		return a.Change(events.Catalog, r.Caller.Cause(), manage.SetApproval(r.PathValue("id"), r.Method == http.MethodPut))
 	})
 	return map[string]http.Handler{
 		"GET /api/v1/jobs": Handle(a, func(r Request) ([]JobView, error) { return a.Jobs(r.Context()) }, events.Operator, events.Auditor),

@@ -7,6 +7,7 @@ import (
 
 	"sitehub/events"
 	"sitehub/internal/hub/ledger"
+	"sitehub/internal/hub/manage"
 	"sitehub/internal/rawjson"
 	"sitehub/internal/wire/tunnel"
 	"sitehub/internal/yamlfile"
@@ -19,60 +20,62 @@ func (a *Admin) Routes() map[string]http.Handler {
 	name := func(r Request) string { return r.PathValue("name") }
 	tag := func(r Request) string { return r.PathValue("tag") }
 	on := func(r Request) bool { return r.Method == http.MethodPut }
-	siteTag := a.change(func(r Request) ledger.Decision { return SetSiteTag(label(r), tag(r), on(r)) })
-	grant := a.change(func(r Request) ledger.Decision { return SetGrant(name(r), tag(r), on(r)) })
+	siteTag := a.change(func(r Request) ledger.Decision { return manage.SetSiteTag(label(r), tag(r), on(r)) })
+	grant := a.change(func(r Request) ledger.Decision { return manage.SetGrant(name(r), tag(r), on(r)) })
 
 	return map[string]http.Handler{
-		"GET /api/v1/fleet":  view(a, Export),
+		"GET /api/v1/fleet":  view(a, manage.Export),
 		"POST /api/v1/fleet": handleUpTo(a, MaxFleetBytes, a.applyFleet),
 
-		"GET /api/v1/settings":   view(a, func(s *projections.State) *Settings { return settingsOf(s.Settings) }),
-		"PATCH /api/v1/settings": changeBy(a, func(_ Request, s Settings) ledger.Decision { return Apply(Fleet{Settings: &s}) }),
+		"GET /api/v1/settings":   view(a, manage.ExportSettings),
+		"PATCH /api/v1/settings": changeBy(a, func(_ Request, s Settings) ledger.Decision { return manage.Apply(Fleet{Settings: &s}) }),
 
 		"GET /api/v1/sites":  view(a, viewSites),
-		"POST /api/v1/sites": changeBy(a, func(_ Request, e SiteEntry) ledger.Decision { return AddSite(e) }),
+		"POST /api/v1/sites": changeBy(a, func(_ Request, e SiteEntry) ledger.Decision { return manage.AddSite(e) }),
 		"GET /api/v1/sites/{label}": query(a, func(s *projections.State, r Request) (SiteDetail, error) {
 			return viewSiteDetail(s, label(r))
 		}),
 		"PATCH /api/v1/sites/{label}": changeBy(a, func(r Request, e SiteEntry) ledger.Decision {
 			e.Label = label(r)
-			return ChangeSite(e)
+			return manage.ChangeSite(e)
 		}),
-		"DELETE /api/v1/sites/{label}":            a.change(func(r Request) ledger.Decision { return RemoveSite(label(r)) }),
+		"DELETE /api/v1/sites/{label}":            a.change(func(r Request) ledger.Decision { return manage.RemoveSite(label(r)) }),
 		"PUT /api/v1/sites/{label}/tags/{tag}":    siteTag,
 		"DELETE /api/v1/sites/{label}/tags/{tag}": siteTag,
 
 		"GET /api/v1/tags":          view(a, ViewTags),
-		"POST /api/v1/tags":         changeBy(a, func(_ Request, t TagView) ledger.Decision { return AddTag(t.Name) }),
-		"DELETE /api/v1/tags/{tag}": a.change(func(r Request) ledger.Decision { return RemoveTag(tag(r)) }),
+		"POST /api/v1/tags":         changeBy(a, func(_ Request, t TagView) ledger.Decision { return manage.AddTag(t.Name) }),
+		"DELETE /api/v1/tags/{tag}": a.change(func(r Request) ledger.Decision { return manage.RemoveTag(tag(r)) }),
 
-		"GET /api/v1/roles":                        view(a, exportRoles),
-		"POST /api/v1/roles":                       changeBy(a, func(_ Request, e RoleEntry) ledger.Decision { return AddRole(e) }),
-		"DELETE /api/v1/roles/{name}":              a.change(func(r Request) ledger.Decision { return RemoveRole(name(r)) }),
+		"GET /api/v1/roles":                        view(a, manage.ExportRoles),
+		"POST /api/v1/roles":                       changeBy(a, func(_ Request, e RoleEntry) ledger.Decision { return manage.AddRole(e) }),
+		"DELETE /api/v1/roles/{name}":              a.change(func(r Request) ledger.Decision { return manage.RemoveRole(name(r)) }),
 		"PUT /api/v1/roles/{name}/grants/{tag}":    grant,
 		"DELETE /api/v1/roles/{name}/grants/{tag}": grant,
 
-		"GET /api/v1/people":  view(a, exportPeople),
-		"POST /api/v1/people": changeBy(a, func(_ Request, e PersonEntry) ledger.Decision { return AddPerson(e) }),
+		"GET /api/v1/people":  view(a, manage.ExportPeople),
+		"POST /api/v1/people": changeBy(a, func(_ Request, e PersonEntry) ledger.Decision { return manage.AddPerson(e) }),
 		"PATCH /api/v1/people/{name}": changeBy(a, func(r Request, e PersonEntry) ledger.Decision {
 			e.Name = name(r)
-			return ChangePerson(e)
+			return manage.ChangePerson(e)
 		}),
-		"DELETE /api/v1/people/{name}": a.change(func(r Request) ledger.Decision { return RemovePerson(name(r)) }),
+		"DELETE /api/v1/people/{name}": a.change(func(r Request) ledger.Decision { return manage.RemovePerson(name(r)) }),
 		"GET /api/v1/people/{name}/explain/{label}": query(a, func(s *projections.State, r Request) (Explanation, error) {
 			return Explain(s, name(r), label(r))
 		}),
 
 		"GET /api/v1/tokens":              view(a, ViewTokens),
 		"POST /api/v1/tokens":             issue(a, a.IssueToken),
-		"DELETE /api/v1/tokens/{id}":      a.revoke(RevokeToken),
+		"DELETE /api/v1/tokens/{id}":      a.revoke(manage.RevokeToken),
 		"GET /api/v1/invitations":         view(a, ViewInvitations),
 		"POST /api/v1/invitations":        issue(a, a.Invite),
-		"DELETE /api/v1/invitations/{id}": a.revoke(RevokeInvitation),
+		"DELETE /api/v1/invitations/{id}": a.revoke(manage.RevokeInvitation),
 		"POST " + tunnel.JoinPath:         http.HandlerFunc(a.serveJoin),
 
 		"GET /api/v1/license": view(a, ViewLicense),
-		"PUT /api/v1/license": changeBy(a, func(_ Request, l SignedLicense) ledger.Decision { return InstallLicense(l.License, a.LicenseIssuer) }),
+		"PUT /api/v1/license": changeBy(a, func(_ Request, l SignedLicense) ledger.Decision {
+			return manage.InstallLicense(l.License, a.LicenseIssuer)
+		}),
 
 		"POST /api/v1/checkpoint": Handle(a, func(Request) (SignedCheckpoint, error) {
 			note, err := a.Checkpoint()
@@ -150,13 +153,12 @@ func (a *Admin) applyFleet(r Request) (Changes, error) {
 	if err := yamlfile.Decode(text, &fleet); err != nil {
 		return Changes{}, invalid("%v", err)
 	}
-	decide := Apply(fleet)
+	decide := manage.Apply(fleet)
 	if options["prune"] {
-		decide = Prune(fleet, r.Caller.Person.ID)
+		decide = manage.Prune(fleet, r.Caller.Person.ID)
 	}
 	if options["dryRun"] {
-		facts, err := ledger.Get2(a.Ledger, decide)
-		return changesOf(facts), err
+		return a.Preview(decide)
 	}
 	return a.Change(events.Directory, r.Caller.Cause(), decide)
 }

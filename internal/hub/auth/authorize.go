@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"sitehub/events"
-	"sitehub/internal/hub/admin"
 	"sitehub/internal/hub/ledger"
+	"sitehub/internal/hub/manage"
 	"sitehub/internal/rawjson"
 	"sitehub/projections"
 )
@@ -151,7 +151,7 @@ func (s *Service) takeConsent(w http.ResponseWriter, r *http.Request, visitor Vi
 	if !s.consentPace.allow(visitor.Person.ID) {
 		return errManyConnections
 	}
-	code, err := codes.issue(s.config.Ledger, consent{admin.NewID(), visitor.Person, access, visitor.Vouched, asked.Assistant, asked.Redirect, asked.Challenge})
+	code, err := codes.issue(s.config.Ledger, consent{manage.NewID(), visitor.Person, access, visitor.Vouched, asked.Assistant, asked.Redirect, asked.Challenge})
 	if err != nil {
 		return err
 	}

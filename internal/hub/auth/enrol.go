@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"sitehub/events"
-	"sitehub/internal/hub/admin"
+	"sitehub/internal/hub/manage"
 	"sitehub/projections"
 )
 
@@ -18,7 +18,7 @@ func (p *Provider) enrol(state *projections.State, said testimony) (events.Ref, 
 	if err != nil {
 		return events.Ref{}, nil, err
 	}
-	entry := admin.PersonEntry{Role: mapped(p.HubRoles, said.Groups), Console: mapped(p.ConsoleRoles, said.Groups)}
+	entry := manage.PersonEntry{Role: mapped(p.HubRoles, said.Groups), Console: mapped(p.ConsoleRoles, said.Groups)}
 	if p.missingRole(state, said) != "" { // refusing would leave them the role that they had before
 		entry.Role = new("")
 	}
@@ -29,7 +29,7 @@ func (p *Provider) enrol(state *projections.State, said testimony) (events.Ref, 
 		return events.Ref{}, nil, problem(http.StatusForbidden, "%s is disabled at this Hub.", person.Name)
 	}
 	entry.Name = person.Name
-	facts, err := admin.ChangePerson(entry)(state)
+	facts, err := manage.ChangePerson(entry)(state)
 	return person.Ref, facts, err
 }
 
@@ -68,14 +68,14 @@ func checkIdentity(state *projections.State, person events.Ref, identity events.
 	return nil
 }
 
-func (p *Provider) add(state *projections.State, said testimony, entry admin.PersonEntry) (events.Ref, []events.Body, error) {
+func (p *Provider) add(state *projections.State, said testimony, entry manage.PersonEntry) (events.Ref, []events.Body, error) {
 	if _, member := match(slices.Concat(p.HubRoles, p.ConsoleRoles), said.Groups); !member {
 		return events.Ref{}, nil, problem(http.StatusForbidden, "You signed in, but none of your groups has a role at this Hub, and nobody here has your verified email address. Ask a Hub administrator.")
 	}
 	if entry.Name, entry.Email = cmp.Or(said.Name, said.Email, said.Subject), &said.Email; state.Person(entry.Name) != nil {
 		return events.Ref{}, nil, problem(http.StatusForbidden, "This Hub already has a person named %s. If that is you, ask a Hub administrator to give that person your verified email address.", entry.Name)
 	}
-	facts, err := admin.AddPerson(entry)(state)
+	facts, err := manage.AddPerson(entry)(state)
 	var person events.Ref
 	for _, fact := range facts {
 		if added, ok := fact.(events.PersonAdded); ok {

@@ -16,6 +16,7 @@ import (
 	"sitehub/events"
 	"sitehub/internal/hub/admin"
 	"sitehub/internal/hub/ledger"
+	"sitehub/internal/hub/manage"
 	"sitehub/internal/hub/stores"
 	"sitehub/internal/keyring"
 	"sitehub/internal/rawjson"
@@ -58,7 +59,7 @@ func newBench(t *testing.T) *bench {
 		l.Close()
 		check(t, store.Close())
 	})
-	_, err = l.Change(events.Directory, events.ByHub("test"), admin.AddPerson(admin.PersonEntry{Name: "ana"}))
+	_, err = l.Change(events.Directory, events.ByHub("test"), manage.AddPerson(manage.PersonEntry{Name: "ana"}))
 	check(t, err)
 	b := &bench{t: t, mux: http.NewServeMux(), Service: New(Config{
 		Origin: Origin{URL: hubURL}, Ledger: l, Keys: keys, Admin: &admin.Admin{}, Logger: quiet,

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"sitehub/events"
-	"sitehub/internal/hub/admin"
 	"sitehub/internal/hub/ledger"
+	"sitehub/internal/hub/manage"
 	"sitehub/projections"
 )
 
@@ -45,7 +45,7 @@ func (s *Service) PasswordLink(by events.Cause, personName string) (Link, error)
 }
 
 func (s *Service) issueLink(by events.Cause, name string, purpose events.LinkPurpose, kind ticket[pass], path string) (Link, error) {
-	issued, expires := pass{Link: admin.NewID()}, time.Now().UTC().Add(kind.life).Truncate(time.Second)
+	issued, expires := pass{Link: manage.NewID()}, time.Now().UTC().Add(kind.life).Truncate(time.Second)
 	_, err := s.config.Ledger.Change(events.Credentials, by, func(state *projections.State) ([]events.Body, error) {
 		person, err := named(state, name)
 		if err != nil {

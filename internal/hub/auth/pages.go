@@ -2,10 +2,10 @@ package auth
 
 import (
 	"embed"
-	"errors"
 	"html/template"
 	"net/http"
 
+	"sitehub/internal/hub/admin"
 	"sitehub/internal/hubhttp"
 )
 
@@ -50,7 +50,7 @@ var (
 
 // explain returns what may be said of an error, and logs the kind that may not be shown.
 func (s *Service) explain(err error) *hubhttp.Problem {
-	if failure, expected := errors.AsType[*hubhttp.Problem](err); expected {
+	if failure, expected := admin.ProblemOf(err); expected {
 		return failure
 	}
 	s.config.Logger.Error("a sign-in request failed", "error", err)

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"sitehub/events"
-	"sitehub/internal/hub/admin"
+	"sitehub/internal/hub/manage"
 	"sitehub/internal/rawjson"
 	"sitehub/projections"
 )
@@ -56,7 +56,7 @@ func (s *Service) register(r *http.Request) (registered, error) {
 	if c.Name, c.AuthMethod = c.displayName(), cmp.Or(c.AuthMethod, publicClient); !slices.Contains(authMethods, c.AuthMethod) {
 		return registered{}, refuse("invalid_client_metadata", "token_endpoint_auth_method must be one of "+strings.Join(authMethods, ", "))
 	}
-	kept := registration{admin.NewID(), c.Name, c.Redirects, c.AuthMethod != publicClient}
+	kept := registration{manage.NewID(), c.Name, c.Redirects, c.AuthMethod != publicClient}
 	answer := registered{
 		client: c, ID: s.config.Keys.Wrap(registrationPurpose, string(rawjson.Encode(kept))), IssuedAt: time.Now().Unix(),
 		GrantTypes: grantTypes, ResponseTypes: []string{"code"},

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"sitehub/events"
-	"sitehub/internal/hub/admin"
+	"sitehub/internal/hub/manage"
 	"sitehub/projections"
 )
 
@@ -39,7 +39,7 @@ type tokens struct {
 func (s *Service) mint(connectionID, seed string, access events.Access) (tokens, events.Secrets) {
 	keys, now := s.config.Keys, time.Now().UTC()
 	minted := tokens{
-		Access:  admin.TokenPrefix + keys.MAC("access token", []byte(seed)),
+		Access:  manage.TokenPrefix + keys.MAC("access token", []byte(seed)),
 		Refresh: refreshPrefix + keys.Wrap(refreshPurpose, connectionID+" "+keys.MAC("refresh secret", []byte(seed))),
 		Type:    "Bearer", ExpiresIn: int(s.config.AccessTokenLife.Seconds()), Scope: scopeOf(access),
 	}

@@ -14,8 +14,8 @@ import (
 
 	"sitehub/events"
 	"sitehub/internal/audit"
-	"sitehub/internal/hub/admin"
 	"sitehub/internal/hub/ledger"
+	"sitehub/internal/hub/manage"
 	"sitehub/internal/hub/node"
 	"sitehub/internal/hub/stores"
 	"sitehub/internal/keyring"
@@ -113,7 +113,7 @@ func declare(ctx context.Context, dir string, keys *keyring.Ring, until time.Tim
 		return err
 	}
 	defer l.Close()
-	hub := &admin.Admin{Ledger: l, Keys: keys, Run: "restore"}
+	hub := &manage.Hub{Ledger: l, Keys: keys, Run: "restore"}
 	by := events.ByHub(hub.Run)
 	// The declaration's key has to be certified in the log before it.
 	if _, err := hub.ReloadKeys(by); err != nil {
@@ -125,7 +125,7 @@ func declare(ctx context.Context, dir string, keys *keyring.Ring, until time.Tim
 		return err
 	}
 	if revokeTokens {
-		if _, err := l.Change(events.Credentials, by, admin.RevokeEverything); err != nil {
+		if _, err := l.Change(events.Credentials, by, manage.RevokeEverything); err != nil {
 			return err
 		}
 	}

@@ -2,7 +2,7 @@
 //
 // A page is a view function and a template. The browser keeps it live by
 // fetching it again and merging the difference, so any node can answer. A form
-// posts to an action, which makes its change through package admin.
+// posts to an action, which makes its change through package manage.
 package console
 
 import (
@@ -32,7 +32,6 @@ type Console struct {
 	ledger    *ledger.Ledger
 	activity  *activity
 	verifying sync.Mutex
-	issuing   sync.Mutex // between counting a person's tokens and adding one
 }
 
 // New returns a Console. It works in the background only while someone is

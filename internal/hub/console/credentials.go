@@ -2,14 +2,13 @@ package console
 
 import (
 	"cmp"
-	"net/http"
 	"slices"
 	"time"
 
 	"sitehub/events"
-	"sitehub/internal/hub/admin"
 	"sitehub/internal/hub/auth"
 	"sitehub/internal/hub/ledger"
+	"sitehub/internal/hub/manage"
 	"sitehub/projections"
 )
 
@@ -47,45 +46,14 @@ func (c *Console) tokensOf(personID string) (tokens []projections.Token) {
 	return tokens
 }
 
-// These keep one person from growing the log without end.
-const maxOwnTokens, maxTokensADay = 50, 100
-
-func (c *Console) roomForToken(personID string) error {
-	if len(c.tokensOf(personID)) >= maxOwnTokens {
-		return problem(http.StatusConflict, "you are at the limit of %d tokens; revoke one first", maxOwnTokens)
-	}
-	today := 0
-	c.ledger.View(func(s *projections.State) {
-		for _, t := range s.Tokens() {
-			if t.Person.ID == personID && t.Connection == nil && time.Since(t.Issued) < 24*time.Hour {
-				today++
-			}
-		}
-	})
-	if today >= maxTokensADay {
-		return problem(http.StatusTooManyRequests, "you are at the limit of %d new tokens a day", maxTokensADay)
-	}
-	return nil
-}
-
 func (c *Console) createToken(v visit) (outcome, error) {
 	person := cmp.Or(v.field("person"), v.Person.Name)
 	own := projections.Key(person) == projections.Key(v.Person.Name)
-	if !v.May(administrators...) {
-		if !own {
-			return outcome{}, problem(http.StatusForbidden, "only an administrator makes tokens for other people")
-		}
-		c.issuing.Lock()
-		defer c.issuing.Unlock()
-		if err := c.roomForToken(v.Person.ID); err != nil {
-			return outcome{}, err
-		}
-	}
 	life, err := v.duration("expires")
 	if err != nil {
 		return outcome{}, err
 	}
-	issued, err := c.Admin.IssueToken(v.Cause(), admin.TokenRequest{
+	issued, err := c.Admin.IssueToken(v.Cause(), manage.TokenRequest{
 		Person: person, Access: events.Access(v.field("access")), ExpiresInSeconds: life.Seconds(), Vouched: own && v.Vouched,
 	})
 	return outcome{
@@ -94,21 +62,17 @@ func (c *Console) createToken(v visit) (outcome, error) {
 	}, err
 }
 
-// ownerOf returns whose token or assistant the path names. To all but
-// administrators, another person's looks like one that does not exist.
+// ownerOf returns whose token or assistant the path names, if the visitor may end it.
 func (c *Console) ownerOf(v visit) (string, error) {
 	return ledger.Get2(c.ledger, func(s *projections.State) (string, error) {
-		if t := s.Token(v.PathValue("id")); t != nil && (t.Person.ID == v.Person.ID || v.May(administrators...)) {
-			return t.Person.ID, nil
-		}
-		return "", problem(http.StatusNotFound, "there is no such token or assistant")
+		return manage.OwnerOfToken(s, v.Cause(), v.PathValue("id"))
 	})
 }
 
 func (c *Console) revokeToken(v visit) (outcome, error) {
 	_, err := c.ownerOf(v)
 	if err == nil {
-		_, err = c.Admin.Change(events.Credentials, v.Cause(), admin.RevokeToken(v.PathValue("id")))
+		_, err = c.Admin.Change(events.Credentials, v.Cause(), manage.RevokeToken(v.PathValue("id")))
 	}
 	return outcome{Title: "Token revoked"}, err
 }

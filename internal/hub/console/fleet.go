@@ -9,6 +9,7 @@ import (
 	"sitehub/events"
 	"sitehub/internal/hub/admin"
 	"sitehub/internal/hub/ledger"
+	"sitehub/internal/hub/manage"
 	"sitehub/projections"
 )
 
@@ -27,49 +28,31 @@ func (c *Console) change(v visit, decide ledger.Decision, next string) (outcome,
 }
 
 func (c *Console) addSite(v visit) (outcome, error) {
-	entry := admin.SiteEntry{Label: v.field("label"), DisplayName: v.optional("name"), Tags: new(v.Form["tags"])}
-	if _, err := c.change(v, admin.AddSite(entry), ""); err != nil {
+	entry := manage.SiteEntry{Label: v.field("label"), DisplayName: v.optional("name"), Tags: new(v.Form["tags"])}
+	if _, err := c.change(v, manage.AddSite(entry), ""); err != nil {
 		return outcome{}, err
 	}
-	return c.joinLine(v, admin.InvitationRequest{Label: entry.Label})
+	return c.joinLine(v, manage.InvitationRequest{Label: entry.Label})
 }
 
 func (c *Console) renameSite(v visit) (outcome, error) {
-	return c.change(v, admin.ChangeSite(admin.SiteEntry{Label: v.PathValue("label"), DisplayName: v.optional("name")}), "")
+	return c.change(v, manage.ChangeSite(manage.SiteEntry{Label: v.PathValue("label"), DisplayName: v.optional("name")}), "")
 }
 
 func (c *Console) removeSite(v visit) (outcome, error) {
-	return c.change(v, admin.RemoveSite(v.PathValue("label")), path("sites"))
+	return c.change(v, manage.RemoveSite(v.PathValue("label")), path("sites"))
 }
 
 // changeSelection changes every site that is ticked, or none.
 func (c *Console) changeSelection(v visit) (outcome, error) {
-	labels := slices.Clone(v.Form["site"])
-	for i := range labels {
-		labels[i] = projections.Key(labels[i])
+	labels := v.Form["site"]
+	switch action := v.field("do"); action {
+	case "enable", "disable":
+		return c.change(v, manage.SetSitesEnabled(labels, action == "enable"), "")
+	case "tag", "untag":
+		return c.change(v, manage.SetSitesTag(labels, v.field("tag"), action == "tag"), "")
 	}
-	slices.Sort(labels)
-	action := v.field("do")
-	if len(labels) == 0 {
-		return outcome{}, problem(http.StatusBadRequest, "select one or more sites first")
-	} else if !slices.Contains([]string{"enable", "disable", "tag", "untag"}, action) {
-		return outcome{}, problem(http.StatusBadRequest, "do must be enable, disable, tag or untag")
-	}
-	labels = slices.Compact(labels)
-	return c.change(v, func(s *projections.State) (all []events.Body, _ error) {
-		for _, label := range labels {
-			decide := admin.ChangeSite(admin.SiteEntry{Label: label, Enabled: new(action == "enable")})
-			if strings.HasSuffix(action, "tag") {
-				decide = admin.SetSiteTag(label, v.field("tag"), action == "tag")
-			}
-			facts, err := decide(s)
-			if err != nil {
-				return nil, err
-			}
-			all = append(all, facts...)
-		}
-		return all, nil
-	}, "")
+	return outcome{}, problem(http.StatusBadRequest, "do must be enable, disable, tag or untag")
 }
 
 type tagRow struct {
@@ -97,11 +80,11 @@ func (c *Console) tags(v visit) (list[tagRow], error) {
 }
 
 func (c *Console) addTag(v visit) (outcome, error) {
-	return c.change(v, admin.AddTag(v.field("name")), "")
+	return c.change(v, manage.AddTag(v.field("name")), "")
 }
 
 func (c *Console) removeTag(v visit) (outcome, error) {
-	return c.change(v, admin.RemoveTag(v.PathValue("name")), "")
+	return c.change(v, manage.RemoveTag(v.PathValue("name")), "")
 }
 
 type invitationsView struct {
@@ -128,10 +111,10 @@ func (c *Console) invite(v visit) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
-	return c.joinLine(v, admin.InvitationRequest{Label: v.field("label"), Tag: v.field("tag"), Uses: uses, ExpiresInSeconds: life.Seconds()})
+	return c.joinLine(v, manage.InvitationRequest{Label: v.field("label"), Tag: v.field("tag"), Uses: uses, ExpiresInSeconds: life.Seconds()})
 }
 
-func (c *Console) joinLine(v visit, request admin.InvitationRequest) (outcome, error) {
+func (c *Console) joinLine(v visit, request manage.InvitationRequest) (outcome, error) {
 	issued, err := c.Admin.Invite(v.Cause(), request)
 	title, flags := "Join "+projections.Key(request.Label), ""
 	if request.Tag != "" {
@@ -147,6 +130,6 @@ func (c *Console) joinLine(v visit, request admin.InvitationRequest) (outcome, e
 }
 
 func (c *Console) revokeInvitation(v visit) (outcome, error) {
-	_, err := c.Admin.Change(events.Credentials, v.Cause(), admin.RevokeInvitation(v.PathValue("id")))
+	_, err := c.Admin.Change(events.Credentials, v.Cause(), manage.RevokeInvitation(v.PathValue("id")))
 	return outcome{Title: "Invitation revoked"}, err
 }

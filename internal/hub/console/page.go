@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"sitehub/actors"
+	"sitehub/internal/hub/admin"
 	"sitehub/internal/hub/auth"
 	"sitehub/internal/hub/ledger"
 	"sitehub/internal/hubhttp"
@@ -89,7 +90,7 @@ func render[View any](c *Console, w http.ResponseWriter, v visit, status int, t 
 }
 
 func (c *Console) fail(w http.ResponseWriter, v visit, err error) {
-	failure, expected := errors.AsType[*hubhttp.Problem](explained(err))
+	failure, expected := admin.ProblemOf(explained(err))
 	if !expected {
 		if v.Context().Err() == nil {
 			c.Admin.Logger.Error("a request to the console failed", "path", v.URL.Path, "error", err)

@@ -1,8 +1,8 @@
 package console
 
 import (
-	"sitehub/internal/hub/admin"
 	"sitehub/internal/hub/ledger"
+	"sitehub/internal/hub/manage"
 	"sitehub/projections"
 )
 
@@ -63,8 +63,8 @@ func (c *Console) viewPerson(v visit, name string) (personView, error) {
 }
 
 // personEntry leaves alone what the form does not mention.
-func personEntry(v visit, name string) admin.PersonEntry {
-	entry := admin.PersonEntry{Name: name, Role: v.optional("role"), Email: v.optional("email"), Console: v.optional("console")}
+func personEntry(v visit, name string) manage.PersonEntry {
+	entry := manage.PersonEntry{Name: name, Role: v.optional("role"), Email: v.optional("email"), Console: v.optional("console")}
 	if v.Form.Has("enabled") {
 		entry.Enabled = new(v.field("enabled") == "true")
 	}
@@ -72,15 +72,15 @@ func personEntry(v visit, name string) admin.PersonEntry {
 }
 
 func (c *Console) addPerson(v visit) (outcome, error) {
-	return c.change(v, admin.AddPerson(personEntry(v, v.field("name"))), path("people", v.field("name")))
+	return c.change(v, manage.AddPerson(personEntry(v, v.field("name"))), path("people", v.field("name")))
 }
 
 func (c *Console) changePerson(v visit) (outcome, error) {
-	return c.change(v, admin.ChangePerson(personEntry(v, v.PathValue("name"))), "")
+	return c.change(v, manage.ChangePerson(personEntry(v, v.PathValue("name"))), "")
 }
 
 func (c *Console) removePerson(v visit) (outcome, error) {
-	return c.change(v, admin.RemovePerson(v.PathValue("name")), path("people"))
+	return c.change(v, manage.RemovePerson(v.PathValue("name")), path("people"))
 }
 
 func (c *Console) passwordLink(v visit) (outcome, error) {

@@ -6,6 +6,7 @@ import (
 
 	"sitehub/internal/hub/admin"
 	"sitehub/internal/hub/ledger"
+	"sitehub/internal/hub/manage"
 	"sitehub/projections"
 )
 
@@ -71,15 +72,15 @@ func viewRole(s *projections.State, v visit, role *projections.Role, row roleRow
 
 func (c *Console) addRole(v visit) (outcome, error) {
 	name := v.field("name")
-	return c.change(v, admin.AddRole(admin.RoleEntry{Name: name}), path("roles")+"?role="+url.QueryEscape(name))
+	return c.change(v, manage.AddRole(manage.RoleEntry{Name: name}), path("roles")+"?role="+url.QueryEscape(name))
 }
 
 func (c *Console) setGrant(v visit) (outcome, error) {
-	return c.change(v, admin.SetGrant(v.PathValue("name"), v.field("tag"), v.field("do") == "grant"), "")
+	return c.change(v, manage.SetGrant(v.PathValue("name"), v.field("tag"), v.field("do") == "grant"), "")
 }
 
 func (c *Console) removeRole(v visit) (outcome, error) {
-	return c.change(v, admin.RemoveRole(v.PathValue("name")), path("roles"))
+	return c.change(v, manage.RemoveRole(v.PathValue("name")), path("roles"))
 }
 
 type explainView struct {

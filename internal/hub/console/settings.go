@@ -7,6 +7,7 @@ import (
 	"sitehub/events"
 	"sitehub/internal/hub/admin"
 	"sitehub/internal/hub/ledger"
+	"sitehub/internal/hub/manage"
 	"sitehub/projections"
 )
 
@@ -15,7 +16,7 @@ func (c *Console) settings(visit) (events.Settings, error) {
 }
 
 func (c *Console) changeSettings(v visit) (outcome, error) {
-	settings := admin.Settings{ApproveToolChanges: new(v.Form.Has("approveToolChanges"))}
+	settings := manage.Settings{ApproveToolChanges: new(v.Form.Has("approveToolChanges"))}
 	for name, setting := range map[string]**int{
 		"requestTimeoutSeconds": &settings.RequestTimeoutSeconds, "readCapBytes": &settings.ReadCapBytes, "maxPageSize": &settings.MaxPageSize,
 		"siteAnswerSeconds": &settings.SiteAnswerSeconds, "callsPerMinute": &settings.CallsPerMinute,
@@ -29,7 +30,7 @@ func (c *Console) changeSettings(v visit) (outcome, error) {
 		}
 		*setting = &number
 	}
-	_, err := c.change(v, admin.Apply(admin.Fleet{Settings: &settings}), "")
+	_, err := c.change(v, manage.Apply(manage.Fleet{Settings: &settings}), "")
 	return outcome{Title: "Settings saved"}, err
 }
 
@@ -49,5 +50,5 @@ func (c *Console) license(visit) (licenseView, error) {
 }
 
 func (c *Console) installLicense(v visit) (outcome, error) {
-	return c.change(v, admin.InstallLicense(v.field("license"), c.Admin.LicenseIssuer), "")
+	return c.change(v, manage.InstallLicense(v.field("license"), c.Admin.LicenseIssuer), "")
 }

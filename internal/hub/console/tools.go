@@ -5,6 +5,7 @@ import (
 
 	"sitehub/events"
 	"sitehub/internal/hub/admin"
+	"sitehub/internal/hub/manage"
 )
 
 type toolsView struct {
@@ -53,6 +54,6 @@ func (c *Console) setApproval(v visit) (outcome, error) {
 	if approve {
 		title = "Definition approved"
 	}
-	_, err := c.Admin.Change(events.Catalog, v.Cause(), admin.SetApproval(v.PathValue("id"), approve))
+	_, err := c.Admin.Change(events.Catalog, v.Cause(), manage.SetApproval(v.PathValue("id"), approve))
 	return outcome{Title: title}, err
 }

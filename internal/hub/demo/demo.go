@@ -18,6 +18,7 @@ import (
 	"sitehub/events"
 	"sitehub/internal/hub/admin"
 	"sitehub/internal/hub/ledger"
+	"sitehub/internal/hub/manage"
 	"sitehub/internal/site/connector"
 	"sitehub/internal/site/sample"
 	"sitehub/internal/site/siteconfig"
@@ -73,10 +74,10 @@ type Fleet struct {
 // Start registers the sites at a hub, runs them in folders under dir, and waits until they have reported.
 func Start(ctx context.Context, hub *admin.Admin, hubURL, dir string, logger *slog.Logger) (_ *Fleet, err error) {
 	by := events.ByHub(hub.Run)
-	if _, err := hub.Change(events.Directory, by, admin.Apply(fleetFile())); err != nil {
+	if _, err := hub.Change(events.Directory, by, manage.Apply(fleetFile())); err != nil {
 		return nil, err
 	}
-	token, err := hub.IssueToken(by, admin.TokenRequest{Person: Person, Access: events.ReadWrite})
+	token, err := hub.IssueToken(by, manage.TokenRequest{Person: Person, Access: events.ReadWrite})
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +93,7 @@ func Start(ctx context.Context, hub *admin.Admin, hubURL, dir string, logger *sl
 		if s.quirk == neverJoined {
 			continue
 		}
-		invitation, err := hub.Invite(by, admin.InvitationRequest{Label: s.label})
+		invitation, err := hub.Invite(by, manage.InvitationRequest{Label: s.label})
 		if err != nil {
 			return nil, err
 		}
@@ -110,14 +111,14 @@ func (f *Fleet) Stop() {
 	f.running.Wait()
 }
 
-func fleetFile() admin.Fleet {
-	fleet := admin.Fleet{
+func fleetFile() manage.Fleet {
+	fleet := manage.Fleet{
 		Tags:   []string{"East", "West", "Labs", "Shops"},
-		Roles:  []admin.RoleEntry{{Name: role, MCPTags: &[]string{projections.AllSites}}},
-		People: []admin.PersonEntry{{Name: Person, Role: new(role), Console: new(string(events.Administrator))}},
+		Roles:  []manage.RoleEntry{{Name: role, MCPTags: &[]string{projections.AllSites}}},
+		People: []manage.PersonEntry{{Name: Person, Role: new(role), Console: new(string(events.Administrator))}},
 	}
 	for _, s := range sites {
-		fleet.Sites = append(fleet.Sites, admin.SiteEntry{Label: s.label, DisplayName: &s.name, Tags: &s.tags, Enabled: new(s.quirk != disabled)})
+		fleet.Sites = append(fleet.Sites, manage.SiteEntry{Label: s.label, DisplayName: &s.name, Tags: &s.tags, Enabled: new(s.quirk != disabled)})
 	}
 	return fleet
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/google/uuid"
 
 	"sitehub/events"
-	"sitehub/internal/hub/admin"
 	"sitehub/internal/hub/ledger"
+	"sitehub/internal/hub/manage"
 	"sitehub/internal/keyring"
 	"sitehub/projections"
 )
@@ -80,7 +80,7 @@ func (n *Node) found() error {
 	if err != nil || !n.NewAdminToken && ledger.Get(n.ledger, func(s *projections.State) int64 { return s.Revision(events.Credentials) }) > 0 {
 		return err
 	}
-	if err := WriteAdminToken(n.Admin, n.DataDir); err != nil {
+	if err := WriteAdminToken(&n.Admin.Hub, n.DataDir); err != nil {
 		return err
 	}
 	n.Logger.Info("wrote an administrator's token", "file", filepath.Join(n.DataDir, AdminTokenFile))
@@ -88,7 +88,7 @@ func (n *Node) found() error {
 }
 
 // WriteAdminToken issues a token for an administrator, admin if that is one, and saves it in a data folder.
-func WriteAdminToken(a *admin.Admin, dataDir string) error {
+func WriteAdminToken(a *manage.Hub, dataDir string) error {
 	name := ledger.Get(a.Ledger, func(s *projections.State) (name string) {
 		for _, person := range s.People() {
 			if person.Enabled && person.Console == events.Administrator && (name == "" || person.Name == "admin") {
@@ -97,7 +97,7 @@ func WriteAdminToken(a *admin.Admin, dataDir string) error {
 		}
 		return name
 	})
-	token, err := a.IssueToken(events.ByHub(a.Run), admin.TokenRequest{Person: name, Access: events.AdminAccess})
+	token, err := a.IssueToken(events.ByHub(a.Run), manage.TokenRequest{Person: name, Access: events.AdminAccess})
 	if err != nil {
 		return err
 	}

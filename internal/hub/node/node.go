@@ -20,6 +20,7 @@ import (
 	"sitehub/internal/hub/calllog"
 	"sitehub/internal/hub/endpoint"
 	"sitehub/internal/hub/ledger"
+	"sitehub/internal/hub/manage"
 	"sitehub/internal/hub/mesh"
 	"sitehub/internal/hub/stores"
 	"sitehub/internal/keyring"
@@ -77,7 +78,7 @@ type Node struct {
 
 // Start opens the data folder and the store, and rebuilds the hub from its events.
 func Start(ctx context.Context, options Options) (_ *Node, err error) {
-	n := &Node{Options: options, run: admin.NewID(), lost: make(chan struct{})}
+	n := &Node{Options: options, run: manage.NewID(), lost: make(chan struct{})}
 	n.checkpoint.Store(new(""))
 	n.ctx, n.stop = context.WithCancel(context.Background())
 	defer func() {
@@ -95,7 +96,8 @@ func Start(ctx context.Context, options Options) (_ *Node, err error) {
 	})
 	n.cleanup = append(n.cleanup, func() error { n.actors.Close(); return nil })
 	n.Admin = &admin.Admin{
-		Ledger: n.ledger, Actors: n.actors, Keys: n.keys, Run: n.run, Logger: n.Logger, Checkpoint: n.seal, LicenseIssuer: n.LicenseIssuer,
+		Hub:    manage.Hub{Ledger: n.ledger, Keys: n.keys, Run: n.run},
+		Actors: n.actors, Logger: n.Logger, Checkpoint: n.seal, LicenseIssuer: n.LicenseIssuer,
 	}
 	if n.LicenseIssuer == nil {
 		n.Admin.LicenseIssuer = n.keys.Root

@@ -13,6 +13,7 @@ import (
 	"sitehub/events"
 	"sitehub/internal/hub/admin"
 	"sitehub/internal/hub/ledger"
+	"sitehub/internal/hub/manage"
 	"sitehub/projections"
 )
 
@@ -161,7 +162,7 @@ func headersOfCallers(t *testing.T, n *Node) map[string]http.Header {
 		}
 	}
 	set := func(name string, role events.ConsoleRole, enabled bool) {
-		check(n.Admin.Change(events.Directory, by, admin.Apply(admin.Fleet{People: []admin.PersonEntry{{Name: name, Console: new(string(role)), Enabled: &enabled}}})))
+		check(n.Admin.Change(events.Directory, by, manage.Apply(admin.Fleet{People: []admin.PersonEntry{{Name: name, Console: new(string(role)), Enabled: &enabled}}})))
 	}
 	for name, role := range map[string]events.ConsoleRole{
 		"member": "", "auditor": events.Auditor, "operator": events.Operator, "leaver": events.Administrator, "demoted": events.Administrator,
@@ -195,7 +196,7 @@ func headersOfCallers(t *testing.T, n *Node) map[string]http.Header {
 		demotedToken: token("demoted", events.AdminAccess), disabledToken: token("leaver", events.AdminAccess),
 	}
 	callers[revokedToken] = token("admin", events.AdminAccess)
-	check(n.Admin.Change(events.Credentials, by, admin.RevokeToken(lastToken.ID)))
+	check(n.Admin.Change(events.Credentials, by, manage.RevokeToken(lastToken.ID)))
 	set("leaver", events.Administrator, false)
 	set("demoted", "", true)
 	return callers

@@ -1,11 +1,7 @@
-package admin
+package manage
 
 import (
-	"bytes"
-	"context"
 	"crypto/ed25519"
-	"errors"
-	"net/http"
 	"net/url"
 	"strings"
 	"time"
@@ -58,69 +54,8 @@ func InstallLicense(signed string, issuer ed25519.PublicKey) ledger.Decision {
 	}
 }
 
-const (
-	checkInTimeout = 10 * time.Second
-	// retryInterval is the longest wait after a failed check-in.
-	retryInterval = time.Minute
-)
-
-// KeepCheckingIn makes the check-ins that the licence asks for, until ctx ends.
-func (a *Admin) KeepCheckingIn(ctx context.Context) {
-	var current events.License
-	var due <-chan time.Time
-	for {
-		changed := a.Ledger.Changed()
-		if license := ledger.Get(a.Ledger, func(s *projections.State) events.License { return s.Licensing.License }); license != current {
-			if current, due = license, nil; current.CheckInURL != "" {
-				due = time.After(0)
-			}
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return
-		case <-due:
-			failure, wait := a.checkIn(ctx, current), time.Duration(current.IntervalSeconds)*time.Second
-			if ctx.Err() != nil {
-				return
-			} else if failure != nil {
-				a.Logger.Warn("a license check-in failed", "error", failure)
-				wait = min(wait, retryInterval)
-			}
-			if _, err := a.Ledger.Change(events.Directory, events.ByHub(a.Run), checkedIn(current, failure, time.Now())); err != nil {
-				a.Logger.Error("a license check-in could not be logged", "error", err)
-			}
-			due = time.After(wait)
-		}
-	}
-}
-
-func (a *Admin) checkIn(ctx context.Context, license events.License) error {
-	ctx, cancel := context.WithTimeout(ctx, checkInTimeout)
-	defer cancel()
-	body := rawjson.Encode(struct {
-		License string `json:"license"`
-		Hub     string `json:"hub"`
-		Sites   int    `json:"sites"`
-	}{license.ID, a.Keys.HubID, ledger.Get(a.Ledger, func(s *projections.State) int { return s.SiteCount() })})
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, license.CheckInURL, bytes.NewReader(body))
-	if err != nil {
-		return err
-	}
-	request.Header.Set("Content-Type", "application/json")
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return errors.Unwrap(err)
-	}
-	defer response.Body.Close()
-	if response.StatusCode/100 != 2 {
-		return errors.New("the check-in URL answered HTTP " + response.Status)
-	}
-	return nil
-}
-
-// checkedIn logs only the turns: the first failure, the end of the grace, and the recovery.
-func checkedIn(license events.License, failure error, now time.Time) ledger.Decision {
+// CheckedIn decides what a check-in adds to the log. It logs only the turns: the first failure, the end of the grace, and the recovery.
+func CheckedIn(license events.License, failure error, now time.Time) ledger.Decision {
 	return func(s *projections.State) ([]events.Body, error) {
 		switch l, failing := s.Licensing, !s.Licensing.FailingSince.IsZero(); {
 		case l.License != license:

@@ -1,4 +1,4 @@
-package admin
+package manage
 
 import (
 	"encoding/binary"

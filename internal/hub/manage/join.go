@@ -1,7 +1,6 @@
-package admin
+package manage
 
 import (
-	"net/http"
 	"time"
 
 	"github.com/google/uuid"
@@ -13,7 +12,7 @@ import (
 )
 
 // Join registers a site's key by an invitation. Repeating it changes nothing.
-func (a *Admin) Join(request tunnel.JoinRequest) (tunnel.JoinResponse, error) {
+func (h *Hub) Join(request tunnel.JoinRequest) (tunnel.JoinResponse, error) {
 	if !request.Verifies() {
 		return tunnel.JoinResponse{}, invalid("the request is not signed with the Ed25519 key in it")
 	}
@@ -24,15 +23,15 @@ func (a *Admin) Join(request tunnel.JoinRequest) (tunnel.JoinResponse, error) {
 		return facts, err
 	}
 	// Anyone can send this, so only a good request waits for its turn to change things.
-	facts, err := ledger.Get2(a.Ledger, decide)
+	facts, err := ledger.Get2(h.Ledger, decide)
 	if len(facts) > 0 {
-		_, err = a.Ledger.Change(events.Directory, events.BySite(site), decide)
+		_, err = h.Ledger.Change(events.Directory, events.BySite(site), decide)
 	}
-	return tunnel.JoinResponse{Site: site.ID, Label: site.Name, RootKey: a.Keys.Root}, err
+	return tunnel.JoinResponse{Site: site.ID, Label: site.Name, RootKey: h.Keys.Root}, err
 }
 
 func turnAway(format string, args ...any) (events.Ref, []events.Body, error) {
-	return events.Ref{}, nil, problem(http.StatusForbidden, format, args...)
+	return events.Ref{}, nil, refuse(Forbidden, format, args...)
 }
 
 func join(s *projections.State, request tunnel.JoinRequest, newID string, now time.Time) (events.Ref, []events.Body, error) {

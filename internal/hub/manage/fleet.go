@@ -1,9 +1,6 @@
-// Package admin is how administrators change the hub: pure decisions from the
-// state to events, the fleet file, and the JSON API in front of them.
-package admin
+package manage
 
 import (
-	"sitehub/events"
 	"sitehub/projections"
 )
 
@@ -51,21 +48,23 @@ type PersonEntry struct {
 
 // Export returns the fleet file that describes the state in full.
 func Export(s *projections.State) Fleet {
-	fleet := Fleet{Settings: settingsOf(s.Settings), Tags: s.Tags(), Roles: exportRoles(s), People: exportPeople(s)}
+	fleet := Fleet{Settings: ExportSettings(s), Tags: s.Tags(), Roles: ExportRoles(s), People: ExportPeople(s)}
 	for site := range s.Sites("") {
 		fleet.Sites = append(fleet.Sites, SiteEntry{site.Name, new(site.DisplayName), new(site.Tags), new(site.Enabled)})
 	}
 	return fleet
 }
 
-func exportRoles(s *projections.State) (roles []RoleEntry) {
+// ExportRoles returns the roles as a fleet file lists them.
+func ExportRoles(s *projections.State) (roles []RoleEntry) {
 	for _, role := range s.Roles() {
 		roles = append(roles, RoleEntry{role.Name, new(role.Tags())})
 	}
 	return roles
 }
 
-func exportPeople(s *projections.State) (people []PersonEntry) {
+// ExportPeople returns the people as a fleet file lists them.
+func ExportPeople(s *projections.State) (people []PersonEntry) {
 	optional := func(text string) *string {
 		if text == "" {
 			return nil
@@ -78,6 +77,8 @@ func exportPeople(s *projections.State) (people []PersonEntry) {
 	return people
 }
 
-func settingsOf(s events.Settings) *Settings {
+// ExportSettings returns a copy of the settings, each of them given.
+func ExportSettings(state *projections.State) *Settings {
+	s := state.Settings
 	return &Settings{&s.RequestTimeoutSeconds, &s.ReadCapBytes, &s.MaxPageSize, &s.SiteAnswerSeconds, &s.CallsPerMinute, &s.ApproveToolChanges}
 }

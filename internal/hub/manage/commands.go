@@ -1,7 +1,6 @@
-package admin
+package manage
 
 import (
-	"net/http"
 	"slices"
 
 	"sitehub/events"
@@ -102,6 +101,40 @@ func SetSiteTag(label, tag string, on bool) ledger.Decision {
 	}
 }
 
+// SetSitesTag is SetSiteTag for several sites. It changes all of them or none.
+func SetSitesTag(labels []string, tag string, on bool) ledger.Decision {
+	return atEachSite(labels, func(label string) ledger.Decision { return SetSiteTag(label, tag, on) })
+}
+
+// SetSitesEnabled enables or disables several sites. It changes all of them or none.
+func SetSitesEnabled(labels []string, enabled bool) ledger.Decision {
+	return atEachSite(labels, func(label string) ledger.Decision { return ChangeSite(SiteEntry{Label: label, Enabled: &enabled}) })
+}
+
+// atEachSite joins decisions that each touch one site, and so do not depend on each other.
+func atEachSite(labels []string, decision func(label string) ledger.Decision) ledger.Decision {
+	keys := make([]string, len(labels))
+	for i, label := range labels {
+		keys[i] = projections.Key(label)
+	}
+	slices.Sort(keys)
+	keys = slices.Compact(keys)
+	return func(s *projections.State) ([]events.Body, error) {
+		if len(keys) == 0 {
+			return nil, invalid("select one or more sites first")
+		}
+		var all []events.Body
+		for _, label := range keys {
+			facts, err := decision(label)(s)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, facts...)
+		}
+		return all, nil
+	}
+}
+
 // SetGrant gives a role the MCP grant for a tag, or revokes it.
 func SetGrant(roleName, tag string, on bool) ledger.Decision {
 	return func(s *projections.State) ([]events.Body, error) {
@@ -148,7 +181,7 @@ func RemoveRole(name string) ledger.Decision {
 		}
 		for _, person := range s.People() {
 			if person.Role == role.Name {
-				return nil, problem(http.StatusConflict, "%s still has the role %s; give them another first", person.Name, role.Name)
+				return nil, refuse(Conflict, "%s still has the role %s; give them another first", person.Name, role.Name)
 			}
 		}
 		p.removeRole(role)
