@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"context"
 	"crypto/ed25519"
 	"errors"
 	"maps"
@@ -18,8 +19,9 @@ import (
 )
 
 // Accept takes a new tunnel through its handshake and hands it to its site's
-// actor. It returns once the tunnel is open or has been turned away.
-func (s *System) Accept(conn *tunnel.Conn, address string) {
+// actor. It returns once the tunnel is open or has been turned away. awaitTurn paces
+// the opening of tunnels, and is called only for a site that has proved itself and is welcome.
+func (s *System) Accept(conn *tunnel.Conn, address string, awaitTurn func(context.Context) error) {
 	keys := s.config.Keys.Current()
 	var site projections.Site
 	shake, err := conn.Challenge(keys.Certificate, keys.Statement, func(id string) ed25519.PublicKey {
@@ -44,12 +46,13 @@ func (s *System) Accept(conn *tunnel.Conn, address string) {
 		system: s, site: site.Ref, key: shake.PeerKey, handle: s.siteHandle(site.Ref), conn: conn, keyNumber: keys.Number,
 		unheard: make(chan struct{}, maxUnheard), opened: make(chan struct{}),
 	}
-	if err := l.open(shake.Hello.CheckOnly); err != nil {
+	l.reports.link = l
+	if err := l.open(shake.Hello.CheckOnly, awaitTurn); err != nil {
 		conn.Close(err.Error())
 	}
 }
 
-func (l *link) open(checkOnly bool) error {
+func (l *link) open(checkOnly bool, awaitTurn func(context.Context) error) error {
 	s := l.system
 	if reason := ledger.Get(s.config.Ledger, l.unwelcome); reason != "" {
 		return errors.New(reason)
@@ -58,6 +61,12 @@ func (l *link) open(checkOnly bool) error {
 	}
 	if !l.handle.tunnels.Allow() {
 		return errors.New("this site has reconnected too often; the Hub now takes one tunnel from it every 30 seconds")
+	}
+	if err := awaitTurn(l.conn.Context()); err != nil {
+		return err
+	}
+	if reason := ledger.Get(s.config.Ledger, l.unwelcome); reason != "" { // the turn may have been seconds in coming
+		return errors.New(reason)
 	}
 	logged := false
 	defer close(l.opened)
@@ -93,9 +102,9 @@ func (l *link) welcome() error {
 	l.system.config.Ledger.View(func(state *projections.State) {
 		if site := state.SiteByID(l.site.ID); site != nil && site.Report != nil {
 			welcome.Toolset = site.Report.Toolset
+			l.reports.begin(site.Report)
 		}
 	})
-	l.toolset = welcome.Toolset
 	if err := l.conn.Send(welcome, nil); err != nil {
 		return err
 	}
@@ -109,6 +118,7 @@ func (l *link) serve(logged *bool) {
 	l.read()
 	l.tell(detach{l})
 	<-l.opened
+	l.reports.working.Wait()
 	s.mu.Lock()
 	delete(s.links, l.Nonce)
 	stopping := s.draining // the end of the run will say it for every tunnel

@@ -20,7 +20,11 @@ const causeNoRoom tunnel.Cause = "no_room"
 
 // A budget counts the bytes that a node holds: the arguments of calls in flight,
 // answers while they arrive, and answers while they are written to assistants.
-type budget struct{ used atomic.Int64 }
+type budget struct {
+	used atomic.Int64
+	// held counts the tool definitions of updates that are held back. They may stay for hours, so they have a limit of their own.
+	held atomic.Int64
+}
 
 func (b *budget) Take(bytes int) bool {
 	if b.used.Add(int64(bytes)) > maxNodeBytes && bytes > smallBytes {

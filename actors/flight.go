@@ -9,15 +9,11 @@ import (
 	"golang.org/x/time/rate"
 
 	"sitehub/events"
-	"sitehub/internal/wire/tooldef"
 	"sitehub/internal/wire/tunnel"
 )
 
 // maxSiteCalls also keeps a site actor's mailbox short.
 const maxSiteCalls = 256
-
-// A site may add dailyBytes of reports to the log, and as much of new tool definitions.
-const dailyBytes, secondsADay = 8 << 20, 24 * 60 * 60
 
 var errSiteCalls = errors.New("the limit of 256 calls in flight for one site is reached")
 
@@ -26,7 +22,8 @@ type siteHandle struct {
 	pid          *actor.PID
 	calls, bytes atomic.Int64
 	// A site that flaps or floods slows itself down rather than fill the log.
-	tunnels, events, reportBytes, catalogBytes *rate.Limiter
+	tunnels, events *rate.Limiter
+	reports         *reportBudget
 }
 
 // siteHandle returns the handle of a site, starting its actor if need be.
@@ -36,11 +33,10 @@ func (s *System) siteHandle(site events.Ref) *siteHandle {
 	if s.sites[site.ID] == nil {
 		produce := func() describer { return &siteActor{system: s, id: site.ID} }
 		s.sites[site.ID] = &siteHandle{
-			pid:          s.roster.spawn(s.proto.Root, kindSite, site.Name, produce, actor.WithGuardian(actor.RestartingSupervisorStrategy())),
-			tunnels:      rate.NewLimiter(rate.Every(30*time.Second), 20),
-			events:       rate.NewLimiter(1, 300),
-			catalogBytes: rate.NewLimiter(dailyBytes/secondsADay, 3*tooldef.MaxSiteBytes),
-			reportBytes:  rate.NewLimiter(dailyBytes/secondsADay, dailyBytes),
+			pid:     s.roster.spawn(s.proto.Root, kindSite, site.Name, produce, actor.WithGuardian(actor.RestartingSupervisorStrategy())),
+			tunnels: rate.NewLimiter(rate.Every(30*time.Second), 20),
+			events:  rate.NewLimiter(1, 300),
+			reports: newReportBudget(),
 		}
 	}
 	return s.sites[site.ID]

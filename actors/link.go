@@ -34,7 +34,7 @@ type link struct {
 
 	unheard chan struct{}
 	opened  chan struct{} // closed once the tunnel has been logged, or has failed to be
-	toolset string        // that the site last reported; after opened, only read touches it
+	reports reporter
 
 	mu         sync.Mutex
 	ponged     chan struct{} // closed by the next pong, if a probe is waiting
@@ -62,10 +62,9 @@ func (l *link) read() {
 		case tunnel.Pong:
 			l.pong()
 		case tunnel.Report:
-			<-l.opened
-			if err := l.logReport(m, payload); err != nil {
-				l.conn.Close(err.Error())
-			}
+			l.reports.takeReport(m, payload)
+		case tunnel.Health:
+			l.reports.takeHealth(m)
 		case tunnel.Receipt:
 			l.takeReceipt(m.Receipt)
 		case tunnel.Answer:

@@ -135,6 +135,8 @@ func (a *siteActor) send(f *flight, s step) {
 		err = errNotConnected
 	case time.Now().After(s.Deadline):
 		err = errExpired
+	case s.First && l.reports.holdsBack(f.call.Tool):
+		err = errToolHeldBack
 	default:
 		l.offerKeys(s.KeyNumber, s.Certificate)
 		err = l.conn.Send(tunnel.Step{Call: f.call.ID, Statement: s.Statement}, s.Payload)

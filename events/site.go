@@ -33,6 +33,21 @@ type (
 		Nonce  string `json:"nonce"`
 		Report Report `json:"report"`
 	}
+	// HealthReported replaces the servers of a tunnel's report, when nothing else in it has changed.
+	HealthReported struct {
+		fact
+		Site    Ref      `json:"site"`
+		Nonce   string   `json:"nonce"`
+		Servers []Server `json:"servers"`
+	}
+	// ReportHeld names the parts of a tunnel's report that change too often for the hub to log
+	// each change at once. Without parts, it says that the hub has caught up.
+	ReportHeld struct {
+		fact
+		Site  Ref          `json:"site"`
+		Nonce string       `json:"nonce"`
+		Parts []ReportPart `json:"parts,omitempty"`
+	}
 	// ToolsChanged says how the tools of the report after it differ from the site's last.
 	ToolsChanged struct {
 		fact
@@ -91,6 +106,16 @@ type Report struct {
 	Servers                   []Server       `json:"servers,omitempty"`
 	Withheld                  []Withheld     `json:"withheld,omitempty"`
 }
+
+// ReportPart is a part of a Report that has a budget of its own.
+type ReportPart string
+
+// The parts of a Report.
+const (
+	PartTools    ReportPart = "tools"    // its toolset, and the tools that are withheld
+	PartSettings ReportPart = "settings" // its switches and Role Map
+	PartHealth   ReportPart = "health"   // its servers
+)
 
 // RoleMapEntry maps the Hub roles that match a pattern to a role at the site.
 type RoleMapEntry struct {

@@ -45,6 +45,8 @@ func codecs() (map[reflect.Type]codec, map[storedType]codec) {
 	add(current[TunnelClosed]("TunnelClosed", 1))
 	add(current[CloneDetected]("CloneDetected", 1))
 	add(current[SettingsReported]("SettingsReported", 1))
+	add(current[HealthReported]("HealthReported", 1))
+	add(current[ReportHeld]("ReportHeld", 1))
 	add(current[SitePaused]("SitePaused", 1))
 	add(current[DoubtRaised]("DoubtRaised", 1))
 	add(current[DoubtEnded]("DoubtEnded", 1))

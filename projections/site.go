@@ -1,6 +1,7 @@
 package projections
 
 import (
+	"cmp"
 	"crypto/ed25519"
 	"maps"
 	"slices"
@@ -29,9 +30,10 @@ type Site struct {
 // Tunnel is an open tunnel.
 type Tunnel struct {
 	events.Tunnel
-	Opened time.Time
-	report *events.Report
-	cloned bool
+	Opened   time.Time
+	HeldBack []events.ReportPart // the parts of its report in which the log may be behind the site
+	report   *events.Report
+	cloned   bool
 }
 
 // Carries reports whether the site has a tag, spelled as Directory.Tag gives it.
@@ -110,6 +112,16 @@ func (s *State) applySite(body events.Body, at time.Time) {
 		site := s.site(e.Site)
 		site.changeTunnels([]string{e.Nonce}, func(t *Tunnel) { t.report = &e.Report })
 		s.adoptReport(site)
+	case events.HealthReported:
+		site := s.site(e.Site)
+		site.changeTunnels([]string{e.Nonce}, func(t *Tunnel) { t.setServers(e.Servers) })
+		s.adoptReport(site)
+	case events.ReportHeld:
+		site := s.site(e.Site)
+		site.changeTunnels([]string{e.Nonce}, func(t *Tunnel) {
+			t.HeldBack = e.Parts
+			t.report = cmp.Or(t.report, site.Report) // a tunnel whose first report is held back still takes calls
+		})
 	case events.SitePaused:
 		s.site(e.Site).PausedUntil = e.Until
 	case events.DoubtRaised:
@@ -118,6 +130,14 @@ func (s *State) applySite(body events.Body, at time.Time) {
 	case events.DoubtEnded:
 		site := s.site(e.Site)
 		site.Doubts = without(site.Doubts, func(d events.Doubt) bool { return d.Call == e.Call })
+	}
+}
+
+// setServers replaces the report, since readers keep the old one.
+func (t *Tunnel) setServers(servers []events.Server) {
+	if t.report != nil {
+		t.report = new(*t.report)
+		t.report.Servers = servers
 	}
 }
 

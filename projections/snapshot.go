@@ -27,9 +27,10 @@ type siteSnapshot struct {
 
 type tunnelSnapshot struct {
 	events.Tunnel
-	Opened time.Time      `json:"opened"`
-	Report *events.Report `json:"report,omitzero"`
-	Cloned bool           `json:"cloned,omitzero"`
+	Opened   time.Time           `json:"opened"`
+	Report   *events.Report      `json:"report,omitzero"`
+	HeldBack []events.ReportPart `json:"heldBack,omitempty"`
+	Cloned   bool                `json:"cloned,omitzero"`
 }
 
 // Snapshot copies what it needs, so the State may move on.
@@ -38,7 +39,7 @@ func (s *State) Snapshot() Snapshot {
 	for _, site := range s.sites {
 		kept := siteSnapshot{Report: site.Report, LastClose: site.LastClose, Doubts: site.Doubts, PausedUntil: site.PausedUntil, Opens: site.Opens}
 		for _, t := range site.Tunnels {
-			kept.Tunnels = append(kept.Tunnels, tunnelSnapshot{t.Tunnel, t.Opened, t.report, t.cloned})
+			kept.Tunnels = append(kept.Tunnels, tunnelSnapshot{t.Tunnel, t.Opened, t.report, t.HeldBack, t.cloned})
 		}
 		snapshot.Sites[site.ID] = kept
 	}
@@ -57,7 +58,7 @@ func (s *State) Restore(snapshot Snapshot, position events.Position) {
 		kept := snapshot.Sites[site.ID]
 		site.Report, site.LastClose, site.Doubts, site.PausedUntil, site.Opens = kept.Report, kept.LastClose, kept.Doubts, kept.PausedUntil, kept.Opens
 		for _, t := range kept.Tunnels {
-			site.Tunnels = append(site.Tunnels, Tunnel{t.Tunnel, t.Opened, t.Report, t.Cloned})
+			site.Tunnels = append(site.Tunnels, Tunnel{t.Tunnel, t.Opened, t.HeldBack, t.Report, t.Cloned})
 		}
 	}
 }

@@ -147,6 +147,17 @@ func ofSite(body events.Body) string {
 			mapped = append(mapped, entry.HubRole+"="+entry.SiteRole)
 		}
 		return fmt.Sprintf("useHub %t, acceptMcpCalls %t, Role Map [%s], toolset %.12s", r.UseHub, r.AcceptMCPCalls, strings.Join(mapped, ", "), r.Toolset)
+	case events.HealthReported:
+		var servers []string
+		for _, server := range e.Servers {
+			servers = append(servers, server.Name+": "+cmp.Or(server.Problem, "healthy"))
+		}
+		return "servers [" + strings.Join(servers, ", ") + "]"
+	case events.ReportHeld:
+		if len(e.Parts) == 0 {
+			return "the hub has caught up with its reports"
+		}
+		return fmt.Sprintf("the hub holds back updates of its %v, which change too often", e.Parts)
 	case events.ToolsChanged:
 		return toolChanges(e)
 	case events.SitePaused:

@@ -3,6 +3,7 @@ package node
 import (
 	"bufio"
 	"context"
+	"errors"
 	"net"
 	"net/http"
 	"time"
@@ -14,21 +15,33 @@ import (
 )
 
 // A fleet that comes back all at once is paced, so that calls are served meanwhile.
-// A site waits its turn, unless that is so far off that its dial would time out.
+// A site waits its turn, unless that is so far off that it had better dial again.
 const handshakesPerSecond, longestTurn = 500, 8 * time.Second
 
+const notTakingTunnels = "this node is not taking new tunnels just now"
+
 func (n *Node) tunnels() http.Handler {
-	pace := rate.NewLimiter(handshakesPerSecond, handshakesPerSecond/10)
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		turn, cancel := context.WithTimeout(r.Context(), longestTurn)
+	return n.pacedTunnels(rate.NewLimiter(handshakesPerSecond, handshakesPerSecond/10))
+}
+
+// pacedTunnels spends pace only on sites that have proved their key, so strangers cannot use it up.
+func (n *Node) pacedTunnels(pace *rate.Limiter) http.Handler {
+	awaitTurn := func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, longestTurn)
 		defer cancel()
-		if pace.Wait(turn) != nil || n.notReady() != "" {
+		if pace.Wait(ctx) != nil || n.notReady() != "" {
+			return errors.New(notTakingTunnels)
+		}
+		return nil
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if n.notReady() != "" {
 			w.Header().Set("Retry-After", "1")
-			http.Error(w, "this node is not taking new tunnels just now", http.StatusServiceUnavailable)
+			http.Error(w, notTakingTunnels, http.StatusServiceUnavailable)
 			return
 		}
 		if socket, err := websocket.Accept(smallBuffers{w}, r, nil); err == nil { // otherwise Accept has answered
-			n.actors.Accept(tunnel.NewConn(socket), n.clientAddress(r))
+			n.actors.Accept(tunnel.NewConn(socket), n.clientAddress(r), awaitTurn)
 		}
 	})
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // The files in testdata are version 1 of the protocol. Connectors in the field
-// speak it, so a change that needs them edited is a change that breaks sites.
+// speak it, so a change to a line that is in them is a change that breaks sites.
 
 type example struct {
 	message Message
@@ -28,9 +28,11 @@ func (e example) frames(id uint32) []byte {
 
 var exampleTools = []Tool{{Definition: rawjson.Value(`{"name":"wipe","inputSchema":{"type":"object"}}`), ReadOnly: true, Confirm: true, Asks: true, Whole: true}}
 
+var exampleCapabilities = []string{CapabilityCalls, CapabilityReceipts}
+
 var everyMessage = []example{
-	{Hello{[]int{1}, "SITE", "SITE-RANDOM", Capabilities, "1.0.0", "lab-pc", "RUN", "JOURNAL", true}, ""},
-	{challenge{1, "HUB-RANDOM", Capabilities, 1790000000000, "CERTIFICATE"}, "HUB-SIGNATURE"},
+	{Hello{[]int{1}, "SITE", "SITE-RANDOM", exampleCapabilities, "1.0.0", "lab-pc", "RUN", "JOURNAL", true}, ""},
+	{challenge{1, "HUB-RANDOM", exampleCapabilities, 1790000000000, "CERTIFICATE"}, "HUB-SIGNATURE"},
 	{proof{}, "SITE-SIGNATURE"},
 	{Welcome{"TOOLSET"}, ""},
 	{Report{true, true, true, []RoleMapEntry{{"Oper*", "operator"}}, []Server{{"main", false, "it exited"}}, []Withheld{{"list_users", "local"}}}, string(rawjson.Encode(exampleTools))},
@@ -47,6 +49,7 @@ var everyMessage = []example{
 	{Receipt{"RECEIPT"}, ""},
 	{Logged{"CALL"}, ""},
 	{goodbye{"stopping"}, ""},
+	{Health{[]Server{{"main", false, "it exited"}}}, ""},
 }
 
 func golden(t *testing.T, name, got string) string {

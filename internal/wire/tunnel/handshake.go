@@ -20,10 +20,11 @@ const Version = 1
 const (
 	CapabilityCalls    = "calls"
 	CapabilityReceipts = "receipts"
+	CapabilityHealth   = "health"
 )
 
 // Capabilities are those that this build has.
-var Capabilities = []string{CapabilityCalls, CapabilityReceipts}
+var Capabilities = []string{CapabilityCalls, CapabilityReceipts, CapabilityHealth}
 
 const handshakeTimeout = 15 * time.Second
 

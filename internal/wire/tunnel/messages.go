@@ -30,12 +30,13 @@ const (
 	kindReceipt   kind = 15
 	kindLogged    kind = 16
 	kindKeys      kind = 17
+	kindHealth    kind = 18
 )
 
 var decoders = map[kind]func([]byte) (Message, error){
 	kindHello: decode[Hello], kindChallenge: decode[challenge], kindProof: decode[proof],
 	kindWelcome: decode[Welcome], kindGoodbye: decode[goodbye], kindPing: decode[Ping], kindPong: decode[Pong], kindKeys: decode[Keys],
-	kindReport: decode[Report], kindReported: decode[Reported],
+	kindReport: decode[Report], kindReported: decode[Reported], kindHealth: decode[Health],
 	kindStep: decode[Step], kindProgress: decode[Progress], kindQuestion: decode[Question], kindAnswer: decode[Answer],
 	kindInquiry: decode[Inquiry], kindReceipt: decode[Receipt], kindLogged: decode[Logged],
 }
@@ -143,6 +144,7 @@ func (Ping) kind() kind      { return kindPing }
 func (Pong) kind() kind      { return kindPong }
 func (Keys) kind() kind      { return kindKeys }
 func (Report) kind() kind    { return kindReport }
+func (Health) kind() kind    { return kindHealth }
 func (Reported) kind() kind  { return kindReported }
 func (Step) kind() kind      { return kindStep }
 func (Progress) kind() kind  { return kindProgress }

@@ -20,9 +20,15 @@ type Report struct {
 	Withheld                  []Withheld     `json:"withheld,omitempty"`
 }
 
-// Reported acknowledges a Report.
+// Health replaces the Servers of the last Report, where both sides have CapabilityHealth.
+// A site waits for Reported after it too.
+type Health struct {
+	Servers []Server `json:"servers"`
+}
+
+// Reported acknowledges a Report or a Health. The hub may log it later.
 type Reported struct {
-	Toolset string `json:"toolset"`
+	Toolset string `json:"toolset"` // that the next Report may leave out
 }
 
 // RoleMapEntry maps the Hub roles that match a pattern to a role at the site.
