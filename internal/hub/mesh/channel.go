@@ -14,6 +14,7 @@ type Channel struct {
 	id      channelID
 	service string // until the first message has carried it
 	inbox   chan Message
+	parts   []byte // of a long payload that is arriving
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
 }
@@ -53,14 +54,14 @@ func (p *peer) newChannel(id channelID) *Channel {
 	return c
 }
 
-// Send does not wait. It reports false, having sent nothing, if the channel has ended.
+// Send does not wait, and keeps the payload until it has gone. It reports false, having sent nothing, if the channel has ended.
 func (c *Channel) Send(message Message) bool {
 	c.peer.mu.Lock()
 	defer c.peer.mu.Unlock()
 	if c.ctx.Err() != nil {
 		return false
 	}
-	c.peer.send(&frame{Channel: c.id.number, Back: !c.id.ours, Service: c.service, Message: message})
+	c.peer.queue(c.id, &frame{Service: c.service, Message: message})
 	c.service = ""
 	return true
 }
@@ -91,13 +92,14 @@ func (c *Channel) deliver(message Message) {
 
 func (c *Channel) hangUp(reason error) {
 	if c.ctx.Err() == nil {
-		c.peer.send(&frame{Channel: c.id.number, Back: !c.id.ours, Close: true})
+		c.peer.queue(c.id, &frame{Close: true})
 		c.end(reason)
 	}
 }
 
 func (c *Channel) end(reason error) {
 	delete(c.peer.channels, c.id)
+	c.parts = nil
 	c.cancel(reason)
 	close(c.inbox)
 }

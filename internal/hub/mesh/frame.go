@@ -23,11 +23,14 @@ type frame struct {
 	Number  uint64 `json:"n"`
 	Heard   uint64 `json:"heard"`            // the number of the last frame from the other side
 	Leaving bool   `json:"leaving,omitzero"` // the sender takes no new channels
+	// TakesParts says that the sender puts parts together. Nodes of release 0.1.0 do not, and get every message whole.
+	TakesParts bool `json:"parts,omitzero"`
 
 	Channel uint64 `json:"channel,omitzero"`
 	Back    bool   `json:"back,omitzero"`    // sent to the side that opened the channel
 	Service string `json:"service,omitzero"` // opens the channel
 	Close   bool   `json:"close,omitzero"`
+	Rest    int    `json:"rest,omitzero"` // the bytes of the payload that come in later frames
 	Message
 }
 

@@ -18,7 +18,7 @@ import (
 
 const greet Service[string, string] = "greet"
 
-var networks = func() (all [6]*Network) {
+var networks = func() (all [12]*Network) {
 	for i := range all {
 		var err error
 		if all[i], err = Listen(&net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}, ""); err != nil {

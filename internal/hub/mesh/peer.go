@@ -33,6 +33,10 @@ type peer struct {
 	quietBeats  int
 	channels    map[channelID]*Channel
 	lastChannel uint64
+
+	takesParts   bool
+	backlogs     []*backlog // in the order of their turns
+	unheardParts []uint64   // the numbers of the parts under way
 }
 
 func newPeer(m *Member, pid *actor.PID) *peer {
@@ -43,8 +47,13 @@ func newPeer(m *Member, pid *actor.PID) *peer {
 
 // send needs mu.
 func (p *peer) send(f *frame) {
-	if p.sent++; p.pid.GetAddress() != "" && !p.dismissed {
-		f.From, f.Number, f.Heard, f.Leaving = p.member.run, p.sent, p.heard, p.member.leaving.Load()
+	p.sent++
+	f.From = p.member.run
+	f.Number = p.sent
+	f.Heard = p.heard
+	f.Leaving = p.member.leaving.Load()
+	f.TakesParts = true
+	if p.pid.GetAddress() != "" && !p.dismissed {
 		p.member.network.system.Root.Send(p.pid, f.encode())
 	}
 	if f.Channel != 0 {
@@ -73,7 +82,7 @@ func (p *peer) silent() bool {
 func (p *peer) settled(mark *uint64) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if *mark == 0 || len(p.channels) > 0 || p.lastUse > *mark {
+	if *mark == 0 || len(p.channels) > 0 || len(p.backlogs) > 0 || p.lastUse > *mark {
 		p.send(&frame{})
 		*mark = p.sent
 	}
@@ -89,7 +98,9 @@ func (p *peer) receive(f *frame) {
 	if f.Number != p.heard+1 {
 		p.endChannels()
 	}
-	p.heard, p.leaving = f.Number, f.Leaving
+	p.heard = f.Number
+	p.leaving = f.Leaving
+	p.takesParts = f.TakesParts
 	// Only an answer to a new frame shows that both directions work.
 	if f.Heard > p.confirmed {
 		p.confirmed, p.reachable, p.quietBeats = f.Heard, true, 0
@@ -100,11 +111,18 @@ func (p *peer) receive(f *frame) {
 	if f.Service != "" {
 		p.accept(id, f.Service)
 	}
+	if f.Close {
+		p.dropBacklog(id)
+	}
 	if c := p.channels[id]; c != nil && f.Close {
 		c.end(ErrClosed)
 	} else if c != nil {
-		c.deliver(f.Message)
+		c.gather(f)
 	}
+	if f.Rest > 0 {
+		p.send(&frame{}) // the sender waits to learn that its parts were heard
+	}
+	p.partsHeard(f.Heard)
 }
 
 // accept needs mu.
@@ -141,6 +159,7 @@ func (p *peer) cutOff() {
 
 // endChannels needs mu.
 func (p *peer) endChannels() {
+	p.abandonBacklogs()
 	for _, c := range p.channels {
 		c.hangUp(ErrLost)
 	}
