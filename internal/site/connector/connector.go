@@ -51,7 +51,11 @@ type Connector struct {
 
 	offering sync.Mutex // held to work out a new offer
 	offer    atomic.Pointer[offer]
-	changed  chan struct{} // signalled when the offer changes
+
+	// offerDue and healthDue are signalled when the hub should be told of a change.
+	offerDue, healthDue chan struct{}
+	// toolBytes and healthBytes bound what the servers' changes cost the hub.
+	toolBytes, healthBytes *rate.Limiter
 
 	link     atomic.Pointer[link]
 	pace     atomic.Pointer[rate.Limiter]
@@ -65,7 +69,11 @@ type Connector struct {
 
 // Open reads a site's folder. It starts nothing.
 func Open(options Options) (*Connector, error) {
-	c := &Connector{Options: options, run: rand.Text(), started: time.Now(), changed: make(chan struct{}, 1)}
+	c := &Connector{
+		Options: options, run: rand.Text(), started: time.Now(),
+		offerDue: make(chan struct{}, 1), healthDue: make(chan struct{}, 1),
+		toolBytes: newDailyAllowance(dailyToolBytes), healthBytes: newDailyAllowance(dailyHealthBytes),
+	}
 	c.pace.Store(rate.NewLimiter(rate.Inf, 0))
 	c.draining, c.drain = context.WithCancel(context.Background())
 	if c.Capabilities == nil {

@@ -37,7 +37,7 @@ func (c *Connector) keepTunnel(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		if err.Error() != lastProblem {
+		if !sameProblem(err.Error(), lastProblem) {
 			lastProblem = err.Error()
 			c.Logger.Warn("no tunnel to the hub; trying again", "reason", err)
 		}
@@ -68,6 +68,7 @@ func (c *Connector) dial(ctx context.Context, hello tunnel.Hello) (*link, error)
 	if err != nil {
 		return nil, err
 	}
+	l.agreed = shake.Capabilities
 	l.clock.start(shake.HubTime)
 	l.verifier = &statement.Verifier{Hub: statement.HubID(c.identity.RootKey), Site: c.identity.Site, Nonce: shake.Nonce, HubTime: l.clock.now}
 	l.verifier.Trust(l.certificate)

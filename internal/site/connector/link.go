@@ -3,11 +3,9 @@ package connector
 import (
 	"context"
 	"path/filepath"
-	"reflect"
 	"sync"
 	"time"
 
-	"sitehub/internal/rawjson"
 	"sitehub/internal/site/journal"
 	"sitehub/internal/wire/checkpoint"
 	"sitehub/internal/wire/statement"
@@ -21,6 +19,7 @@ type link struct {
 	clock       hubClock
 	verifier    *statement.Verifier
 	certificate statement.Certificate
+	agreed      []string    // the capabilities that both sides have
 	held        chan string // the toolset that the hub holds, each time it is ready for a report
 
 	mu    sync.Mutex
@@ -75,42 +74,6 @@ func (l *link) serve(ctx context.Context) error {
 
 // send is for messages that the hub can do without, or learns of by the tunnel closing.
 func (l *link) send(message tunnel.Message, payload []byte) { _ = l.conn.Send(message, payload) }
-
-func (l *link) hubHolds(toolset string) {
-	select {
-	case l.held <- toolset:
-	default:
-	}
-}
-
-// report sends the offer when the hub is first ready, and whenever it differs from the last one sent.
-func (l *link) report() {
-	closed := l.conn.Context().Done()
-	var sent *offer
-	for {
-		var held string
-		select {
-		case held = <-l.held:
-		case <-closed:
-			return
-		}
-		current := l.offer.Load()
-		for ; sent != nil && current.toolset == sent.toolset && reflect.DeepEqual(current.report, sent.report); current = l.offer.Load() {
-			select {
-			case <-l.changed:
-			case <-closed:
-				return
-			}
-		}
-		var tools []byte
-		if sent = current; sent.toolset != held {
-			tools = rawjson.Encode(sent.listed)
-		}
-		if err := l.conn.Send(sent.report, tools); err != nil {
-			l.conn.Close("the site's report could not be sent: " + err.Error())
-		}
-	}
-}
 
 func (l *link) pinged(ping tunnel.Ping) {
 	l.clock.adjust(time.UnixMilli(ping.Time))

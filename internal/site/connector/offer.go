@@ -35,7 +35,8 @@ type tool struct {
 }
 
 // reconsider works out the offer again, with new settings if there are any.
-func (c *Connector) reconsider(config *siteconfig.Config) {
+// Calls are judged by it at once, however long the hub waits to be told.
+func (c *Connector) reconsider(config *siteconfig.Config) *offer {
 	c.offering.Lock()
 	defer c.offering.Unlock()
 	if config == nil {
@@ -47,11 +48,9 @@ func (c *Connector) reconsider(config *siteconfig.Config) {
 	} else {
 		c.pace.Store(rate.NewLimiter(rate.Inf, 0))
 	}
-	c.offer.Store(newOffer(config, c.servers))
-	select {
-	case c.changed <- struct{}{}:
-	default:
-	}
+	current := newOffer(config, c.servers)
+	c.offer.Store(current)
+	return current
 }
 
 func newOffer(config *siteconfig.Config, servers []*server) *offer {

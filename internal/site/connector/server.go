@@ -19,14 +19,16 @@ const restartWait = 10 * time.Second
 
 // A server is one of the site's MCP servers, and the goroutine that keeps it up.
 type server struct {
-	name     string
-	settings siteconfig.Server
-	siteDir  string
-	network  *http.Transport // with the site's proxy and certificate authorities
-	logger   *slog.Logger
-	changed  func()
-	relist   chan struct{}
-	tried    chan struct{} // closed after the first attempt to list its tools
+	name                 string
+	settings             siteconfig.Server
+	siteDir              string
+	network              *http.Transport // with the site's proxy and certificate authorities
+	logger               *slog.Logger
+	output               *slog.Logger // for what the server itself writes, which has a budget of its own
+	reconsider           func() *offer
+	toolNews, healthNews *pacer
+	relist               chan struct{}
+	tried                chan struct{} // closed after the first attempt to list its tools
 
 	skipDiscovery bool
 
@@ -42,10 +44,14 @@ type serverState struct {
 }
 
 func (c *Connector) newServer(name string, settings siteconfig.Server) *server {
+	logger := c.Logger.With("server", name)
 	return &server{
 		name: name, settings: settings, siteDir: c.Dir, network: c.hub.Transport(),
-		logger: c.Logger.With("server", name), changed: func() { c.reconsider(nil) },
-		relist: make(chan struct{}, 1), tried: make(chan struct{}), next: make(chan struct{}),
+		logger: boundedLogger(logger), output: boundedLogger(logger),
+		reconsider: func() *offer { return c.reconsider(nil) },
+		toolNews:   newPacer(c.toolBytes, func() { signal(c.offerDue) }),
+		healthNews: newPacer(c.healthBytes, func() { signal(c.healthDue) }),
+		relist:     make(chan struct{}, 1), tried: make(chan struct{}), next: make(chan struct{}),
 		state: serverState{problem: "it has not answered since it was started"},
 	}
 }
@@ -61,6 +67,9 @@ func (s *server) set(state serverState) {
 	state.problem = rawjson.Prefix(state.problem, 300) // it can quote the server, and goes into every report
 	s.mu.Lock()
 	before := s.state
+	if sameProblem(state.problem, before.problem) {
+		state.problem = before.problem
+	}
 	close(s.next)
 	s.state, s.next = state, make(chan struct{})
 	s.mu.Unlock()
@@ -72,7 +81,7 @@ func (s *server) set(state serverState) {
 		s.logger.Info("the server is ready", "tools", len(state.tools), "protocol", state.session.Version())
 	}
 	if state.problem != before.problem || !sameTools {
-		s.changed()
+		s.announce(before, state, sameTools)
 	}
 	select {
 	case <-s.tried:
@@ -81,13 +90,42 @@ func (s *server) set(state serverState) {
 	}
 }
 
-// recheck has the tools listed again soon.
-func (s *server) recheck() {
-	select {
-	case s.relist <- struct{}{}:
-	default:
+// announce puts a change into the offer, and has the hub told when the server's pace allows.
+func (s *server) announce(before, after serverState, sameTools bool) {
+	current := s.reconsider()
+	reportBytes := len(rawjson.Encode(current.report))
+	if !sameTools {
+		cost := reportBytes + toolsetEntryBytes*len(current.listed)
+		if before.tools != nil { // the hub makes room for a first list, however long
+			cost += addedBytes(before.tools, after.tools)
+		}
+		if delay := s.toolNews.changed(cost); delay > 0 {
+			s.logger.Warn("the server's tools change too often, so the hub is told later", "in", delay.Round(time.Second))
+		}
+	}
+	if after.problem != before.problem {
+		if delay := s.healthNews.changed(reportBytes); delay > 0 {
+			s.logger.Warn("the server's health changes too often, so the hub is told later", "in", delay.Round(time.Second))
+		}
 	}
 }
+
+// addedBytes is the size of the definitions that were not there before.
+func addedBytes(before, after []rawjson.Value) (bytes int) {
+	known := make(map[string]bool, len(before))
+	for _, definition := range before {
+		known[string(definition)] = true
+	}
+	for _, definition := range after {
+		if !known[string(definition)] {
+			bytes += len(definition)
+		}
+	}
+	return bytes
+}
+
+// recheck has the tools listed again soon.
+func (s *server) recheck() { signal(s.relist) }
 
 // session returns the server's session. If it is down, a call waits for one attempt to bring it back.
 func (s *server) session(ctx context.Context) (*mcpclient.Session, error) {

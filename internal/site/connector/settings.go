@@ -63,5 +63,6 @@ func (c *Connector) applySettings(file reading) {
 		c.Logger.Warn("a change to servers waits for a restart of the connector")
 	}
 	c.reconsider(config)
+	signal(c.offerDue)
 	c.Logger.Info("applied site.yaml")
 }

@@ -81,7 +81,10 @@ func runOverPipe(t *testing.T, dir string) *tunnel.Conn {
 	c.hub.HTTP.Transport = &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return near, nil }}
 	stopped := make(chan error, 1)
 	go func() { stopped <- c.Run(t.Context()) }()
-	t.Cleanup(func() { mustSucceed(t, <-stopped) })
+	t.Cleanup(func() {
+		mustSucceed(t, <-stopped)
+		time.Sleep(time.Minute) // a goodbye that nobody reads blocks on a pipe until its side hangs up
+	})
 
 	accepted := make(chan *tunnel.Conn)
 	accept := func(w http.ResponseWriter, r *http.Request) {

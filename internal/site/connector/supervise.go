@@ -54,13 +54,13 @@ func (s *server) supervise(ctx context.Context) {
 func (s *server) serve(ctx context.Context) (err error) {
 	starting, cancel := context.WithTimeoutCause(ctx, startTimeout, errors.New("it did not answer when started"))
 	defer cancel()
-	options := mcpclient.Options{Name: "sitehub-connector", Logger: s.logger, ToolsChanged: s.recheck, SkipDiscovery: s.skipDiscovery}
+	options := mcpclient.Options{Name: "sitehub-connector", Logger: s.output, ToolsChanged: s.recheck, SkipDiscovery: s.skipDiscovery}
 	var session *mcpclient.Session
 	if s.settings.URL != "" {
 		session, err = s.connectHTTP(starting, options)
 	} else {
 		var p *process
-		if p, err = startProcess(s.settings, s.siteDir, s.logger); err != nil {
+		if p, err = startProcess(s.settings, s.siteDir, s.output); err != nil {
 			return err
 		}
 		defer func() {
