@@ -47,16 +47,16 @@ func (s *System) Accept(conn *tunnel.Conn, address string, awaitTurn func(contex
 		unheard: make(chan struct{}, maxUnheard), opened: make(chan struct{}),
 	}
 	l.reports.link = l
-	if err := l.open(shake.Hello.CheckOnly, awaitTurn); err != nil {
+	if err := l.open(shake.Hello, awaitTurn); err != nil {
 		conn.Close(err.Error())
 	}
 }
 
-func (l *link) open(checkOnly bool, awaitTurn func(context.Context) error) error {
+func (l *link) open(hello tunnel.Hello, awaitTurn func(context.Context) error) error {
 	s := l.system
 	if reason := ledger.Get(s.config.Ledger, l.unwelcome); reason != "" {
 		return errors.New(reason)
-	} else if checkOnly {
+	} else if hello.CheckOnly {
 		return errors.New(tunnel.Checked)
 	}
 	if !l.handle.tunnels.Allow() {
@@ -65,6 +65,7 @@ func (l *link) open(checkOnly bool, awaitTurn func(context.Context) error) error
 	if err := awaitTurn(l.conn.Context()); err != nil {
 		return err
 	}
+	s.config.Witness(l.site, hello.Checkpoint)
 	if reason := ledger.Get(s.config.Ledger, l.unwelcome); reason != "" { // the turn may have been seconds in coming
 		return errors.New(reason)
 	}

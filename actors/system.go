@@ -14,6 +14,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"sitehub/events"
 	"sitehub/internal/hub/calllog"
 	"sitehub/internal/hub/ledger"
 	"sitehub/internal/hub/mesh"
@@ -30,6 +31,8 @@ type Config struct {
 	Logger *slog.Logger
 	// Checkpoint returns the newest signed checkpoint, for sites to keep.
 	Checkpoint func() string
+	// Witness is shown the checkpoint that a site has kept, before the site is sent a newer one.
+	Witness func(site events.Ref, checkpoint string)
 }
 
 // System is one node's actors.

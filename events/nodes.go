@@ -1,5 +1,7 @@
 package events
 
+import "time"
+
 // The events of the nodes stream. The end of a run ends its tunnels.
 type (
 	// RunStarted says that a node has started.
@@ -22,6 +24,26 @@ type (
 		Target string `json:"target"`
 		Site   Ref    `json:"site,omitzero"`
 		Call   string `json:"call,omitzero"`
+	}
+	// RollCalled asks whether runs are alive, for a newcomer that would otherwise end them.
+	RollCalled struct {
+		fact
+		Runs []string `json:"runs"`
+		Host string   `json:"host"` // the newcomer's
+	}
+	// RunAnswered says that a run was alive at a roll call.
+	RunAnswered struct {
+		fact
+		Run  string `json:"run"`
+		Host string `json:"host"`
+	}
+	// LossDetected says that a site showed a checkpoint which the hub signed and the log lacks.
+	LossDetected struct {
+		fact
+		Site       Ref       `json:"site"`
+		Checkpoint string    `json:"checkpoint"` // the signed note
+		Count      int64     `json:"count"`
+		Made       time.Time `json:"made"`
 	}
 	// RunLost says that a run was found to have ended without a RunStopped.
 	RunLost struct {

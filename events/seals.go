@@ -92,3 +92,42 @@ func (l *Log) lastSeal(ctx context.Context) (sealed Sealed, revision int64, leaf
 	}
 	return sealed, 0, 0, fmt.Errorf("seal %d does not fit the log; run `replay verify`", event.Revision)
 }
+
+// HasSeal reports whether the log has the seal over count events with this root.
+// It searches back from the newest seal, so a recent one costs a read or two.
+func HasSeal(ctx context.Context, store Store, count int64, root Hash) (bool, error) {
+	newest, err := store.Last(ctx, Seals)
+	if err != nil {
+		return false, err
+	}
+	low, high := int64(1), newest.Revision
+	for stride := int64(1); low <= high; stride = min(2*stride, newest.Revision) {
+		revision := max(high-stride+1, (low+high)/2)
+		sealed, err := sealAt(ctx, store, revision)
+		switch {
+		case err != nil:
+			return false, err
+		case sealed.Count == count:
+			return sealed.Root() == root, nil
+		case sealed.Count < count:
+			low = revision + 1
+		default:
+			high = revision - 1
+		}
+	}
+	return false, nil
+}
+
+func sealAt(ctx context.Context, store Store, revision int64) (Sealed, error) {
+	for event, err := range store.ReadStream(ctx, Seals, revision-1) {
+		if err != nil {
+			return Sealed{}, err
+		}
+		body, err := event.Decode()
+		if sealed, _ := body.(Sealed); err != nil || len(sealed.Frontier) > 0 {
+			return sealed, err
+		}
+		break
+	}
+	return Sealed{}, fmt.Errorf("seal %d does not fit the log; run `replay verify`", revision)
+}

@@ -44,6 +44,21 @@ type Store interface {
 	Close() error
 }
 
+// A Confirmer is a Store that may show events before they are durable, as a
+// primary does those that failed to reach its standby.
+type Confirmer interface {
+	// Confirm returns nil once every event that could be read before the call is durable.
+	Confirm(ctx context.Context) error
+}
+
+// Confirm returns nil once every event that has been read from store is durable.
+func Confirm(ctx context.Context, store Store) error {
+	if confirmer, ok := store.(Confirmer); ok {
+		return confirmer.Confirm(ctx)
+	}
+	return nil
+}
+
 // Query selects events from the whole log.
 type Query struct {
 	After      Position

@@ -60,6 +60,9 @@ func codecs() (map[reflect.Type]codec, map[storedType]codec) {
 	add(current[RunStopped]("RunStopped", 1))
 	add(current[OperatorActed]("OperatorActed", 1))
 	add(current[RunLost]("RunLost", 1))
+	add(current[RollCalled]("RollCalled", 1))
+	add(current[RunAnswered]("RunAnswered", 1))
+	add(current[LossDetected]("LossDetected", 1))
 
 	add(current[CallStarted]("CallStarted", 1))
 	add(current[CallConfirmed]("CallConfirmed", 1))

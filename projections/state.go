@@ -17,6 +17,7 @@ var Categories = []string{events.Directory, events.Credentials, events.Catalog, 
 type State struct {
 	Directory
 	Credentials
+	History History
 	catalog
 	jobs jobs
 	runs map[string]events.RunStarted
@@ -64,6 +65,7 @@ func (s *State) Apply(e *events.Event) error {
 	} else if err != nil {
 		return err
 	}
+	s.History.apply(body, e.Time)
 	switch category {
 	case events.Directory:
 		approving := s.Settings.ApproveToolChanges

@@ -8,13 +8,10 @@ import (
 	"net"
 	"net/http"
 	"path/filepath"
-	"time"
 
 	"sitehub/internal/cli"
 	"sitehub/internal/hub/admin"
-	"sitehub/internal/hub/backup"
 	"sitehub/internal/hub/node"
-	"sitehub/internal/hub/stores"
 	"sitehub/internal/keyring"
 	"sitehub/internal/wire/checkpoint"
 )
@@ -38,53 +35,6 @@ func (*checkpointCommand) Run(ctx context.Context, hub *commands) error {
 func isStopped(err error) bool {
 	failure, isNetwork := errors.AsType[*net.OpError](err)
 	return isNetwork && failure.Op == "dial" && !failure.Timeout() || errors.Is(err, errNeverStarted)
-}
-
-func (f storeFlags) place(hub *commands) (backup.Place, error) {
-	return backup.Place{DataDir: hub.Data, KeysDir: cmp.Or(f.KeysDir, node.KeysDir(hub.Data)), Store: stores.In(hub.Data, f.Store)}, hub.needData()
-}
-
-type backupCommand struct {
-	File string `arg:"" type:"path" help:"The file to write. It holds the hub's private keys."`
-	storeFlags
-}
-
-func (c *backupCommand) Run(ctx context.Context, hub *commands) error {
-	place, err := c.place(hub)
-	if err != nil {
-		return err
-	}
-	count, err := backup.Write(ctx, place, c.File)
-	if err == nil {
-		cli.Note("Wrote %d events and the hub's keys to %s. Keep it as safe as the keys.", count, c.File)
-	}
-	return err
-}
-
-type restoreCommand struct {
-	File         string `arg:"" type:"path" help:"A file from hub backup."`
-	RevokeTokens bool   `help:"Revoke every token, connected assistant and invitation in the backup."`
-	storeFlags
-}
-
-func (c *restoreCommand) Run(ctx context.Context, hub *commands) error {
-	place, err := c.place(hub)
-	if err != nil {
-		return err
-	}
-	restored, err := backup.Restore(ctx, c.File, place, c.RevokeTokens)
-	if err != nil {
-		return err
-	}
-	until := restored.Until.Format(time.RFC3339)
-	cli.Note("Restored %d events, up to %s, and logged the gap for auditors. A new admin token is in %s.",
-		restored.Events, until, filepath.Join(hub.Data, node.AdminTokenFile))
-	cli.Note("Warning: every revocation since %s is lost. Grants, people, sites and passwords that were removed after it are back; check them.", until)
-	if !c.RevokeTokens {
-		cli.Note("Warning: so are the tokens that were revoked after it. --revoke-tokens would have revoked them all.")
-	}
-	cli.Note("The hub has working keys number %d. Sites that have seen newer ones will refuse it until you run `hub keys rotate`.", restored.KeyNumber)
-	return nil
 }
 
 type keyCommands struct {

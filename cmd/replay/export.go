@@ -45,11 +45,21 @@ func (c *copyCommand) Run(ctx context.Context, replay *commands) error {
 }
 
 func copyAndVerify(ctx context.Context, from, to *record, ordersStreams bool) error {
-	count, err := audit.Copy(ctx, from, to.store, ordersStreams)
-	if err != nil {
+	if err := audit.BeginCopy(ctx, to.store); err != nil {
 		return err
 	}
+	count, err := audit.Copy(ctx, from, to.store, ordersStreams)
+	if errors.Is(err, audit.ErrOtherCopy) {
+		return err
+	}
+	if err != nil {
+		return fmt.Errorf("the copy is unfinished, and the same command goes on with it: %w", err)
+	}
 	verdict, err := audit.Verify(ctx, to, audit.Trust{})
+	// A true copy of a log that does not verify is as finished as it can be.
+	if _, found := errors.AsType[audit.Finding](err); err == nil || found {
+		err = errors.Join(err, audit.FinishCopy(to.store))
+	}
 	if err != nil {
 		return fmt.Errorf("copied %d events, but could not verify the copy: %w", count, err)
 	}

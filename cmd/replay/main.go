@@ -27,7 +27,7 @@ type commands struct {
 	Call   callCommand   `cmd:"" help:"Print one call's whole story." example:"replay call --data hub-data 019b5a0e-7c1d-7e55-8a3f-2f6d1c9e4b70"`
 	Verify verifyCommand `cmd:"" help:"Check the chains, seals and receipts." example:"replay verify --file audit.jsonl --key root.pub --checkpoint east-lab.checkpoints"`
 	Export exportCommand `cmd:"" help:"Print a bundle that verifies offline." example:"replay export --data hub-data > audit.jsonl"`
-	Copy   copyCommand   `cmd:"" help:"Copy the log to an empty store. Stop the hub first." example:"replay copy --data hub-data --to postgres://sitehub@db.example.com/sitehub"`
+	Copy   copyCommand   `cmd:"" help:"Copy the log to an empty store, or finish a copy. Stop the hub first." example:"replay copy --data hub-data --to postgres://sitehub@db.example.com/sitehub"`
 }
 
 func main() {
@@ -55,7 +55,11 @@ func (c *commands) read(ctx context.Context, use func(*record) error) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(use(&record{Source: store, store: store}), store.Close())
+	err = audit.CheckFinished(ctx, store)
+	if err == nil {
+		err = use(&record{Source: store, store: store})
+	}
+	return errors.Join(err, store.Close())
 }
 
 func (r *record) Read(ctx context.Context, query events.Query) iter.Seq2[events.Event, error] {

@@ -113,7 +113,7 @@ func printVerdict(v audit.Verdict) {
 			setback.Event, setback.From.Format(time.RFC3339), setback.To.Format(time.RFC3339))
 	}
 	for _, gap := range v.Gaps {
-		fmt.Printf("Declared gap after event %d: the hub was restored from a backup, and what happened from %s to %s is lost.\n",
+		fmt.Printf("Declared gap after event %d: the hub was restored from a backup or an older log, and what happened from %s to %s is lost.\n",
 			gap.After, gap.From.Format(time.RFC3339), gap.Restored.Format(time.RFC3339))
 		if gap.Lost > 0 {
 			fmt.Printf("  Events that a checkpoint shows to have been in it: %d.\n", gap.Lost)

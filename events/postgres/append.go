@@ -23,6 +23,8 @@ const (
 		SELECT ctid FROM sitehub.passing WHERE expires <= now() LIMIT $1 FOR UPDATE SKIP LOCKED))`
 )
 
+var errReadOnly = errors.New("the event log is open read-only")
+
 // A writer has a connection of its own, so that appends never queue behind reads.
 type writer struct {
 	pool     *pool
@@ -32,6 +34,7 @@ type writer struct {
 func newWriter(config *pgxpool.Config) (*writer, error) {
 	config = config.Copy()
 	config.MaxConns, config.MinConns, config.MinIdleConns = 2, 0, 0 // one to spare while a broken one closes
+	config.ConnConfig.OnNotice = noteUnreplicated
 	pool, err := newPool(config)
 	if err != nil {
 		return nil, err
@@ -42,16 +45,12 @@ func newWriter(config *pgxpool.Config) (*writer, error) {
 // Append implements events.Store with one round trip and one transaction for all the appends.
 func (s *Store) Append(ctx context.Context, appends ...[]events.Event) []error {
 	if s.writer == nil {
-		return slices.Repeat([]error{errors.New("the event log is open read-only")}, len(appends))
+		return slices.Repeat([]error{errReadOnly}, len(appends))
 	}
 	if len(appends) == 0 {
 		return nil
 	}
-	var conflicts []int32
-	arguments := columns(appends)
-	err := s.writer.pool.do(ctx, func(ctx context.Context, db *pgxpool.Pool) error {
-		return db.QueryRow(ctx, callAppend, arguments...).Scan(&conflicts)
-	})
+	conflicts, err := s.writer.commit(ctx, appends)
 	results := slices.Repeat([]error{err}, len(appends))
 	if err == nil {
 		for _, i := range conflicts {
@@ -60,6 +59,23 @@ func (s *Store) Append(ctx context.Context, appends ...[]events.Event) []error {
 		s.writer.purge(ctx)
 	}
 	return results
+}
+
+// commit stores a group, and returns the numbers of the appends that conflicted.
+func (w *writer) commit(ctx context.Context, appends [][]events.Event) (conflicts []int32, err error) {
+	arguments := columns(appends)
+	err = w.pool.do(ctx, func(ctx context.Context, db *pgxpool.Pool) error {
+		return db.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
+			notes := conn.Conn().PgConn().CustomData()
+			delete(notes, unreplicated)
+			err := conn.QueryRow(ctx, callAppend, arguments...).Scan(&conflicts)
+			if notes[unreplicated] != nil {
+				return errNoStandby
+			}
+			return err
+		})
+	})
+	return conflicts, err
 }
 
 // columns returns the arguments of sitehub.append.

@@ -22,12 +22,14 @@ const connectTimeout = 3 * time.Second // for each host
 // session is set on every connection, whatever the database's own defaults.
 // The server gives a statement up before outage.AttemptTimeout does. Plans are
 // cached, and a scan chosen while a table was small would outlive a burst of appends.
+// Only a warning tells of a commit that no standby has.
 const session = `
 SET statement_timeout = '8s';
 SET idle_in_transaction_session_timeout = '5s';
 SET default_transaction_isolation = 'read committed';
 SET enable_seqscan = off;
 SET jit = off;
+SET client_min_messages = warning;
 SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
 
 func parse(url string) (*pgxpool.Config, error) {

@@ -60,3 +60,14 @@ func TestFilesThatAreNotThisFormatAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestCommitsAreSyncedThroughTheDrivesCache(t *testing.T) {
+	store := mustOpen(t, filepath.Join(t.TempDir(), "hub.db"))
+	defer store.Close()
+	for pragma, want := range map[string]int{"synchronous": 2, "fullfsync": 1} {
+		var got int
+		if err := store.writer.db.QueryRow(`PRAGMA ` + pragma).Scan(&got); err != nil || got != want {
+			t.Errorf("%s is %d (%v), want %d", pragma, got, err, want)
+		}
+	}
+}

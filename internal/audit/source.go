@@ -3,10 +3,8 @@
 package audit
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"iter"
 	"time"
 
@@ -20,23 +18,49 @@ type Source interface {
 }
 
 // StateAt folds the hub's own projections up to a moment, or to the end if that is zero.
+//
+// The clocks of a hub's nodes differ, so times are not in order. Each stream is folded
+// up to its last event dated at or before the moment: those before it had happened by then too.
 func StateAt(ctx context.Context, source Source, at time.Time) (*projections.State, error) {
-	state := projections.NewState()
-	for event, err := range source.Read(ctx, events.Query{Categories: selectable}) {
-		if err != nil {
-			return nil, err
-		}
-		if !at.IsZero() && event.Time.After(at) {
-			break
-		}
-		if err := state.Apply(&event); err != nil {
-			return nil, err
-		}
+	ends := map[string]int64{}
+	state, whole, err := foldTo(ctx, source, at, ends)
+	if err == nil && !whole {
+		state, _, err = foldTo(ctx, source, at, ends)
+	}
+	if err != nil {
+		return nil, err
 	}
 	if state.RootKey == nil {
 		return nil, errors.New("the hub did not exist yet at that time")
 	}
 	return state, state.Unknown
+}
+
+// foldTo folds each stream up to the moment, or to its revision in ends, which it moves on.
+// The state is not whole if an event that was passed over turned out to be needed.
+func foldTo(ctx context.Context, source Source, at time.Time, ends map[string]int64) (_ *projections.State, whole bool, _ error) {
+	state := projections.NewState()
+	passedOver := map[string]bool{}
+	whole = true
+	for event, err := range source.Read(ctx, events.Query{Categories: selectable}) {
+		if err != nil {
+			return nil, false, err
+		}
+		later := !at.IsZero() && event.Time.After(at)
+		if later && event.Revision > ends[event.Stream] {
+			passedOver[event.Stream] = true
+			continue
+		}
+		ends[event.Stream] = max(ends[event.Stream], event.Revision)
+		whole = whole && !passedOver[event.Stream]
+		if !whole {
+			continue
+		}
+		if err := state.Apply(&event); err != nil {
+			return nil, false, err
+		}
+	}
+	return state, whole, nil
 }
 
 // Holder is a person who holds the MCP grant at a site.
@@ -71,50 +95,4 @@ func Holders(state *projections.State, site *projections.Site, at time.Time) (ho
 		}
 	}
 	return holders
-}
-
-// ErrNotEmpty is Copy's refusal to mix two logs.
-var ErrNotEmpty = errors.New("the store to write to already holds events; give an empty one")
-
-// Copy appends every event of source to an empty store, unchanged and in the
-// same order, and returns how many. Unless the store orders streams within one
-// Append, it is given one stream at a time.
-func Copy(ctx context.Context, source Source, to events.Store, ordersStreams bool) (count int64, err error) {
-	for _, err := range to.Read(ctx, events.Query{NoBodies: true}) {
-		return 0, cmp.Or(err, ErrNotEmpty)
-	}
-	defer func() {
-		if errors.Is(err, events.ErrConflict) {
-			err = errors.New("a stream's revisions do not follow on: the log is damaged, as `replay verify` will show, or something else is writing to the copy")
-		}
-		if err != nil && count > 0 {
-			err = fmt.Errorf("the copy is incomplete and must not be used: %w", err)
-		}
-	}()
-	var appends [][]events.Event
-	size := 0
-	flush := func() error {
-		defer func() { appends, size = nil, 0 }()
-		return cmp.Or(to.Append(ctx, appends...)...)
-	}
-	for event, err := range source.Read(ctx, events.Query{}) {
-		if err != nil {
-			return count, err
-		}
-		if event.Body == nil {
-			return count, fmt.Errorf("%s has no body", place(count+1, &event))
-		}
-		newStream := len(appends) == 0 || appends[len(appends)-1][0].Stream != event.Stream
-		if size+event.Size() > events.MaxAppendBytes || newStream && !ordersStreams {
-			if err := flush(); err != nil {
-				return count, err
-			}
-		}
-		if newStream || len(appends) == 0 {
-			appends = append(appends, nil)
-		}
-		appends[len(appends)-1] = append(appends[len(appends)-1], event)
-		size, count = size+event.Size(), count+1
-	}
-	return count, flush()
 }

@@ -7,6 +7,7 @@ import (
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
+	"crypto/x509"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -114,6 +115,25 @@ func (r *Ring) Read() (*Keys, error) {
 	if err != nil {
 		return nil, err
 	}
+	return r.parseKeys(path, data)
+}
+
+// Parse is Open for the contents of a PublicFile and a WorkingFile that are in no folder.
+func Parse(public, working []byte) (*Ring, error) {
+	root, err := parsePEM[ed25519.PublicKey](PublicFile, public, "public", x509.ParsePKIXPublicKey)
+	if err != nil {
+		return nil, err
+	}
+	ring := &Ring{Root: root, HubID: statement.HubID(root)}
+	keys, err := ring.parseKeys(WorkingFile, working)
+	if err != nil {
+		return nil, err
+	}
+	ring.Use(keys)
+	return ring, nil
+}
+
+func (r *Ring) parseKeys(path string, data []byte) (*Keys, error) {
 	keys, err := rawjson.Decode[Keys](data)
 	if err != nil || len(keys.Statement) != ed25519.PrivateKeySize || len(keys.Seal) != ed25519.PrivateKeySize || len(keys.Node) != ed25519.PrivateKeySize || len(keys.Secret) != sha256.Size {
 		return nil, fmt.Errorf("%s is damaged; restore it from a backup", path)

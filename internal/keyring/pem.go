@@ -36,6 +36,10 @@ func readPEM[Key ~[]byte](path, half string, parse func([]byte) (any, error)) (K
 	if err != nil {
 		return nil, err
 	}
+	return parsePEM[Key](path, data, half, parse)
+}
+
+func parsePEM[Key ~[]byte](path string, data []byte, half string, parse func([]byte) (any, error)) (Key, error) {
 	if block, _ := pem.Decode(data); block != nil {
 		parsed, _ := parse(block.Bytes)
 		if key, ok := parsed.(Key); ok {

@@ -92,6 +92,12 @@ func ofHub(body events.Body) string {
 		return "the hub is created"
 	case events.HubRestored:
 		return "the hub is restored from a backup; later events are lost"
+	case events.LossDetected:
+		return fmt.Sprintf("the log has lost events: %s has a checkpoint over %d that it lacks", e.Site.Name, e.Count)
+	case events.RollCalled:
+		return "a hub on " + e.Host + " asks whether others are running"
+	case events.RunAnswered:
+		return "the hub on " + e.Host + " is running"
 	case events.KeysCertified:
 		return fmt.Sprintf("use working keys number %d", e.Number)
 	case events.SettingsChanged:

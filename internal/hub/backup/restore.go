@@ -5,129 +5,122 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
-	"time"
-
-	"golang.org/x/mod/sumdb/tlog"
 
 	"sitehub/events"
 	"sitehub/internal/audit"
-	"sitehub/internal/hub/ledger"
-	"sitehub/internal/hub/manage"
 	"sitehub/internal/hub/node"
 	"sitehub/internal/hub/stores"
 	"sitehub/internal/keyring"
-	"sitehub/internal/wire/checkpoint"
-	"sitehub/projections"
 )
 
-// Restored says what a backup held.
-type Restored struct {
-	Events int64
-	Until  time.Time
-	// KeyNumber is that of the working keys which the hub will use.
-	KeyNumber int
-}
-
-// Restore makes a hub from a backup, in a place that has none. The gap is
-// declared in a staged copy first, so a restored log never lacks it.
-func Restore(ctx context.Context, path string, to Place, revokeTokens bool) (Restored, error) {
+// Restore makes a hub from a backup, in a place that has none. The store is marked as
+// unfinished until its gap is declared, so a restore that is cut short is never served, and can be repeated.
+func Restore(ctx context.Context, file string, to Place, revokeTokens bool) (_ Gap, err error) {
 	unlock, err := node.LockDataDir(to.DataDir)
 	if err != nil {
-		return Restored{}, err
+		return Gap{}, err
 	}
 	defer unlock() //nolint:errcheck // the process is about to end
-	staging, err := os.MkdirTemp(to.DataDir, ".restore-")
+	staging, err := os.MkdirTemp(to.DataDir, node.StagingPrefix)
 	if err != nil {
-		return Restored{}, err
+		return Gap{}, err
 	}
 	defer os.RemoveAll(staging)
-	if err := unpack(path, staging); err != nil {
-		return Restored{}, fmt.Errorf("%s is not a whole backup: %w", path, err)
-	}
-	keys, verdict, err := verify(ctx, staging)
+	defer func() { err = blameFullDisk(staging, err) }()
+
+	keys, err := unpack(file, staging)
 	if err != nil {
-		return Restored{}, fmt.Errorf("%s cannot be restored: %w", path, err)
+		return Gap{}, err
+	}
+	working, err := verify(ctx, staging, keys)
+	if err != nil {
+		return Gap{}, fmt.Errorf("%s was not restored: %w", file, err)
 	}
 	// Keys that are there already stay, unless they are older than the backup's.
-	keysThere := keyring.Exists(to.KeysDir)
-	if keysThere {
+	if keyring.Exists(to.KeysDir) {
 		there, err := keyring.Open(to.KeysDir)
-		if err != nil || !there.Root.Equal(keys.Root) {
-			return Restored{}, fmt.Errorf("%s holds keys that are not this backup's; restore to a new folder", to.KeysDir)
+		if err != nil || !there.Root.Equal(working.Root) {
+			return Gap{}, fmt.Errorf("%s holds keys that are not this backup's; restore to a new folder", to.KeysDir)
 		}
-		if keysThere = there.Current().Number >= keys.Current().Number; keysThere {
-			keys = there
+		if there.Current().Number >= working.Current().Number {
+			keys = nil
 		}
 	}
-	if err := declare(ctx, staging, keys, verdict.Last, revokeTokens); err != nil {
-		return Restored{}, err
+
+	store, release, err := to.Store.OpenLocked(ctx)
+	if err != nil {
+		return Gap{}, err
 	}
-	if _, err := copyEvents(ctx, stores.In(staging, ""), to.Store); errors.Is(err, audit.ErrNotEmpty) {
-		return Restored{}, errors.New("a restore never writes over a hub's log; give a new --data folder or an empty --store")
-	} else if err != nil {
-		return Restored{}, err
+	defer release() //nolint:errcheck // what was appended is durable
+	if err := restoreEvents(ctx, stores.In(staging, ""), store, to.Store.OrdersStreams()); err != nil {
+		return Gap{}, err
 	}
-	if !keysThere {
-		err = copyKeys(node.KeysDir(staging), to.KeysDir)
+	if err := keys.write(to.KeysDir); err != nil {
+		return Gap{}, err
 	}
-	return Restored{verdict.Events, verdict.Last, keys.Current().Number}, errors.Join(err, os.Rename(filepath.Join(staging, node.AdminTokenFile), filepath.Join(to.DataDir, node.AdminTokenFile)))
+	gap, err := declare(ctx, store, to, "restore", revokeTokens)
+	if err != nil {
+		return Gap{}, err
+	}
+	return gap, audit.FinishCopy(store)
 }
 
-func unpack(path, dir string) error {
-	archive, err := zip.OpenReader(path)
+func restoreEvents(ctx context.Context, from stores.Location, to events.Store, ordersStreams bool) error {
+	source, err := from.OpenReadOnly(ctx)
 	if err != nil {
 		return err
+	}
+	defer source.Close()
+	err = audit.BeginCopy(ctx, to)
+	if errors.Is(err, audit.ErrNotEmpty) {
+		return errors.New("a restore never writes over a hub's log; give a new --data folder or an empty --store")
+	}
+	if err != nil {
+		return err
+	}
+	_, err = audit.Copy(ctx, source, to, ordersStreams)
+	if errors.Is(err, audit.ErrCopyAhead) {
+		return nil // an earlier restore was cut short after it had declared its gap
+	}
+	return err
+}
+
+// unpack writes a backup's log to a folder, and returns its keys.
+func unpack(file, dir string) (keyFiles, error) {
+	notWhole := func(err error) error { return fmt.Errorf("%s is not a whole backup: %w", file, err) }
+	archive, err := zip.OpenReader(file)
+	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
+		return nil, err
+	}
+	if err != nil {
+		return nil, notWhole(err)
 	}
 	defer archive.Close()
-	if _, err := fs.Stat(archive, "hub.db"); err != nil {
-		return err
-	}
-	return os.CopyFS(dir, archive)
-}
-
-// declare appends the signed gap to the log in a staged data folder, and issues an admin token there.
-func declare(ctx context.Context, dir string, keys *keyring.Ring, until time.Time, revokeTokens bool) error {
-	store, err := stores.In(dir, "").Open(ctx)
+	keys, err := readKeys(func(name string) ([]byte, error) { return fs.ReadFile(archive, path.Join(keysEntry, name)) })
 	if err != nil {
-		return err
+		return nil, notWhole(err)
 	}
-	defer store.Close()
-	var tree events.Tree
-	for event, err := range store.Read(ctx, events.Query{NoBodies: true}) {
-		if err != nil {
-			return err
-		}
-		tree.Add(event.Hash())
-	}
-	declaration, err := checkpoint.Checkpoint{Hub: keys.HubID, Count: tree.Count, Root: tlog.Hash(tree.Root()), Time: time.Now()}.
-		Declare(keys.Current().Number, keys.Current().Seal)
+	packed, err := archive.Open(logEntry)
 	if err != nil {
-		return err
+		return nil, notWhole(err)
 	}
-
-	l, err := ledger.Open(ctx, store)
+	defer packed.Close()
+	log, err := os.Create(filepath.Join(dir, logEntry))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer l.Close()
-	hub := &manage.Hub{Ledger: l, Keys: keys, Run: "restore"}
-	by := events.ByHub(hub.Run)
-	// The declaration's key has to be certified in the log before it.
-	if _, err := hub.ReloadKeys(by); err != nil {
-		return err
+	_, err = io.Copy(log, packed)
+	err = errors.Join(err, log.Close())
+	if failure, ok := errors.AsType[*fs.PathError](err); ok && failure.Path == log.Name() {
+		return nil, fmt.Errorf("the backup's log could not be unpacked: %w", err)
 	}
-	if _, err := l.Change(events.Directory, by, func(*projections.State) ([]events.Body, error) {
-		return []events.Body{events.HubRestored{Declaration: declaration, Until: until}}, nil
-	}); err != nil {
-		return err
+	if err != nil {
+		return nil, notWhole(err)
 	}
-	if revokeTokens {
-		if _, err := l.Change(events.Credentials, by, manage.RevokeEverything); err != nil {
-			return err
-		}
-	}
-	return node.WriteAdminToken(hub, dir)
+	return keys, nil
 }

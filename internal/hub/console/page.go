@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"sitehub/actors"
+	"sitehub/events"
 	"sitehub/internal/hub/admin"
 	"sitehub/internal/hub/auth"
 	"sitehub/internal/hub/ledger"
@@ -24,6 +25,7 @@ import (
 type frame struct {
 	auth.Visitor
 	HubURL, Release, Lockdown string
+	Loss                      *events.LossDetected
 	address                   *url.URL
 }
 
@@ -78,6 +80,7 @@ func show[View any](c *Console, name string, view func(visit) (View, error)) han
 func render[View any](c *Console, w http.ResponseWriter, v visit, status int, t *template.Template, view View) {
 	around := frame{Visitor: v.Visitor, HubURL: c.URL, Release: version.Number, address: v.URL}
 	around.Lockdown = ledger.Get(c.ledger, (*projections.State).Lockdown)
+	around.Loss = ledger.Get(c.ledger, func(s *projections.State) *events.LossDetected { return s.History.Loss })
 	var html bytes.Buffer
 	if err := t.Execute(&html, page[View]{around, view}); err != nil {
 		c.Admin.Logger.Error("a page of the console could not be rendered", "path", v.URL.Path, "error", err)

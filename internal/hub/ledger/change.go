@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -37,7 +38,7 @@ func (l *Ledger) Change(stream string, by events.Cause, decide Decision) ([]even
 			}
 		})
 		if err != nil || len(bodies) == 0 {
-			return nil, err
+			return nil, cmp.Or(l.confirm(), err)
 		}
 		err = errors.Join(l.appendChange(stream, revision, by, bodies, abandoned), l.CatchUp())
 		if err == nil {

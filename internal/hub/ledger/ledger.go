@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"sync"
+	"sync/atomic"
 
 	"sitehub/events"
 	"sitehub/projections"
@@ -17,7 +18,8 @@ type Ledger struct {
 	Store events.Store
 	Log   *events.Log
 
-	deciding sync.Mutex // one change at a time, so that changes on this node never conflict
+	deciding  sync.Mutex   // one change at a time, so that changes on this node never conflict
+	confirmed atomic.Int64 // how many directory and credentials events are known to be durable
 
 	mu          sync.RWMutex // guards this group; never held while taking another lock
 	state       *projections.State

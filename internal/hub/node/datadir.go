@@ -2,9 +2,11 @@ package node
 
 import (
 	"crypto/ed25519"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2/maybe"
@@ -24,12 +26,16 @@ const (
 	URLFile      = "hub.url"
 	lockFile     = "hub.lock"
 	snapshotFile = "snapshot.json"
+	runFile      = "hub.run"
+	// StagingPrefix starts the name of the folder in which a restore unpacks a log.
+	StagingPrefix = ".restore-"
 )
 
 // KeysDir is where a data folder's keys are by default.
 func KeysDir(dataDir string) string { return filepath.Join(dataDir, "keys") }
 
 // LockDataDir makes the folder if need be, and keeps any other hub out of it.
+// It removes what a restore that was killed left there.
 func LockDataDir(dir string) (unlock func() error, err error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
@@ -40,7 +46,20 @@ func LockDataDir(dir string) (unlock func() error, err error) {
 	} else if !locked {
 		return nil, fmt.Errorf("another hub is already running on the data folder %s; stop it, or give this one a folder of its own", dir)
 	}
+	if err := removeStaging(dir); err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
 	return lock.Close, nil
+}
+
+func removeStaging(dir string) error {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), StagingPrefix) {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(dir, entry.Name())))
+		}
+	}
+	return err
 }
 
 // openKeys opens the keys of the hub whose log has this root, or makes them for a new hub.

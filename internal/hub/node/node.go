@@ -14,8 +14,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/mod/sumdb/tlog"
+
 	"sitehub/actors"
 	"sitehub/events"
+	"sitehub/internal/audit"
 	"sitehub/internal/hub/admin"
 	"sitehub/internal/hub/calllog"
 	"sitehub/internal/hub/endpoint"
@@ -69,6 +72,10 @@ type Node struct {
 	checkpoint atomic.Pointer[string]
 	draining   atomic.Bool
 	lost       chan struct{} // closed once the log says that this run has ended
+	failed     chan error    // takes the first reason for which the node must not go on
+	began      time.Time
+	elders     []string // the runs that were open when this one began
+	witnessed  witnessed
 
 	ctx     context.Context // of the node's own tasks
 	stop    context.CancelFunc
@@ -78,7 +85,8 @@ type Node struct {
 
 // Start opens the data folder and the store, and rebuilds the hub from its events.
 func Start(ctx context.Context, options Options) (_ *Node, err error) {
-	n := &Node{Options: options, run: manage.NewID(), lost: make(chan struct{})}
+	n := &Node{Options: options, run: manage.NewID(), lost: make(chan struct{}), failed: make(chan error, 1)}
+	n.witnessed.accounted = map[tlog.Hash]bool{}
 	n.checkpoint.Store(new(""))
 	n.ctx, n.stop = context.WithCancel(context.Background())
 	defer func() {
@@ -92,7 +100,7 @@ func Start(ctx context.Context, options Options) (_ *Node, err error) {
 	n.calls = calllog.New(n.ledger.Log, n.keys, n.run, n.Logger)
 	n.actors = actors.Start(actors.Config{
 		Ledger: n.ledger, Keys: n.keys, Calls: n.calls, Mesh: n.mesh, Run: n.run, Logger: n.Logger,
-		Checkpoint: func() string { return *n.checkpoint.Load() },
+		Checkpoint: func() string { return *n.checkpoint.Load() }, Witness: n.witness,
 	})
 	n.cleanup = append(n.cleanup, func() error { n.actors.Close(); return nil })
 	n.Admin = &admin.Admin{
@@ -107,10 +115,16 @@ func Start(ctx context.Context, options Options) (_ *Node, err error) {
 		Challenge: n.challenge(),
 	})
 	n.endpoint.Join(n.mesh)
+	// A newcomer is refused before it can certify keys or issue a token.
+	replaced, err := n.checkRivals(ctx)
+	if err != nil {
+		return nil, err
+	}
 	if err := errors.Join(n.startTelemetry(), n.found()); err != nil {
 		return nil, err
 	}
-	if err := n.beginRun(ctx); err != nil {
+	beforeRun := ledger.Get(n.ledger, func(s *projections.State) int64 { return s.Revision(events.Nodes) })
+	if err := n.beginRun(ctx, replaced); err != nil {
 		return nil, err
 	}
 	if err := n.startJobs(); err != nil {
@@ -121,6 +135,7 @@ func Start(ctx context.Context, options Options) (_ *Node, err error) {
 	}
 	n.tasks.Go(n.keepSealing)
 	n.tasks.Go(n.followRuns)
+	n.tasks.Go(func() { n.answerRollCalls(beforeRun) })
 	n.tasks.Go(func() { n.every(snapshotInterval, n.saveSnapshot) })
 	if n.mesh != nil {
 		n.tasks.Go(func() { n.every(reviewInterval, n.burySilent) })
@@ -137,11 +152,14 @@ func (n *Node) open(ctx context.Context) error {
 	}
 	n.cleanup = append(n.cleanup, unlock)
 	location := stores.In(n.DataDir, n.Store)
-	store, err := location.Open(ctx)
+	store, release, err := location.OpenLocked(ctx)
 	if err != nil {
 		return err
 	}
-	n.cleanup = append(n.cleanup, store.Close)
+	n.cleanup = append(n.cleanup, release)
+	if err := audit.CheckFinished(ctx, store); err != nil {
+		return err
+	}
 	if n.ledger, err = ledger.OpenFrom(ctx, store, filepath.Join(n.DataDir, snapshotFile)); err != nil {
 		return err
 	}
@@ -149,12 +167,23 @@ func (n *Node) open(ctx context.Context) error {
 	if location.Shared() {
 		n.ledger.Share()
 	}
+	if err := n.checkOwnCheckpoint(ctx); err != nil {
+		return err
+	}
 	n.KeysDir = cmp.Or(n.KeysDir, KeysDir(n.DataDir))
 	n.keys, err = openKeys(n.KeysDir, ledger.Get(n.ledger, func(s *projections.State) ed25519.PublicKey { return s.RootKey }))
 	if err != nil {
 		return err
 	}
 	return n.joinMesh()
+}
+
+// fail has Serve stop the node.
+func (n *Node) fail(reason error) {
+	select {
+	case n.failed <- reason:
+	default:
+	}
 }
 
 func (n *Node) saveSnapshot() {

@@ -5,13 +5,14 @@ import (
 	"crypto/ed25519"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
-	"os"
 	"slices"
 	"time"
 
 	"sitehub/events"
 	"sitehub/internal/hub/ledger"
+	"sitehub/internal/hub/stores"
 	"sitehub/internal/version"
 	"sitehub/projections"
 )
@@ -20,7 +21,13 @@ import (
 // calls have been accounted for, so the node has to start anew.
 var ErrRunLost = errors.New("another node found this one silent, and logged its run as lost")
 
-const reviewInterval = 250 * time.Millisecond
+const (
+	reviewInterval = 250 * time.Millisecond
+	// A node that is found silent within neverHeard of a run's start may never have been heard by that run.
+	neverHeard = 9 * time.Second
+	// elderWait is how long such a node has to answer a roll call. It has been silent for seconds already.
+	elderWait = 2 * time.Second
+)
 
 func (n *Node) joinMesh() (err error) {
 	if n.Network == nil {
@@ -32,26 +39,62 @@ func (n *Node) joinMesh() (err error) {
 	return err
 }
 
-// beginRun ends the runs that this one replaces, and logs its start.
-func (n *Node) beginRun(ctx context.Context) error {
-	started := events.RunStarted{Run: n.run, Release: version.Number}
-	started.Host, _ = os.Hostname()
-	if n.Network != nil {
-		started.Address = n.Network.Address()
+// address is where other nodes reach this one, or "" if it is on its own.
+func (n *Node) address() string {
+	if n.Network == nil {
+		return ""
 	}
-	var replaced []string
-	for run, address := range n.addresses() {
+	return n.Network.Address()
+}
+
+// rivals returns the addresses, by run, of the open runs that cannot work beside this one.
+func (n *Node) rivals(s *projections.State) map[string]string {
+	runs := s.RunAddresses()
+	own := n.address()
+	maps.DeleteFunc(runs, func(_, address string) bool { return own != "" && address != "" && address != own })
+	return runs
+}
+
+// checkRivals returns the runs that this one replaces, or an error if one of them is alive.
+func (n *Node) checkRivals(ctx context.Context) ([]string, error) {
+	rivals := ledger.Get(n.ledger, n.rivals)
+	replaced := slices.Sorted(maps.Keys(rivals))
+	if !stores.In(n.DataDir, n.Store).Shared() {
+		return replaced, nil // the store's lock shows that they have ended
+	}
+	for _, address := range rivals {
 		if n.Network == nil && listens(address) {
-			return fmt.Errorf("the node at %s is using this store; start this one with --node-listen to join it", address)
-		}
-		if n.Network == nil || address == started.Address {
-			replaced = append(replaced, run)
+			return nil, fmt.Errorf("the node at %s is using this store; start this one with --node-listen to join it", address)
 		}
 	}
+	alive, err := findAlive(ctx, n.ledger, events.ByHub(n.run), n.DataDir, rivals)
+	switch {
+	case alive == nil:
+		return replaced, err
+	case n.Network != nil && rivals[alive.Run] != "":
+		return nil, fmt.Errorf("a node on %s is running with the address %s; give this one its own --node-listen or --node-advertise",
+			alive.Host, n.address())
+	}
+	return nil, fmt.Errorf("another hub, on %s, is running on this store; stop it, or give each of them --node-listen", alive.Host)
+}
+
+// beginRun ends the runs that this one replaces, and logs its start.
+func (n *Node) beginRun(ctx context.Context, replaced []string) error {
 	if err := n.bury(ctx, replaced, ""); err != nil {
 		return err
 	}
-	err := n.ledger.Record(events.Nodes, events.ByHub(n.run), started)
+	if err := n.noteRun(); err != nil {
+		return err
+	}
+	started := events.RunStarted{Run: n.run, Release: version.Number, Host: hostname(), Address: n.address()}
+	_, err := n.ledger.Change(events.Nodes, events.ByHub(n.run), func(s *projections.State) ([]events.Body, error) {
+		if len(n.rivals(s)) > 0 {
+			return nil, errors.New("another hub has just started on this store; to run several, give each its own --node-listen")
+		}
+		n.elders = s.OpenRuns()
+		return []events.Body{started}, nil
+	})
+	n.began = time.Now()
 	if n.mesh != nil {
 		n.mesh.Meet(n.addresses())
 	}
@@ -120,12 +163,33 @@ func (n *Node) followRuns() {
 }
 
 func (n *Node) burySilent() {
+	silent := n.mesh.Silent()
 	// A node that cannot read the log may be the one that is cut off.
-	if silent := n.mesh.Silent(); len(silent) > 0 && n.ledger.Refresh() == nil && !n.isLost() {
-		if err := n.bury(n.ctx, silent, n.run); err != nil {
-			n.Logger.Error("a lost run could not be logged", "error", err)
-		}
+	if len(silent) == 0 || n.ledger.Refresh() != nil || n.isLost() {
+		return
 	}
+	if err := n.checkElders(silent); err != nil {
+		n.fail(err)
+		<-n.ctx.Done()
+		return
+	}
+	if err := n.bury(n.ctx, silent, n.run); err != nil {
+		n.Logger.Error("a lost run could not be logged", "error", err)
+	}
+}
+
+// checkElders keeps a newcomer that the other nodes cannot reach from logging them as lost.
+func (n *Node) checkElders(silent []string) error {
+	if time.Since(n.began) > neverHeard {
+		return nil
+	}
+	unheard := slices.DeleteFunc(slices.Clone(silent), func(run string) bool { return !slices.Contains(n.elders, run) })
+	alive, err := callRoll(n.ctx, n.ledger, events.ByHub(n.run), unheard, elderWait)
+	if alive != nil {
+		return fmt.Errorf("the node on %s is running, but has not reached this one at %s; check --node-advertise and the firewall",
+			alive.Host, n.address())
+	}
+	return err
 }
 
 func (n *Node) isLost() bool {

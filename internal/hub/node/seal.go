@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"errors"
 	"path/filepath"
 	"time"
 
@@ -33,12 +34,23 @@ func (n *Node) seal() (string, error) {
 	defer n.sealing.Unlock()
 	ctx, cancel := context.WithTimeout(context.Background(), sealTimeout)
 	defer cancel()
+	// A failover to a standby that was behind takes events from under a running node.
+	if err := n.checkLogHas(ctx, *n.checkpoint.Load()); err != nil {
+		if errors.Is(err, errLoss) {
+			n.fail(err)
+		}
+		return "", err
+	}
 	note, err := n.ledger.Log.Seal(ctx, events.ByHub(n.run), func(count int64, root events.Hash) (string, error) {
 		keys := n.keys.Current()
 		return checkpoint.Checkpoint{Hub: n.keys.HubID, Count: count, Root: tlog.Hash(root), Time: time.Now()}.Sign(keys.Number, keys.Seal)
 	})
 	if err != nil || note == *n.checkpoint.Load() {
 		return note, err
+	}
+	// The seal may be one whose own append failed, and no checkpoint may leave that a failover could lose.
+	if err := events.Confirm(ctx, n.ledger.Store); err != nil {
+		return "", err
 	}
 	n.checkpoint.Store(&note)
 	return note, maybe.WriteFile(filepath.Join(n.DataDir, checkpoint.NewestFile), []byte(note), 0o644)

@@ -37,6 +37,7 @@ func Serve(ctx context.Context, listener net.Listener, localURL string, options 
 		select {
 		case <-ctx.Done():
 		case err = <-failed:
+		case err = <-n.failed:
 		case <-n.lost:
 			n.Drain()
 			n.actors.Close() // which ends the calls that Shutdown would wait for
@@ -51,5 +52,9 @@ func Serve(ctx context.Context, listener net.Listener, localURL string, options 
 	if server.Shutdown(draining) != nil {
 		err = errors.Join(err, server.Close())
 	}
-	return errors.Join(err, n.Close())
+	closing := n.Close()
+	if errors.Is(err, errLoss) {
+		return err // the last seal has failed for the same reason
+	}
+	return errors.Join(err, closing)
 }

@@ -26,7 +26,7 @@ const (
 func (c *Connector) keepTunnel(ctx context.Context) {
 	pauses := &backoff.ExponentialBackOff{InitialInterval: 500 * time.Millisecond, RandomizationFactor: 0.8, Multiplier: 1.6, MaxInterval: 8 * time.Second}
 	for lastProblem := ""; ; {
-		l, err := c.dial(ctx, tunnel.Hello{Journal: c.journal.ID()})
+		l, err := c.dial(ctx, tunnel.Hello{Journal: c.journal.ID(), Checkpoint: c.newestCheckpoint()})
 		if err == nil {
 			began := time.Now()
 			if err = l.serve(ctx); time.Since(began) > steadyAfter {

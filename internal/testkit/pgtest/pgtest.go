@@ -36,7 +36,19 @@ type Server struct {
 // Start makes a cluster, starts it, and removes it when the test ends.
 func Start(t testing.TB) *Server {
 	t.Helper()
-	s := &Server{t: t, bin: programs(t), password: rand.Text()}
+	s := newServer(t, rand.Text())
+	initdb := s.command("initdb", "-D", "data", "-U", "hub", "--pwfile", "password", "-A", "scram-sha-256", "-E", "UTF8", "--no-locale", "--no-sync")
+	if output, err := initdb.CombinedOutput(); err != nil {
+		t.Fatalf("initdb: %v\n%s", err, output)
+	}
+	s.startOnFreePort()
+	return s
+}
+
+// newServer makes a server's folder, which has only the file of its password.
+func newServer(t testing.TB, password string) *Server {
+	t.Helper()
+	s := &Server{t: t, bin: programs(t), password: password}
 	var err error
 	s.dir, err = os.MkdirTemp("", "pgtest") //nolint:usetesting // another user could not reach into t.TempDir
 	s.must(err)
@@ -48,11 +60,12 @@ func Start(t testing.TB) *Server {
 	s.must(os.WriteFile(passwordFile, []byte(s.password), 0o600))
 	s.account, err = unprivileged(s.dir, passwordFile)
 	s.must(err)
-	initdb := s.command("initdb", "-D", "data", "-U", "hub", "--pwfile", passwordFile, "-A", "scram-sha-256", "-E", "UTF8", "--no-locale", "--no-sync")
-	if output, err := initdb.CombinedOutput(); err != nil {
-		t.Fatalf("initdb: %v\n%s", err, output)
-	}
+	return s
+}
 
+func (s *Server) startOnFreePort() {
+	s.t.Helper()
+	var err error
 	// Another process may take the port before the server does.
 	for range 3 {
 		s.port = s.freePort()
@@ -61,7 +74,6 @@ func Start(t testing.TB) *Server {
 		}
 	}
 	s.must(err)
-	return s
 }
 
 // programs returns the folder of the server's programs, which Debian keeps off PATH.

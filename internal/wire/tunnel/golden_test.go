@@ -31,7 +31,7 @@ var exampleTools = []Tool{{Definition: rawjson.Value(`{"name":"wipe","inputSchem
 var exampleCapabilities = []string{CapabilityCalls, CapabilityReceipts}
 
 var everyMessage = []example{
-	{Hello{[]int{1}, "SITE", "SITE-RANDOM", exampleCapabilities, "1.0.0", "lab-pc", "RUN", "JOURNAL", true}, ""},
+	{Hello{[]int{1}, "SITE", "SITE-RANDOM", exampleCapabilities, "1.0.0", "lab-pc", "RUN", "JOURNAL", true, ""}, ""},
 	{challenge{1, "HUB-RANDOM", exampleCapabilities, 1790000000000, "CERTIFICATE"}, "HUB-SIGNATURE"},
 	{proof{}, "SITE-SIGNATURE"},
 	{Welcome{"TOOLSET"}, ""},

@@ -40,6 +40,8 @@ type Hello struct {
 	Journal      string   `json:"journal"`
 	// CheckOnly asks the hub to close after the handshake, with the reason Checked if all is well.
 	CheckOnly bool `json:"checkOnly,omitzero"`
+	// Checkpoint is the newest that the site has kept.
+	Checkpoint string `json:"checkpoint,omitzero"`
 }
 
 // Checked is the hub's reason for closing a CheckOnly tunnel that it would have taken.
