@@ -36,7 +36,7 @@ func issue(ctx context.Context, hub *commands, route string, format cli.Format, 
 	} else if format.JSON {
 		return cli.PrintJSON(issued)
 	}
-	_, err = fmt.Println(issued.Secret)
+	_, err = fmt.Fprintln(cli.Stdout, issued.Secret)
 	return err
 }
 
@@ -135,10 +135,10 @@ func (c *explainCommand) Run(ctx context.Context, hub *commands) error {
 		return cli.PrintJSON(explanation)
 	}
 	for _, condition := range explanation.Conditions {
-		fmt.Printf("%-4s%s\n", cli.YesNo(condition.Met), condition.Condition)
+		cli.Printf("%-4s%s\n", cli.YesNo(condition.Met), condition.Condition)
 		for _, detail := range []string{condition.Reason, condition.Remedy} {
 			if detail != "" {
-				fmt.Println("     ", cli.Safe(detail))
+				cli.Println("     ", cli.Safe(detail))
 			}
 		}
 	}
@@ -146,6 +146,6 @@ func (c *explainCommand) Run(ctx context.Context, hub *commands) error {
 	if explanation.CanCall {
 		verdict = "%s can call %s. The site still makes its own checks on each call."
 	}
-	_, err = fmt.Println("\n" + cli.Safe(fmt.Sprintf(verdict, explanation.Person, explanation.Site)))
+	_, err = fmt.Fprintln(cli.Stdout, "\n"+cli.Safe(fmt.Sprintf(verdict, explanation.Person, explanation.Site)))
 	return err
 }

@@ -37,7 +37,7 @@ func (c *backupCommand) Run(ctx context.Context, hub *commands) error {
 		return cli.UsageError("a backup holds the hub's private keys; send it to a file or a pipe, not to a terminal")
 	default:
 		name = "standard output"
-		count, err = backup.Stream(ctx, place, os.Stdout)
+		count, err = backup.Stream(ctx, place, cli.Stdout)
 	}
 	if err == nil {
 		cli.Note("Wrote %d events and the hub's keys to %s. Keep it as safe as the keys.", count, name)

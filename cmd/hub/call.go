@@ -124,7 +124,7 @@ func showProgress(status *cli.Status, params rawjson.Object) {
 func (c *callCommand) print(result rawjson.Value) error {
 	members, _ := rawjson.ParseObject(result)
 	blocks, _ := rawjson.Decode[[]mcpwire.TextBlock](members.Get("content"))
-	out, outcome := os.Stdout, error(nil)
+	out, outcome := cli.Stdout, error(nil)
 	if members.IsTrue("isError") {
 		out, outcome = os.Stderr, cli.ErrReported
 	}

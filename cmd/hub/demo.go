@@ -79,7 +79,10 @@ func (c *demoCommand) play(ctx context.Context, n *node.Node, sitesDir string) e
 	if err != nil {
 		return err
 	}
-	fmt.Printf(demoGuide, n.URL, fleet.Token, link, help.ShellQuote(n.DataDir), help.ShellQuote(filepath.Join(sitesDir, "east-shop")))
+	shopDir := help.ShellQuote(filepath.Join(sitesDir, "east-shop"))
+	if _, err := fmt.Fprintf(cli.Stdout, demoGuide, n.URL, fleet.Token, link, help.ShellQuote(n.DataDir), shopDir); err != nil {
+		return err
+	}
 	if !c.Once {
 		cli.Note("The demo is running. Ctrl-C stops it and removes its files.")
 		<-ctx.Done()
@@ -108,7 +111,7 @@ Another terminal:
 
 // demoCall prints a call and returns its structured answer.
 func demoCall[Answer any](ctx context.Context, session *mcpclient.Session, tool, arguments string) (answer Answer, err error) {
-	fmt.Printf("\n> %s %s\n", tool, arguments)
+	cli.Printf("\n> %s %s\n", tool, arguments)
 	result, err := session.CallTool(ctx, mcpclient.Call{Name: tool, Arguments: rawjson.Value(arguments)})
 	if err != nil {
 		return answer, err

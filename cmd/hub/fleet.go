@@ -62,7 +62,7 @@ func printYAML[T any](format cli.Format, v T, err error) error {
 	}
 	text, err := yamlfile.Encode(v)
 	if err == nil {
-		_, err = os.Stdout.Write(text)
+		_, err = cli.Stdout.Write(text)
 	}
 	return err
 }

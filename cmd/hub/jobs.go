@@ -35,7 +35,7 @@ type jobsCancel struct {
 func (c *jobsCancel) Run(ctx context.Context, hub *commands) error {
 	job, err := request[admin.JobView](ctx, hub, http.MethodDelete, path("jobs", c.ID), nil)
 	if err == nil {
-		fmt.Printf("job %s is %s, with %d of %d sites finished\n", job.ID, job.State, job.Finished, job.Total)
+		cli.Printf("job %s is %s, with %d of %d sites finished\n", job.ID, job.State, job.Finished, job.Total)
 	}
 	return err
 }

@@ -51,7 +51,7 @@ func (c *licenseIssue) Run(hub *commands) error {
 	}
 	signed, err := license.Sign(key)
 	if err == nil {
-		_, err = fmt.Println(signed)
+		_, err = fmt.Fprintln(cli.Stdout, signed)
 	}
 	return err
 }
@@ -78,15 +78,15 @@ func (c *licenseShow) Run(ctx context.Context, hub *commands) error {
 	case c.JSON:
 		return cli.PrintJSON(view)
 	case view.License.ID == "":
-		fmt.Printf("No license is installed, so there is no limit. Sites registered: %d.\n", view.Registered)
+		cli.Printf("No license is installed, so there is no limit. Sites registered: %d.\n", view.Registered)
 	default:
-		fmt.Printf("License %s is installed. Sites allowed: %d. Sites registered: %d.\n", cli.Safe(view.License.ID), view.License.Sites, view.Registered)
+		cli.Printf("License %s is installed. Sites allowed: %d. Sites registered: %d.\n", cli.Safe(view.License.ID), view.License.Sites, view.Registered)
 	}
 	if !view.FailingSince.IsZero() {
-		fmt.Printf("Check-ins have failed since %s: %s\n", moment(view.FailingSince), cli.Safe(view.Failure))
+		cli.Printf("Check-ins have failed since %s: %s\n", moment(view.FailingSince), cli.Safe(view.Failure))
 	}
 	if view.Lockdown != "" {
-		fmt.Printf("The hub is in a lockdown: %s.\n", view.Lockdown)
+		cli.Printf("The hub is in a lockdown: %s.\n", view.Lockdown)
 	}
 	return nil
 }

@@ -2,14 +2,12 @@
 package main
 
 import (
-	"github.com/alecthomas/kong"
-
 	"sitehub/internal/cli"
 )
 
 type commands struct {
 	target
-	Version kong.VersionFlag `help:"Print the version." env:"-"`
+	Version cli.VersionFlag `help:"Print the version." env:"-"`
 
 	Demo  demoCommand  `cmd:"" group:"Run" help:"Run a hub with 12 sample sites, and make a first call." example:"hub demo"`
 	Serve serveCommand `cmd:"" group:"Run" help:"Run a hub node." example:"hub serve --data /var/lib/sitehub"`

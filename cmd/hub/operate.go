@@ -26,7 +26,7 @@ func (*checkpointCommand) Run(ctx context.Context, hub *commands) error {
 		signed.Checkpoint += "\n"
 	}
 	if err == nil {
-		_, err = fmt.Print(cli.SafeLines(signed.Checkpoint))
+		_, err = fmt.Fprint(cli.Stdout, cli.SafeLines(signed.Checkpoint))
 	}
 	return err
 }

@@ -28,7 +28,7 @@ func (c *linkFor) print(ctx context.Context, hub *commands, kind string) error {
 		return cli.PrintJSON(link)
 	}
 	cli.Note("This link works once, until %s.", moment(link.Expires))
-	_, err = fmt.Println(link.URL)
+	_, err = fmt.Fprintln(cli.Stdout, link.URL)
 	return err
 }
 

@@ -55,6 +55,9 @@ func siteState(site admin.SiteView) string {
 	if !site.Enabled {
 		state += ", disabled"
 	}
+	if len(site.HeldBack) > 0 {
+		state += ", updates held back"
+	}
 	return state
 }
 
@@ -80,7 +83,7 @@ func (c *siteShow) Run(ctx context.Context, hub *commands) error {
 	}
 	line := func(name, value string) {
 		if value != "" {
-			fmt.Printf("%-28s %s\n", name, cli.Safe(value))
+			cli.Printf("%-28s %s\n", name, cli.Safe(value))
 		}
 	}
 	line("Label", site.Label)
@@ -91,6 +94,9 @@ func (c *siteShow) Run(ctx context.Context, hub *commands) error {
 	line("Connector", site.Connector)
 	line("Host", site.Host)
 	line("Last tunnel closed because", site.LastClose)
+	for _, part := range site.HeldBack {
+		line("Held back", fmt.Sprintf("updates of its %s, which come too often; the hub applies the latest when its turn comes", part))
+	}
 	if report := site.Report; report != nil {
 		line("Use Hub", cli.YesNo(report.UseHub))
 		line("Accept MCP calls", cli.YesNo(report.AcceptMCPCalls))

@@ -123,6 +123,6 @@ func printChanges(changed admin.Changes) {
 		cli.Note("Nothing to change.")
 	}
 	for _, line := range changed.Changes {
-		fmt.Println(cli.Safe(line))
+		cli.Println(cli.Safe(line))
 	}
 }

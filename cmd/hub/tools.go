@@ -79,7 +79,7 @@ func (c *toolsShow) Run(ctx context.Context, hub *commands) error {
 		}
 		fmt.Fprintln(&out)
 	}
-	_, err = fmt.Println(cli.SafeLines(strings.TrimSpace(out.String())))
+	_, err = fmt.Fprintln(cli.Stdout, cli.SafeLines(strings.TrimSpace(out.String())))
 	return err
 }
 

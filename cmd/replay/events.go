@@ -43,7 +43,7 @@ func (c *eventsCommand) Run(ctx context.Context, replay *commands) error {
 	}
 	filter := audit.Filter{Stream: c.Stream, Type: c.Type, Site: c.Site, Person: c.Person, Tool: c.Tool, Since: c.Since.First, Until: c.Until.Last}
 	return replay.read(ctx, func(log *record) error {
-		out := bufio.NewWriter(os.Stdout)
+		out := bufio.NewWriter(cli.Stdout)
 		show, err := audit.NewPrinter(c.Format, out)
 		if err != nil {
 			return err

@@ -18,7 +18,7 @@ func (*exportCommand) Run(ctx context.Context, replay *commands) error {
 		return cli.UsageError("send the bundle to a file: replay export > audit.jsonl")
 	}
 	return replay.read(ctx, func(log *record) error {
-		count, err := audit.Export(ctx, log, os.Stdout)
+		count, err := audit.Export(ctx, log, cli.Stdout)
 		if err == nil {
 			cli.Note("Exported %d events.", count)
 		}

@@ -7,8 +7,6 @@ import (
 	"iter"
 	"time"
 
-	"github.com/alecthomas/kong"
-
 	"sitehub/events"
 	"sitehub/internal/audit"
 	"sitehub/internal/cli"
@@ -16,10 +14,10 @@ import (
 )
 
 type commands struct {
-	Data    string           `type:"path" placeholder:"DIR" help:"Read the log in a hub's data folder."`
-	Store   string           `placeholder:"URL" help:"Read the log in a store: sqlite:PATH, postgres://… or esdb://…."`
-	File    string           `type:"path" placeholder:"EXPORT" help:"Read a bundle from replay export."`
-	Version kong.VersionFlag `help:"Print the version." env:"-"`
+	Data    string          `type:"path" placeholder:"DIR" help:"Read the log in a hub's data folder."`
+	Store   string          `placeholder:"URL" help:"Read the log in a store: sqlite:PATH, postgres://… or esdb://…."`
+	File    string          `type:"path" placeholder:"EXPORT" help:"Read a bundle from replay export."`
+	Version cli.VersionFlag `help:"Print the version." env:"-"`
 
 	Events eventsCommand `cmd:"" help:"Print the record, filtered." example:"replay events --data hub-data --site east-lab --since 7d"`
 	Sites  sitesCommand  `cmd:"" help:"Print what list_sites would have told a person." example:"replay sites --data hub-data --person ana --at 2026-03-01T14:00:00Z"`

@@ -98,25 +98,25 @@ func (c *verifyCommand) trust(replay *commands) (trust audit.Trust, err error) {
 }
 
 func printVerdict(v audit.Verdict) {
-	fmt.Printf("The log of hub %s verifies.\n", v.Hub)
-	fmt.Printf("  Events       %d, checked with their chains and seals in %v\n", v.Events, v.ChainTime.Round(time.Millisecond))
-	fmt.Printf("  Seals        %d; events: %d sealed, %d not yet sealed\n", v.Seals, v.Sealed, v.Unsealed)
-	fmt.Printf("  Receipts     %d, their sites' signatures checked in %v across all cores\n", v.Receipts, v.ReceiptTime.Round(time.Millisecond))
+	cli.Printf("The log of hub %s verifies.\n", v.Hub)
+	cli.Printf("  Events       %d, checked with their chains and seals in %v\n", v.Events, v.ChainTime.Round(time.Millisecond))
+	cli.Printf("  Seals        %d; events: %d sealed, %d not yet sealed\n", v.Seals, v.Sealed, v.Unsealed)
+	cli.Printf("  Receipts     %d, their sites' signatures checked in %v across all cores\n", v.Receipts, v.ReceiptTime.Round(time.Millisecond))
 	if v.Checkpoints > 0 {
-		fmt.Printf("  Checkpoints  %d from outside the log, which agree with it up to event %d\n", v.Checkpoints, v.Witnessed)
+		cli.Printf("  Checkpoints  %d from outside the log, which agree with it up to event %d\n", v.Checkpoints, v.Witnessed)
 	}
 	if v.Withheld > 0 {
-		fmt.Printf("  Withheld     %d, the bodies of credentials\n", v.Withheld)
+		cli.Printf("  Withheld     %d, the bodies of credentials\n", v.Withheld)
 	}
 	for _, setback := range v.Setbacks {
-		fmt.Printf("The hub's clock went back at event %d, from %s to %s; --at cannot be relied on between those times.\n",
+		cli.Printf("The hub's clock went back at event %d, from %s to %s; --at cannot be relied on between those times.\n",
 			setback.Event, setback.From.Format(time.RFC3339), setback.To.Format(time.RFC3339))
 	}
 	for _, gap := range v.Gaps {
-		fmt.Printf("Declared gap after event %d: the hub was restored from a backup or an older log, and what happened from %s to %s is lost.\n",
+		cli.Printf("Declared gap after event %d: the hub was restored from a backup or an older log, and what happened from %s to %s is lost.\n",
 			gap.After, gap.From.Format(time.RFC3339), gap.Restored.Format(time.RFC3339))
 		if gap.Lost > 0 {
-			fmt.Printf("  Events that a checkpoint shows to have been in it: %d.\n", gap.Lost)
+			cli.Printf("  Events that a checkpoint shows to have been in it: %d.\n", gap.Lost)
 		}
 	}
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
 	"strings"
 	"time"
@@ -52,7 +51,7 @@ func printCheckup(checkup connector.Checkup) error {
 		if problem != "" {
 			mark = "FAIL"
 		}
-		fmt.Println(mark, cli.Safe(what+": "+cmp.Or(problem, otherwise)))
+		cli.Println(mark, cli.Safe(what+": "+cmp.Or(problem, otherwise)))
 	}
 	line("settings", "", "site.yaml is valid")
 	line("hub "+checkup.Hub, checkup.HubProblem, "it knows this site as "+checkup.Label)
@@ -63,9 +62,9 @@ func printCheckup(checkup connector.Checkup) error {
 		line("server "+server.Name, server.Problem, "it lists its tools")
 	}
 	for _, warning := range checkup.Warnings {
-		fmt.Println("warn", cli.Safe(warning))
+		cli.Println("warn", cli.Safe(warning))
 	}
-	fmt.Println()
+	cli.Println()
 	return cli.Table(cli.Format{}, checkup.Tools, "TOOL\tSERVER\tCLASS\tWITHHELD BECAUSE", func(t connector.CheckedTool) []string {
 		return []string{t.Name, t.Server, strings.Join(t.Classes, ", "), t.Withheld}
 	})

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/alecthomas/kong"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"sitehub/internal/cli"
@@ -24,7 +23,7 @@ import (
 )
 
 type commands struct {
-	Version kong.VersionFlag `help:"Print the version." env:"-"`
+	Version cli.VersionFlag `help:"Print the version." env:"-"`
 
 	Join       joinCommand       `cmd:"" help:"Enrol at a hub and write site.yaml." example:"site join --dir east-lab --hub https://hub.example.com --invite shi_… \\\n  --role Operators=operator -- npx -y @modelcontextprotocol/server-filesystem /srv/share"`
 	Run        runCommand        `cmd:"" help:"Keep the tunnel and the servers up." example:"site run --dir east-lab"`
@@ -81,7 +80,9 @@ func (c *settingsCommand) Run(ctx context.Context) error {
 	}
 	page := &sitepage.Page{Dir: c.Dir, Label: identity.Label, Hub: identity.Hub}
 	cli.Note("Open this link, which works once. Press Ctrl-C when you are done.")
-	fmt.Printf("http://%s%s\n", listener.Addr(), page.Link())
+	if _, err := fmt.Fprintf(cli.Stdout, "http://%s%s\n", listener.Addr(), page.Link()); err != nil {
+		return err
+	}
 	server := &http.Server{Handler: page.Handler(), ReadTimeout: 10 * time.Second}
 	context.AfterFunc(ctx, func() { _ = server.Close() })
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
@@ -110,7 +111,7 @@ func (c *checkpointCommand) Run() error {
 		return errors.New("the site has no checkpoint yet; they come with the hub's keep-alives while `site run` is connected")
 	}
 	for _, kept := range history {
-		fmt.Printf("# %s received this at %s\n%s\n", cli.Safe(identity.Label), kept.Received.Format(time.RFC3339), cli.SafeLines(kept.Note))
+		cli.Printf("# %s received this at %s\n%s\n", cli.Safe(identity.Label), kept.Received.Format(time.RFC3339), cli.SafeLines(kept.Note))
 	}
 	return nil
 }

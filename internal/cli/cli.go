@@ -61,6 +61,9 @@ func Main[T any](program Program, commands *T) {
 		command.BindTo(ctx, (*context.Context)(nil))
 		err = command.Run(commands)
 	}
+	if failure := stdout.failure(); failure != nil && (err == nil || errors.Is(err, ErrReported)) {
+		err = failure // what the command reported may be what was lost
+	}
 
 	if err != nil && !errors.Is(err, ErrReported) {
 		fmt.Fprintf(os.Stderr, "%s: %s\n", program.Name, SafeLines(err.Error()))

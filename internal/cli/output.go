@@ -43,7 +43,7 @@ func IsTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
 // PrintJSON writes v to standard output.
 func PrintJSON[T any](v T) error {
-	_, err := fmt.Println(SafeLines(string(rawjson.Indent(rawjson.Encode(v)))))
+	_, err := fmt.Fprintln(Stdout, SafeLines(string(rawjson.Indent(rawjson.Encode(v)))))
 	return err
 }
 
@@ -57,7 +57,7 @@ func Table[T any](format Format, rows []T, headings string, cells func(T) []stri
 	if format.JSON {
 		return PrintJSON(rows)
 	}
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	table := tabwriter.NewWriter(Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, headings)
 	for _, row := range rows {
 		line := cells(row)

@@ -20,6 +20,8 @@ type SiteView struct {
 	Connector      string   `json:"connector,omitzero"`
 	Host           string   `json:"host,omitzero"`
 	LastClose      string   `json:"lastClose,omitzero"`
+	// HeldBack are the parts of its report that change too often for the hub to apply each change at once.
+	HeldBack []events.ReportPart `json:"heldBack,omitempty"`
 }
 
 // SiteDetail adds what the site has reported.
@@ -35,7 +37,7 @@ func ViewSite(site *projections.Site) SiteView {
 	return SiteView{
 		Label: site.Name, DisplayName: site.DisplayName, SiteIdentifier: site.ID, Tags: site.Tags, Enabled: site.Enabled,
 		Joined: site.PublicKey != nil, Connected: connected, Cloned: site.Cloned(),
-		Connector: tunnel.Connector, Host: tunnel.Host, LastClose: site.LastClose,
+		Connector: tunnel.Connector, Host: tunnel.Host, LastClose: site.LastClose, HeldBack: tunnel.HeldBack,
 	}
 }
 

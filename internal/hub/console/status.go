@@ -70,6 +70,9 @@ func troubleAt(site *projections.Site, roles []*projections.Role, now time.Time)
 			return "its server " + server.Name + " is not working"
 		}
 	}
+	if tunnel, _ := site.Tunnel(); len(tunnel.HeldBack) > 0 {
+		return "its updates come too often, and are held back"
+	}
 	trouble := ""
 	for _, role := range roles {
 		if !role.Covers(site) {
