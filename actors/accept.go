@@ -127,7 +127,7 @@ func (l *link) serve(logged *bool) {
 	if !*logged || stopping {
 		return
 	}
-	closed := events.TunnelClosed{Site: l.site, Nonce: l.Nonce, Run: l.Run, Reason: l.closeReason().Error()}
+	closed := events.TunnelClosed{Site: l.site, Nonce: l.Nonce, Run: l.Run, Cause: events.TunnelEnded, Reason: l.closeReason().Error()}
 	closed.Received, closed.Sent = l.conn.Traffic()
 	s.config.Logger.Debug("tunnel closed", "site", l.site.Name, "reason", closed.Reason)
 	s.insist(func() error { return l.record(closed) })

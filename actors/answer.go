@@ -3,10 +3,12 @@ package actors
 import (
 	"errors"
 	"strings"
+	"unicode/utf8"
 
 	"sitehub/events"
 	"sitehub/internal/hub/calllog"
 	"sitehub/internal/rawjson"
+	"sitehub/internal/wire/mcpwire"
 	"sitehub/internal/wire/readcap"
 	"sitehub/internal/wire/tunnel"
 	"sitehub/projections"
@@ -25,14 +27,15 @@ func (c *siteCall) answered(answer tunnel.Answer, payload []byte) calllog.Result
 	if answer.Refusal != nil {
 		return calllog.Refused(c.refusedBySite(answer.Refusal))
 	}
-	result, err := rawjson.ParseObject(payload)
-	if err == nil && len(payload) > maxAnswerDepth && c.amongMany && rawjson.Depth(payload) > maxAnswerDepth {
-		err = errors.New("it is nested too deeply")
-	}
+	result, err := c.readAnswer(payload)
 	if err != nil {
 		refusal := projections.Refuse(events.InternalError, "The answer of site '%s' could not be read.", c.permit.Site.Name)
 		refusal.Detail, refusal.MayHaveRun = rawjson.Prefix(err.Error(), maxLine), true
 		return calllog.Refused(refusal)
+	}
+	// The connector marks an answer that it has cut. An older one lets a server's own marks through.
+	if cleaned, changed := mcpwire.WithoutOwnMeta(result, readcap.MetaCut, readcap.MetaFullBytes); changed {
+		payload = cleaned.JSON()
 	}
 	if !c.permit.Tool.Whole {
 		payload = readcap.Cut(payload, c.permit.Settings.ReadCapBytes) // the site should have; the hub does not rely on it
@@ -41,6 +44,20 @@ func (c *siteCall) answered(answer tunnel.Answer, payload []byte) calllog.Result
 		return calllog.Result{Outcome: events.ToolError, Answer: payload}
 	}
 	return calllog.Result{Outcome: events.Done, Answer: payload}
+}
+
+// readAnswer refuses an answer that would spoil any that it was made part of.
+func (c *siteCall) readAnswer(payload []byte) (rawjson.Object, error) {
+	result, err := rawjson.ParseObject(payload)
+	switch {
+	case err != nil:
+		return nil, err
+	case !utf8.Valid(payload):
+		return nil, errors.New("it is not valid UTF-8")
+	case c.request.AmongMany && len(payload) > maxAnswerDepth && rawjson.Depth(payload) > maxAnswerDepth:
+		return nil, errors.New("it is nested too deeply")
+	}
+	return result, nil
 }
 
 func (c *siteCall) refusedBySite(sent *tunnel.Refusal) *projections.Refusal {
@@ -61,7 +78,7 @@ func (c *siteCall) refusedBySite(sent *tunnel.Refusal) *projections.Refusal {
 	case causeNoRoom:
 		format, sent.Message = "The answer of site '%s' was dropped: %s.", errNodeBytes.Error()
 	case tunnel.CauseMustAsk:
-		if c.amongMany {
+		if c.request.AmongMany {
 			return c.asksAmongMany()
 		}
 	}

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"time"
+	"unicode/utf8"
 
 	"sitehub/events"
 	"sitehub/internal/hub/calllog"
 	"sitehub/internal/hub/ledger"
 	"sitehub/internal/rawjson"
+	"sitehub/internal/wire/mcpwire"
 	"sitehub/internal/wire/statement"
 	"sitehub/internal/wire/tunnel"
 	"sitehub/projections"
@@ -34,15 +36,12 @@ func (a Assistant) count(finished, total int) {
 // A siteCall is one call to one site. It runs in its caller's goroutine.
 type siteCall struct {
 	system    *System
-	call      projections.Call
-	label     string
+	request   projections.Request
 	entry     *calllog.Entry
 	assistant Assistant
-
-	// As one site of many, a call may get less time, and waits a grace past
-	// it to tell a slow tool from a silent site.
-	amongMany bool
-	notAfter  time.Time
+	// notAfter, if set, gives one site of many less time. The call waits a
+	// grace past it, to tell a slow tool from a silent site.
+	notAfter time.Time
 
 	permit  projections.Permit
 	subject statement.Subject
@@ -55,51 +54,116 @@ const silenceGrace = 5 * time.Second
 
 // Call runs a tool at one site. The outcome is durable when it returns.
 func (s *System) Call(ctx context.Context, entry *calllog.Entry, call projections.Call, label string, assistant Assistant) calllog.Result {
-	c := &siteCall{system: s, call: call, label: label, entry: entry, assistant: assistant}
+	c := &siteCall{system: s, request: projections.Request{Call: call, Site: label}, entry: entry, assistant: assistant}
 	return c.finish(c.run(ctx))
 }
 
 func (c *siteCall) run(ctx context.Context) calllog.Result {
-	var refusal *projections.Refusal
-	c.permit, refusal = c.judge()
-	if c.entry.Judged(&c.permit); refusal != nil {
-		return calllog.Refused(refusal)
+	refusal := c.authorize()
+	c.entry.Judged(&c.permit)
+	if refusal != nil {
+		return c.refused(refusal)
 	}
-	arguments := c.permit.Arguments(c.call)
-	var err error
-	if c.line, err = c.system.dial(ctx, c.permit.Tunnel, c.entry.Call, len(arguments)); err != nil {
+
+	arguments := c.permit.Arguments(c.request.Call)
+	line, err := c.system.dial(ctx, c.permit.Tunnel, c.entry.Call, len(arguments))
+	if err != nil {
 		return c.unsent(err)
 	}
+	c.line = line
 	defer c.line.close()
 	ctx, done := c.system.cancellable(ctx, c.entry.ID)
 	defer done()
 
 	c.sentAt = time.Now()
 	if !c.permit.Tool.ReadOnly {
-		if refusal = c.entry.Start(c.permit.Tunnel, c.sentAt); refusal == nil {
-			_, refusal = c.judge() // a revoke may have returned while that was being written
-		}
-		if refusal != nil {
-			return calllog.Refused(refusal)
+		if refusal := c.logWrite(); refusal != nil {
+			return c.refused(refusal)
 		}
 	}
-	c.subject = statement.Subject{
-		Hub: c.system.config.Keys.HubID, Site: c.permit.Site.ID, Nonce: c.permit.Tunnel.Nonce, Call: c.entry.ID,
-		Person: c.call.Caller.Person.ID, PersonName: c.call.Caller.Person.Name, Role: c.permit.Role, Access: string(c.call.Caller.Access),
-		Tool: c.call.Tool, Definition: c.permit.Tool.Definition, Class: calllog.Class(c.permit.Tool),
-		Arguments: statement.Digest(arguments), CanAsk: c.assistant.Ask != nil, ReadCap: c.permit.Settings.ReadCapBytes,
+	c.subject = c.subjectFor(arguments)
+	first := statement.Statement{
+		Kind:     statement.KindCall,
+		Meta:     c.entry.Span.Onward(c.assistant.Meta),
+		Progress: c.assistant.Progress != nil,
 	}
-	first := statement.Statement{Kind: statement.KindCall, Meta: c.entry.Span.Onward(c.assistant.Meta), Progress: c.assistant.Progress != nil}
-	return c.await(ctx, c.send(first, c.sentAt, arguments))
+	deadline := c.send(first, c.sentAt, arguments)
+	result := c.await(ctx, deadline)
+
+	if refusal := c.system.judgeAfresh(c.revoked); refusal != nil {
+		return c.withheld(refusal, result)
+	}
+	return result
 }
 
-func (c *siteCall) judge() (projections.Permit, *projections.Refusal) {
+func (c *siteCall) authorize() (refusal *projections.Refusal) {
 	if c.system.config.Ledger.Ready() != nil {
-		return projections.Permit{}, projections.Unsent(events.InternalError, "This Hub node cannot read its event log, so it takes no calls.")
+		return logUnreadable()
 	}
-	return ledger.Get2(c.system.config.Ledger, func(s *projections.State) (projections.Permit, *projections.Refusal) {
-		return s.MayCall(c.call, c.label, c.amongMany, time.Now())
+	c.request.Time = time.Now()
+	c.permit, refusal = ledger.Get2(c.system.config.Ledger, func(s *projections.State) (projections.Permit, *projections.Refusal) {
+		return s.Authorize(c.request)
 	})
+	return refusal
+}
+
+func (c *siteCall) reauthorize() *projections.Refusal {
+	if c.system.config.Ledger.Ready() != nil {
+		return logUnreadable()
+	}
+	c.request.Time = time.Now()
+	return ledger.Get(c.system.config.Ledger, func(s *projections.State) *projections.Refusal {
+		return s.Reauthorize(c.request, c.permit)
+	})
+}
+
+func logUnreadable() *projections.Refusal {
+	refusal := projections.Unsent(events.InternalError, "This Hub node cannot read its event log, so it takes no calls.")
+	refusal.Reason = "this Hub node cannot read its event log"
+	return refusal
+}
+
+// logWrite makes a write durable before it is sent. A revoke may return meanwhile, so it then judges again.
+func (c *siteCall) logWrite() *projections.Refusal {
+	if refusal := c.entry.Start(c.permit.Tunnel, c.sentAt); refusal != nil {
+		return refusal
+	}
+	return c.reauthorize()
+}
+
+func (c *siteCall) subjectFor(arguments []byte) statement.Subject {
+	caller := c.request.Caller
+	return statement.Subject{
+		Hub: c.system.config.Keys.HubID, Site: c.permit.Site.ID, Nonce: c.permit.Tunnel.Nonce, Call: c.entry.ID,
+		Person: caller.Person.ID, PersonName: caller.Person.Name, Role: c.permit.Role, Access: string(caller.Access),
+		Tool: c.request.Tool, Definition: c.permit.Tool.Definition, Class: calllog.Class(c.permit.Tool),
+		Arguments: statement.Digest(arguments), CanAsk: c.assistant.Ask != nil, ReadCap: c.permit.Settings.ReadCapBytes,
+	}
+}
+
+func (c *siteCall) revoked(s *projections.State) *projections.Refusal {
+	return s.Revoked(c.request.Caller, c.entry.Site.ID, time.Now())
+}
+
+// refused is the result of a call that was not sent. Among many sites, one that has lost its grant is only "not permitted".
+func (c *siteCall) refused(refusal *projections.Refusal) calllog.Result {
+	if c.request.AmongMany && refusal.Cause == projections.CauseNoGrant {
+		return calllog.Result{Outcome: events.NotPermitted}
+	}
+	return calllog.Refused(refusal)
+}
+
+// withheld takes the place of a result that the caller may no longer hear. It keeps what is known of whether the call ran.
+func (c *siteCall) withheld(revoked *projections.Refusal, result calllog.Result) calllog.Result {
+	refusal := revoked.Stopping("site '" + c.permit.Site.Name + "'")
+	refusal.MayHaveRun = result.Refusal == nil || result.Refusal.MayHaveRun
+	if !refusal.MayHaveRun {
+		refusal.Message += nothingChanged
+	}
+	if c.request.AmongMany {
+		return calllog.Result{Outcome: events.NotPermitted, Refusal: refusal}
+	}
+	return calllog.Refused(refusal)
 }
 
 // send signs one step and hands it to the site's actor. It returns the step's deadline.
@@ -125,14 +189,20 @@ func (c *siteCall) cancel() { c.send(statement.Statement{Kind: statement.KindCan
 
 // await follows the call from its first statement to its end.
 func (c *siteCall) await(ctx context.Context, deadline time.Time) calllog.Result {
-	if c.amongMany {
+	if c.request.AmongMany {
 		deadline = deadline.Add(silenceGrace)
 	}
 	timeout := time.NewTimer(time.Until(deadline))
 	defer timeout.Stop()
+	reviews := time.Tick(reviewInterval)
 	questions := 0
 	for {
 		select {
+		case <-reviews:
+			if refusal := ledger.Get(c.system.config.Ledger, c.revoked); refusal != nil {
+				c.cancel()
+				return c.withheld(refusal, calllog.Result{})
+			}
 		case r := <-c.line.heard():
 			switch m := r.message.(type) {
 			case tunnel.Answer:
@@ -154,7 +224,7 @@ func (c *siteCall) await(ctx context.Context, deadline time.Time) calllog.Result
 			}
 		case <-timeout.C:
 			c.cancel()
-			if c.amongMany {
+			if c.request.AmongMany {
 				return c.inDoubt(events.Failed, "Site '%s' gave no answer in time.", c.permit.Site.Name)
 			}
 			return c.inDoubt(events.Refused, "Site '%s' gave no answer within %d seconds.", c.permit.Site.Name, c.permit.Settings.SiteAnswerSeconds)
@@ -166,7 +236,12 @@ func (c *siteCall) await(ctx context.Context, deadline time.Time) calllog.Result
 }
 
 func (c *siteCall) progress(payload []byte) {
-	if params, err := rawjson.ParseObject(payload); err == nil && c.assistant.Progress != nil {
+	params, err := rawjson.ParseObject(payload)
+	if err != nil || c.assistant.Progress == nil || !utf8.Valid(payload) {
+		return
+	}
+	if ledger.Get(c.system.config.Ledger, c.revoked) == nil {
+		params, _ = mcpwire.WithoutOwnMeta(params)
 		c.assistant.Progress(params)
 	}
 }

@@ -2,6 +2,7 @@ package actors
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -29,7 +30,10 @@ func (s *System) servePeers() {
 	describeService.Serve(m, func(ctx context.Context, query Query, _ func(rawjson.Object)) Tree { return s.describeHere(ctx, query) })
 	rivalService.Serve(m, func(_ context.Context, r rivalry, _ func(rawjson.Object)) bool { return s.isCloneHere(r) })
 	orderService.Serve(m, func(_ context.Context, given givenOrder, _ func(rawjson.Object)) (failure string) {
-		if err := s.obey(given); err != nil {
+		err := s.obey(given)
+		if errors.Is(err, ErrNoSuchTarget) {
+			return relayedNoSuchTarget
+		} else if err != nil {
 			return err.Error()
 		}
 		return ""

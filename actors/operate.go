@@ -15,6 +15,10 @@ import (
 // ErrNoSuchTarget is returned for a site, actor or call that is not there, or no longer.
 var ErrNoSuchTarget = errors.New("there is no such site, actor or running call")
 
+// relayedNoSuchTarget is the code of ErrNoSuchTarget between nodes. Nodes of
+// every release send and expect exactly this, whatever the error says.
+const relayedNoSuchTarget = "there is no such site, actor or running call"
+
 // An order is an operator's, for whichever node has its target.
 type order struct {
 	Action string `json:"action"`
@@ -73,7 +77,7 @@ func (s *System) give(ctx context.Context, by events.Cause, o order, site events
 			result = err
 		case failure == "":
 			return nil
-		case failure != ErrNoSuchTarget.Error():
+		case failure != relayedNoSuchTarget:
 			return errors.New(failure)
 		}
 	}

@@ -3,8 +3,8 @@ package actors
 import (
 	"context"
 	"fmt"
-	"strings"
 	"time"
+	"unicode/utf8"
 
 	"sitehub/events"
 	"sitehub/internal/hub/calllog"
@@ -52,11 +52,11 @@ func (c *siteCall) personsReply(ctx context.Context, question tunnel.Question, p
 	label := c.permit.Site.Name
 	form, err := rawjson.ParseObject(payload)
 	switch {
-	case c.amongMany:
+	case c.request.AmongMany:
 		return nil, c.stop(question, c.asksAmongMany())
 	case c.assistant.Ask == nil:
 		return nil, c.stop(question, projections.Refuse(events.OperationRefused, "Site '%s' asks the person a question, and this assistant cannot show a form.", label))
-	case err != nil || form.Object("requestedSchema") == nil || asked > maxQuestions:
+	case err != nil || !utf8.Valid(payload) || form.Object("requestedSchema") == nil || asked > maxQuestions:
 		return nil, c.stop(question, projections.Refuse(events.InternalError, "Site '%s' asked a question that is not a form of at most 64 KiB, or more than %d questions.", label, maxQuestions))
 	}
 
@@ -67,6 +67,7 @@ func (c *siteCall) personsReply(ctx context.Context, question tunnel.Question, p
 		reply, _ := c.assistant.Ask(ctx, c.introduce(form)) // an error counts as a cancel
 		replies <- reply
 	}()
+	reviews := time.Tick(time.Second) // for what no event announces, such as a token's expiry
 	for {
 		changed := c.system.config.Ledger.Changed()
 		if refusal := c.noLongerAllowed(); refusal != nil {
@@ -74,6 +75,7 @@ func (c *siteCall) personsReply(ctx context.Context, question tunnel.Question, p
 		}
 		select {
 		case <-changed:
+		case <-reviews:
 		case reply := <-replies:
 			if action := reply.Text("action"); action == actionAccept || action == actionDecline {
 				return reply, nil
@@ -94,16 +96,14 @@ func (c *siteCall) personsReply(ctx context.Context, question tunnel.Question, p
 }
 
 func (c *siteCall) noLongerAllowed() *projections.Refusal {
-	_ = c.system.config.Ledger.Refresh() // for a revoke on another node; judge refuses if the log is down
-	permit, refusal := c.judge()
-	switch {
-	case refusal != nil:
-		refusal.Message = strings.TrimSuffix(refusal.Message, projections.NothingSent)
-	case permit.Site != c.permit.Site || permit.Role != c.permit.Role:
-		refusal = projections.Refuse(events.OperationRefused, "The person's role changed while the question of site '%s' was open.", c.permit.Site.Name)
+	_ = c.system.config.Ledger.Refresh() // for a revoke on another node; reauthorize refuses if the log is down
+	if refusal := c.reauthorize(); refusal != nil {
+		return refusal.Stopping("site '" + c.permit.Site.Name + "'")
 	}
-	return refusal
+	return nil
 }
+
+const nothingChanged = " Nothing was changed."
 
 // stop ends a call at its question. Until the tool has started, that is certain to change nothing.
 func (c *siteCall) stop(question tunnel.Question, refusal *projections.Refusal) *calllog.Result {
@@ -111,19 +111,19 @@ func (c *siteCall) stop(question tunnel.Question, refusal *projections.Refusal) 
 	if refusal.MayHaveRun = question.Started && !c.permit.Tool.ReadOnly; refusal.MayHaveRun {
 		refusal.Message += " The tool had started, and was stopped at its question."
 	} else {
-		refusal.Message += " Nothing was changed."
+		refusal.Message += nothingChanged
 	}
 	return new(calllog.Refused(refusal))
 }
 
 // introduce starts the form's message with what the hub knows, which a site cannot forge.
 func (c *siteCall) introduce(form rawjson.Object) rawjson.Object {
-	arguments, cut := calllog.Mask(c.permit.Arguments(c.call))
+	arguments, cut := calllog.Mask(c.permit.Arguments(c.request.Call))
 	if cut {
 		arguments += " … (cut; the arguments are longer)"
 	}
 	message := fmt.Sprintf("Site '%s' (%s) asks about %s with %s\n\n%s",
-		c.permit.Site.Name, c.permit.DisplayName, c.call.Tool, arguments, form.Text("message"))
+		c.permit.Site.Name, c.permit.DisplayName, c.request.Tool, arguments, form.Text("message"))
 	introduced := rawjson.Object{
 		{Name: "message", Value: rawjson.String(message)},
 		{Name: "requestedSchema", Value: form.Get("requestedSchema")},

@@ -1,7 +1,6 @@
 package actors
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"slices"
@@ -59,8 +58,8 @@ func openCalls(ctx context.Context, store events.Store, runs []string) (calls []
 		if later = event.Time; searched > recoveryWindow || len(runs) == 0 {
 			break
 		}
-		closed := event.Type == "CallSettled" || event.Type == "CallFinished" && !bytes.Contains(event.Body, []byte(`"mayHaveRun":true`))
-		if call, isCall := strings.CutPrefix(event.Stream, events.CallStream("")); isCall && !closed && !seen[event.Stream] {
+		call, isCall := strings.CutPrefix(event.Stream, events.CallStream(""))
+		if isCall && !seen[event.Stream] && !closesCall(&event) {
 			calls = append(calls, call)
 		}
 		if seen[event.Stream] = true; event.Revision == 1 {
@@ -68,6 +67,18 @@ func openCalls(ctx context.Context, store events.Store, runs []string) (calls []
 		}
 	}
 	return calls, nil
+}
+
+// closesCall reports whether an event leaves no doubt about its call.
+func closesCall(event *events.Event) bool {
+	body, _ := event.Decode() // one that cannot be read closes nothing
+	switch e := body.(type) {
+	case events.CallSettled:
+		return true
+	case events.CallFinished:
+		return !e.MayHaveRun
+	}
+	return false
 }
 
 func (s *System) recoverCall(ctx context.Context, call string, lostRuns []string) error {

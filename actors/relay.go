@@ -31,6 +31,10 @@ type (
 	}
 )
 
+// relayedNotConnected is the code of errNotConnected between nodes. Nodes of
+// every release send and expect exactly this, whatever the error says.
+const relayedNotConnected = "its tunnel is not connected"
+
 // An envelope holds one of the tunnel's messages on its way between nodes.
 type envelope struct {
 	Answer   *tunnel.Answer   `json:"answer,omitzero"`
@@ -137,7 +141,7 @@ func (r *relay) listen() {
 func relayed(message mesh.Message) reply {
 	header, err := rawjson.Decode[relayedReply](message.Header)
 	r := reply{message: header.open(), payload: message.Payload, unsent: header.Unsent, err: err}
-	if header.Error == errNotConnected.Error() {
+	if header.Error == relayedNotConnected {
 		r.err = errNotConnected
 	} else if header.Error != "" {
 		r.err = errors.New(header.Error)
@@ -150,7 +154,9 @@ func relayed(message mesh.Message) reply {
 func (s *System) serveRelay(channel *mesh.Channel) {
 	pass := func(r reply) {
 		header := relayedReply{envelope: enclose(r.message), Unsent: r.unsent}
-		if r.err != nil {
+		if errors.Is(r.err, errNotConnected) {
+			header.Error = relayedNotConnected
+		} else if r.err != nil {
 			header.Error = r.err.Error()
 		}
 		channel.Send(mesh.Message{Header: rawjson.Encode(header), Payload: r.payload, Notice: header.Progress != nil})

@@ -8,7 +8,6 @@ import (
 
 	"sitehub/events"
 	"sitehub/internal/hub/calllog"
-	"sitehub/internal/hub/ledger"
 	"sitehub/projections"
 )
 
@@ -38,36 +37,6 @@ func (r *SiteResult) Size() int {
 
 // A visitor runs the tool at one site, to be answered by notAfter.
 type visitor func(ctx context.Context, site projections.TagSite, notAfter time.Time) calllog.Result
-
-// CallTag runs a tool at the sites of a plan, until they, the time or the Read
-// Cap run out. It returns the results of the sites reached, which are the first of the plan's.
-func (s *System) CallTag(ctx context.Context, entry *calllog.Entry, call projections.Call, plan projections.TagPlan, assistant Assistant) []SiteResult {
-	ctx, done := s.cancellable(ctx, entry.ID)
-	defer done()
-	return s.superviseTag(ctx, entry.Call, plan, assistant, s.visitor(entry, call, assistant))
-}
-
-// visitor checks the grant when a site starts and again when it answers.
-func (s *System) visitor(whole *calllog.Entry, call projections.Call, assistant Assistant) visitor {
-	parent := *whole // an abandoned worker may outlive the caller's use of it
-	return func(ctx context.Context, site projections.TagSite, notAfter time.Time) calllog.Result {
-		c := &siteCall{
-			system: s, call: call, label: site.Label, entry: parent.Part(),
-			assistant: Assistant{Meta: assistant.Meta}, amongMany: true, notAfter: notAfter,
-		}
-		c.entry.Site = events.Ref{ID: site.ID, Name: site.Label}
-		holds := func() bool {
-			_ = s.config.Ledger.Refresh() // for a revoke on another node; if the log is down, the call is refused anyway
-			return ledger.Get(s.config.Ledger, func(state *projections.State) bool { return state.Holds(call.Caller, site.ID, time.Now()) })
-		}
-		if holds() {
-			if result := c.run(ctx); holds() {
-				return c.finish(result)
-			}
-		}
-		return c.finish(calllog.Result{Outcome: events.NotPermitted})
-	}
-}
 
 func (s *System) superviseTag(ctx context.Context, call events.Call, plan projections.TagPlan, assistant Assistant, visit visitor) []SiteResult {
 	// The supervisor writes to these, and never waits for them to be read.

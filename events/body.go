@@ -85,8 +85,14 @@ func (e *Event) Decode() (Body, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the body of %s, revision %d, cannot be read: %w", e.Stream, e.Revision, err)
 	}
+	if old, ok := body.(upcaster); ok {
+		return old.upcast(), nil
+	}
 	return body, nil
 }
+
+// An upcaster is a Body that has gained a member, and can work it out for an event that was stored without.
+type upcaster interface{ upcast() Body }
 
 // Encode returns an event with the type and body filled in, for a Log to complete.
 func Encode(by Cause, body Body) Event {

@@ -13,12 +13,13 @@ type (
 	// TunnelClosed ends one tunnel, and no newer one.
 	TunnelClosed struct {
 		fact
-		Site     Ref    `json:"site"`
-		Nonce    string `json:"nonce"`
-		Run      string `json:"run"`
-		Reason   string `json:"reason"`
-		Received int64  `json:"receivedBytes"`
-		Sent     int64  `json:"sentBytes"`
+		Site     Ref        `json:"site"`
+		Nonce    string     `json:"nonce"`
+		Run      string     `json:"run"`
+		Cause    CloseCause `json:"cause,omitzero"`
+		Reason   string     `json:"reason"`
+		Received int64      `json:"receivedBytes"`
+		Sent     int64      `json:"sentBytes"`
 	}
 	// CloneDetected says that these tunnels, all with the site's key, were live at once.
 	CloneDetected struct {

@@ -1,10 +1,7 @@
 package projections
 
 import (
-	"cmp"
 	"encoding/json"
-	"maps"
-	"slices"
 	"time"
 
 	"sitehub/events"
@@ -13,10 +10,32 @@ import (
 )
 
 type catalog struct {
-	definitions map[string]*tooldef.Definition // by hash
-	toolsets    map[string]map[string]Tool     // by hash, then by the tool's name
-	firstSeen   map[Tool]time.Time             // of every variant there has been
+	definitions map[string]*definition // by hash
+	toolsets    map[string]*toolset    // by hash
+	variants    map[events.ToolsetEntry]*variant
 	approved    map[events.ToolsetEntry]bool
+	shelf       shelf
+}
+
+type definition struct {
+	*tooldef.Definition
+	revision int64 // of the catalog stream
+	variants int   // that have it
+}
+
+type variant struct {
+	tool      Tool
+	firstSeen time.Time
+	toolsets  int // that have it
+}
+
+type toolset struct {
+	tools    map[string]Tool // by name
+	revision int64           // of the catalog stream
+	defined  time.Time
+
+	reported   bool // by any site, since it was defined
+	usedLately bool // since the last sweep
 }
 
 // Tool is a definition as one site classes it.
@@ -46,114 +65,92 @@ func (t Tool) coveredBy(access events.Access) bool { return t.ReadOnly || access
 
 func newCatalog() catalog {
 	return catalog{
-		definitions: map[string]*tooldef.Definition{}, toolsets: map[string]map[string]Tool{},
-		firstSeen: map[Tool]time.Time{}, approved: map[events.ToolsetEntry]bool{},
+		definitions: map[string]*definition{},
+		toolsets:    map[string]*toolset{},
+		variants:    map[events.ToolsetEntry]*variant{},
+		approved:    map[events.ToolsetEntry]bool{},
+		shelf:       shelf{toolsets: map[shelfKey]int64{}, definitions: map[shelfKey]int64{}},
 	}
 }
 
-func (s *State) applyCatalog(body events.Body, at time.Time) {
+func (s *State) applyCatalog(body events.Body, revision int64, at time.Time) {
 	switch e := body.(type) {
 	case events.ToolDefined:
-		if definition, err := tooldef.Parse(e.Definition); err == nil && !s.HasDefinition(e.Hash) {
-			s.definitions[e.Hash] = definition
-		}
+		s.define(e, revision)
 	case events.ToolsetDefined:
-		tools := make(map[string]Tool, len(e.Tools))
-		for _, entry := range e.Tools {
-			if definition := s.definitions[entry.Definition]; definition != nil {
-				tool := Tool{entry, definition}
-				if tools[definition.Name] = tool; s.firstSeen[tool].IsZero() {
-					s.firstSeen[tool] = at
-				}
-			}
-		}
-		s.toolsets[e.Hash] = tools
+		s.defineToolset(e, revision, at)
 	case events.ToolApproved:
 		s.approved[e.ToolsetEntry] = true
-		s.toolsVersion++
+		s.catalogChanged()
 	case events.ToolApprovalRevoked:
 		delete(s.approved, e.ToolsetEntry)
-		s.toolsVersion++
+		s.catalogChanged()
 	}
+}
+
+func (s *State) define(e events.ToolDefined, revision int64) {
+	if s.definitions[e.Hash] != nil {
+		return
+	}
+	if parsed, err := tooldef.Parse(e.Definition); err == nil {
+		s.definitions[e.Hash] = &definition{Definition: parsed, revision: revision}
+	}
+}
+
+func (s *State) defineToolset(e events.ToolsetDefined, revision int64, at time.Time) {
+	if s.toolsets[e.Hash] != nil {
+		return
+	}
+	tools := make(map[string]Tool, len(e.Tools))
+	for _, entry := range e.Tools {
+		if kept := s.variantOf(entry, at); kept != nil {
+			tools[kept.tool.Name()] = kept.tool
+		}
+	}
+	for _, tool := range tools {
+		s.variants[tool.ToolsetEntry].toolsets++
+	}
+	s.toolsets[e.Hash] = &toolset{tools: tools, revision: revision, defined: at, usedLately: true}
+	s.shelf.changes++
+}
+
+// variantOf returns nil for an entry whose definition could not be read.
+func (s *State) variantOf(entry events.ToolsetEntry, seen time.Time) *variant {
+	defined := s.definitions[entry.Definition]
+	if defined != nil && s.variants[entry] == nil {
+		s.variants[entry] = &variant{tool: Tool{entry, defined.Definition}, firstSeen: seen}
+		defined.variants++
+	}
+	return s.variants[entry]
 }
 
 // HasDefinition reports whether the catalog holds the definition with a hash.
-func (s *State) HasDefinition(hash string) bool { return s.definitions[hash] != nil }
+func (s *State) HasDefinition(hash string) bool {
+	return s.definitions[hash] != nil || s.shelf.definitions[shelfKeyOf(hash)] != 0
+}
 
-// HasToolset reports whether the catalog holds the toolset with a hash.
+// HasToolset reports whether the state has the toolset with a hash at hand. One that it has shelved is defined anew.
 func (s *State) HasToolset(hash string) bool { return s.toolsets[hash] != nil }
+
+func (s *State) toolsIn(hash string) map[string]Tool {
+	if set := s.toolsets[hash]; set != nil {
+		return set.tools
+	}
+	return nil
+}
 
 func (s *State) toolsOf(site *Site) map[string]Tool {
 	if site == nil || site.Report == nil {
 		return nil
 	}
-	return s.toolsets[site.Report.Toolset]
+	return s.toolsIn(site.Report.Toolset)
 }
 
 // ToolsAt returns the tools that a site last reported, by name.
 func (s *State) ToolsAt(site *Site) []Tool { return inKeyOrder(s.toolsOf(site)) }
 
-// A ToolList is the site tools that one role has, one per name.
-type ToolList map[string]Tool
-
-// Tools returns the tools at the sites where role holds the MCP grant. Where
-// sites differ it has the form that most of them hold. It visits every site,
-// so keep the result until ToolsVersion changes.
-func (s *State) Tools(role *Role) ToolList {
-	holders := map[string]int{}
-	for _, site := range s.sites {
-		if site.Report != nil && role.Covers(site) {
-			holders[site.Report.Toolset]++
-		}
-	}
-	votes := map[Tool]int{}
-	for toolset, sites := range holders {
-		for _, tool := range s.toolsets[toolset] {
-			if s.usable(tool) {
-				votes[tool] += sites
-			}
-		}
-	}
-	list := ToolList{}
-	for _, tool := range slices.SortedFunc(maps.Keys(votes), func(a, b Tool) int {
-		return cmp.Or(cmp.Compare(votes[a], votes[b]), compareTools(a, b))
-	}) {
-		list[tool.Name()] = tool // the last written has the most votes
-	}
-	return list
-}
-
-// compareTools breaks a tie the same way every time, toward the form that allows most.
-func compareTools(a, b Tool) int {
-	rank := func(t Tool) (n int) {
-		for _, allows := range []bool{t.ReadOnly, !t.Confirm, !t.Asks, !t.Whole} {
-			if n *= 2; allows {
-				n++
-			}
-		}
-		return n
-	}
-	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Definition, b.Definition))
-}
-
-// For returns the tools that an access covers, by name.
-func (l ToolList) For(access events.Access) []Tool {
-	return slices.DeleteFunc(inKeyOrder(l), func(t Tool) bool { return !t.coveredBy(access) })
-}
-
 // OutputSchema is the one that the tool's server gives, if any.
 func (t Tool) OutputSchema() json.RawMessage {
 	members, _ := rawjson.ParseObject(t.definition.JSON)
 	return json.RawMessage(members.Get("outputSchema"))
-}
-
-// SiteWith returns the label of a person's first site that could run a tool now, or "".
-func (s *State) SiteWith(personID, tool string) string {
-	role := s.RoleOf(personID)
-	for _, site := range s.sites {
-		if own, has := s.toolsOf(site)[tool]; has && s.usable(own) && role.Covers(site) && site.Connected() && site.Reason(role.Name) == "" {
-			return site.Name
-		}
-	}
-	return ""
 }

@@ -27,22 +27,19 @@ func (c *Connection) accessExpires(hash events.Hash) time.Time {
 
 // connect also forgets the person's connections that have ended, so that they do not pile up.
 func (c *Credentials) connect(e events.AssistantConnected, at time.Time) {
-	var kept []*Token
 	for _, token := range c.connections[e.Person.ID] {
-		if !token.Revoked && at.Before(token.Expires) {
-			kept = append(kept, token)
-			continue
+		if token.Revoked || !at.Before(token.Expires) {
+			c.forgetToken(token)
 		}
-		delete(c.tokens, token.Token)
-		delete(c.tokensByHash, token.Connection.Current.Access)
-		delete(c.tokensByHash, token.Connection.Previous.Access)
 	}
 	token := &Token{
 		TokenIssued: events.TokenIssued{Token: e.Token, Person: e.Person, Access: e.Access, Expires: e.Secrets.RefreshExpires, Vouched: e.Vouched},
 		Issued:      at,
 		Connection:  &Connection{Assistant: e.Assistant, Audience: e.Audience, Refreshed: at, Current: e.Secrets},
 	}
-	c.tokens[e.Token], c.tokensByHash[e.Secrets.Access], c.connections[e.Person.ID] = token, token, append(kept, token)
+	c.tokens[e.Token] = token
+	c.tokensByHash[e.Secrets.Access] = token
+	c.connections[e.Person.ID] = append(c.connections[e.Person.ID], token)
 }
 
 func (c *Credentials) refresh(e events.AssistantRefreshed, at time.Time) {

@@ -21,6 +21,7 @@ type Credentials struct {
 	connections      map[string][]*Token        // by person id, oldest first
 	accounts         map[string]Account         // by person id
 	identities       map[events.Identity]string // person ids
+	forgetAt         int                        // how many tokens and invitations there must be to look for dead ones
 }
 
 // Token is a bearer token, without its secret.

@@ -5,7 +5,6 @@ import (
 	"iter"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"sitehub/events"
@@ -28,7 +27,8 @@ type Directory struct {
 	Settings  events.Settings
 	Licensing Licensing
 
-	sites      []*Site // in label order
+	sites      siteList
+	sitesByTag map[string]siteList
 	sitesByID  map[string]*Site
 	tags       map[string]string // name by Key
 	roles      map[string]*Role
@@ -43,6 +43,11 @@ type Directory struct {
 type Role struct {
 	Name   string
 	Grants []Grant
+
+	// holders counts the role's sites by the toolset that they last reported,
+	// so that its tool list takes no visit to every site.
+	holders      map[string]int
+	toolsVersion uint64
 }
 
 // Grant is the MCP grant for one tag.
@@ -67,8 +72,9 @@ type Licensing struct {
 
 func newDirectory() Directory {
 	return Directory{
-		Settings:  DefaultSettings,
-		sitesByID: map[string]*Site{}, tags: map[string]string{}, roles: map[string]*Role{},
+		Settings:   DefaultSettings,
+		sitesByTag: map[string]siteList{}, sitesByID: map[string]*Site{},
+		tags: map[string]string{}, roles: map[string]*Role{},
 		people: map[string]*Person{}, peopleByID: map[string]*Person{},
 	}
 }
@@ -76,13 +82,9 @@ func newDirectory() Directory {
 // ChangeOpen reports whether a change has begun and not ended.
 func (d *Directory) ChangeOpen() bool { return d.holding }
 
-func (d *Directory) search(label string) (int, bool) {
-	return slices.BinarySearchFunc(d.sites, label, func(s *Site, label string) int { return strings.Compare(s.Name, label) })
-}
-
 // Site returns the site with a label, or nil.
 func (d *Directory) Site(label string) *Site {
-	if i, found := d.search(Key(label)); found {
+	if i, found := d.sites.search(Key(label)); found {
 		return d.sites[i]
 	}
 	return nil
@@ -104,8 +106,7 @@ func (d *Directory) SiteCount() int { return len(d.sites) }
 
 // Sites yields the sites in label order, starting at the label from.
 func (d *Directory) Sites(from string) iter.Seq[*Site] {
-	i, _ := d.search(from)
-	return slices.Values(d.sites[i:])
+	return slices.Values(d.sites.from(from))
 }
 
 // Tag returns a tag's name as it was created, and whether there is such a tag.
@@ -153,6 +154,11 @@ func (r *Role) GrantAt(site *Site) (Grant, bool) {
 		}
 	}
 	return Grant{}, false
+}
+
+// GrantsAt returns every grant of the role that covers site.
+func (r *Role) GrantsAt(site *Site) []Grant {
+	return without(r.Grants, func(g Grant) bool { return !site.Carries(g.Tag) })
 }
 
 // Covers reports whether the role holds the MCP grant at site.

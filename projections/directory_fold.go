@@ -48,6 +48,9 @@ func (s *State) evolveHub(c change) {
 	case events.KeysCertified:
 		s.KeyNumber = e.Number
 	case events.SettingsChanged:
+		if e.Settings.ApproveToolChanges != s.Settings.ApproveToolChanges {
+			s.catalogChanged()
+		}
 		s.Settings = e.Settings
 	case events.LicenseInstalled:
 		s.Licensing = Licensing{License: e.License}
@@ -64,13 +67,10 @@ func (s *State) evolveSites(body events.Body) {
 	switch e := body.(type) {
 	case events.SiteRegistered:
 		site := &Site{Ref: e.Site, DisplayName: e.DisplayName, Enabled: true}
-		i, _ := s.search(site.Name)
-		s.sites, s.sitesByID[site.ID] = slices.Insert(s.sites, i, site), site
+		s.sites = s.sites.with(site)
+		s.sitesByID[site.ID] = site
 	case events.SiteRemoved:
-		if i, found := s.search(e.Site.Name); found {
-			s.sites = slices.Delete(s.sites, i, i+1)
-		}
-		delete(s.sitesByID, e.Site.ID)
+		s.removeSite(s.site(e.Site))
 	case events.SiteRenamed:
 		s.site(e.Site).DisplayName = e.DisplayName
 	case events.SiteEnabled:
@@ -79,16 +79,45 @@ func (s *State) evolveSites(body events.Body) {
 		s.site(e.Site).Enabled = false
 	case events.SiteTagged:
 		site := s.site(e.Site)
-		site.Tags = slices.Sorted(slices.Values(append(slices.Clip(site.Tags), e.Tag)))
+		s.retag(site, slices.Sorted(slices.Values(append(slices.Clip(site.Tags), e.Tag))))
 	case events.SiteUntagged:
 		site := s.site(e.Site)
-		site.Tags = without(site.Tags, func(tag string) bool { return tag == e.Tag })
+		s.retag(site, without(site.Tags, func(tag string) bool { return tag == e.Tag }))
 	case events.SiteJoined:
 		if site := s.site(e.Site); !site.PublicKey.Equal(e.PublicKey) {
 			site.PublicKey, site.Tunnels = e.PublicKey, nil
 		}
 		s.uses[e.Invitation]++
 	}
+}
+
+func (s *State) removeSite(site *Site) {
+	s.retag(site, nil)
+	s.setReport(site, nil)
+	s.sites = s.sites.without(site)
+	delete(s.sitesByID, site.ID)
+}
+
+// retag replaces a site's tags, and keeps the indexes that go by them in step.
+func (s *State) retag(site *Site, tags []string) {
+	if site.ID == "" {
+		return
+	}
+	s.countHolder(site, -1)
+	for _, tag := range site.Tags {
+		if slices.Contains(tags, tag) {
+			continue
+		}
+		s.sitesByTag[tag] = s.sitesByTag[tag].without(site)
+		if len(s.sitesByTag[tag]) == 0 {
+			delete(s.sitesByTag, tag)
+		}
+	}
+	for _, tag := range tags {
+		s.sitesByTag[tag] = s.sitesByTag[tag].with(site)
+	}
+	site.Tags = tags
+	s.countHolder(site, +1)
 }
 
 func (s *State) evolveAccess(c change) {
@@ -99,16 +128,18 @@ func (s *State) evolveAccess(c change) {
 		delete(s.tags, Key(e.Tag))
 		s.endInvitationsFor(e.Tag)
 	case events.RoleCreated:
-		s.roles[Key(e.Role)] = &Role{Name: e.Role}
+		s.roles[Key(e.Role)] = &Role{Name: e.Role, holders: map[string]int{}}
 	case events.RoleRemoved:
 		delete(s.roles, Key(e.Role))
 	case events.GrantGiven:
 		if role := s.Role(e.Role); role != nil {
+			s.countUngranted(role, e.Tag, +1)
 			role.Grants = append(slices.Clip(role.Grants), Grant{e.Tag, c.revision})
 		}
 	case events.GrantRevoked:
-		if role := s.Role(e.Role); role != nil {
+		if role := s.Role(e.Role); role != nil && slices.Contains(role.Tags(), e.Tag) {
 			role.Grants = without(role.Grants, func(g Grant) bool { return g.Tag == e.Tag })
+			s.countUngranted(role, e.Tag, -1)
 		}
 	case events.PersonAdded:
 		s.putPerson(&Person{e.Person, e.Profile})

@@ -19,7 +19,7 @@ func (s *State) usable(tool Tool) bool {
 // stop changes and not the fleet.
 func (s *State) approveWhatSitesHold() {
 	for toolset := range s.holders() {
-		for _, tool := range s.toolsets[toolset] {
+		for _, tool := range s.toolsIn(toolset) {
 			s.approved[tool.ToolsetEntry] = true
 		}
 	}
@@ -50,14 +50,15 @@ type Variant struct {
 func (s *State) Variants() map[string][]Variant {
 	sites := map[Tool][]string{}
 	for toolset, labels := range s.holders() {
-		for _, tool := range s.toolsets[toolset] {
+		for _, tool := range s.toolsIn(toolset) {
 			sites[tool] = append(sites[tool], labels...)
 		}
 	}
 	byName := map[string][]Variant{}
-	for tool, seen := range s.firstSeen {
+	for _, kept := range s.variants {
+		tool := kept.tool
 		slices.Sort(sites[tool])
-		byName[tool.Name()] = append(byName[tool.Name()], Variant{tool, sites[tool], seen, s.approved[tool.ToolsetEntry], s.usable(tool)})
+		byName[tool.Name()] = append(byName[tool.Name()], Variant{tool, sites[tool], kept.firstSeen, s.approved[tool.ToolsetEntry], s.usable(tool)})
 	}
 	for _, variants := range byName {
 		slices.SortFunc(variants, func(a, b Variant) int {
@@ -73,11 +74,11 @@ func (s *State) Variants() map[string][]Variant {
 	return byName
 }
 
-// ToolsWithID returns every variant there has been whose ID starts with prefix.
+// ToolsWithID returns every variant, past or present, whose ID starts with prefix.
 func (s *State) ToolsWithID(prefix string) (found []Tool) {
-	for tool := range s.firstSeen {
-		if strings.HasPrefix(tool.ID(), prefix) {
-			found = append(found, tool)
+	for _, kept := range s.variants {
+		if strings.HasPrefix(kept.tool.ID(), prefix) {
+			found = append(found, kept.tool)
 		}
 	}
 	return found
@@ -93,10 +94,10 @@ const maxToolChanges = 20
 // that a site last reported, or none for its first report or an equal one.
 func (s *State) ToolChanges(siteID, toolset string) []events.Body {
 	site := s.SiteByID(siteID)
-	if site == nil || site.Report == nil || site.Report.Toolset == toolset {
+	if site == nil || site.Report == nil || site.Report.Toolset == toolset || !s.HasToolset(toolset) {
 		return nil
 	}
-	before, after := s.toolsOf(site), s.toolsets[toolset]
+	before, after := s.toolsOf(site), s.toolsIn(toolset)
 	names := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
 	slices.Sort(names)
 	changed := events.ToolsChanged{Site: site.Ref}

@@ -111,12 +111,6 @@ func (s *State) RunIsOpen(run string) bool {
 	return open
 }
 
-// Returning reports whether a site that is not connected is about to be: its
-// tunnel ended with a node, or it has a new one that has yet to report.
-func (s *Site) Returning() bool {
-	return !s.Connected() && (len(s.Tunnels) > 0 || strings.HasPrefix(s.LastClose, "the Hub node "))
-}
-
 // JobSite is a site that a job will come to.
 type JobSite struct {
 	ID        string `json:"id"`

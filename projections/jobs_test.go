@@ -109,8 +109,8 @@ func TestWhichSitesAJobWaitsFor(t *testing.T) {
 		want bool
 	}{
 		"connected":                         {Site{Tunnels: []Tunnel{reported}}, false},
-		"gone by itself":                    {Site{LastClose: "the connection was lost"}, false},
-		"lost with its node":                {Site{LastClose: "the Hub node was lost"}, true},
+		"gone by itself":                    {Site{LastCloseCause: events.TunnelEnded}, false},
+		"lost with its node":                {Site{LastCloseCause: events.NodeEnded}, true},
 		"back before its node is seen lost": {Site{Tunnels: []Tunnel{reported, silent}}, true},
 	} {
 		if test.site.Report = report; test.site.Returning() != test.want {

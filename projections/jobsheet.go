@@ -68,9 +68,10 @@ func (s *Sheet) Unfinished() (sites []int) {
 
 // Held reports, for each site of a sheet, whether a person's role holds the MCP grant there now.
 func (s *State) Held(personID string, sheet *Sheet) []bool {
-	held, role := make([]bool, len(sheet.Sites)), s.RoleOf(personID)
+	held := make([]bool, len(sheet.Sites))
+	scope := s.ScopeOf(personID)
 	for i, site := range sheet.Sites {
-		held[i] = role.Covers(s.SiteByID(site.ID))
+		held[i] = scope.Has(s.SiteByID(site.ID))
 	}
 	return held
 }

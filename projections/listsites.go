@@ -1,10 +1,5 @@
 package projections
 
-import (
-	"slices"
-	"strings"
-)
-
 // DefaultPageSize is how many sites list_sites returns when given no limit.
 const DefaultPageSize = 100
 
@@ -50,11 +45,8 @@ func (s *State) ListSites(personID string, query SiteQuery) (SitePage, *Refusal)
 	limit = min(limit, s.Settings.MaxPageSize)
 
 	page := SitePage{Sites: []ListedSite{}}
-	role, text := s.RoleOf(personID), Key(query.Query)
-	for site := range s.Sites(query.From) {
-		if !site.Carries(tag) || !role.Covers(site) || !site.mentions(text) {
-			continue
-		}
+	role := s.RoleOf(personID)
+	for site := range s.Select(Selector{Scope: role.Scope(), Tag: tag, Text: query.Query, From: query.From}) {
 		if len(page.Sites) == limit {
 			page.Next = site.Name
 			break
@@ -65,18 +57,10 @@ func (s *State) ListSites(personID string, query SiteQuery) (SitePage, *Refusal)
 			Connected: site.Connected(), TakesMCPCalls: reason == "", Reason: reason,
 		})
 	}
-	if len(page.Sites) == 0 && !s.coversAny(role) {
+	if len(page.Sites) == 0 && !s.Any(Selector{Scope: role.Scope()}) {
 		page.Note = NoGrantNote
 	} else if lockdown := s.Lockdown(); lockdown != "" {
 		page.Note = "The Hub is in a lockdown and sends no calls: " + lockdown + "."
 	}
 	return page, nil
-}
-
-func (s *Site) mentions(text string) bool {
-	return strings.Contains(s.Name, text) || strings.Contains(strings.ToLower(s.DisplayName), text)
-}
-
-func (s *State) coversAny(role *Role) bool {
-	return slices.ContainsFunc(s.sites, role.Covers)
 }

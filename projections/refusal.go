@@ -15,6 +15,58 @@ type Refusal struct {
 	// Detail is what a site's server said. It may repeat the arguments, so it
 	// goes to the assistant and not into the log.
 	Detail string
+	// Cause is what a program goes by, so that the words can change. It is
+	// empty for a refusal that no program needs to tell from another.
+	Cause Cause
+	// Reason is the cause as a phrase, for a listing or another sentence.
+	Reason string
+}
+
+// Cause tells refusals apart.
+type Cause string
+
+// The causes of the hub's own refusals.
+const (
+	CauseUnknownEvent    Cause = "unknown event"
+	CauseToken           Cause = "token"
+	CausePersonDisabled  Cause = "person disabled"
+	CauseLockdown        Cause = "lockdown"
+	CauseNoGrant         Cause = "no grant"
+	CauseSiteDisabled    Cause = "site disabled"
+	CauseNoReport        Cause = "no report"
+	CauseUseHubOff       Cause = "use hub off"
+	CauseOldVersion      Cause = "old version"
+	CauseCallsOff        Cause = "calls off"
+	CauseNoRole          Cause = "no role"
+	CauseRoleNotMapped   Cause = "role not mapped"
+	CauseCloned          Cause = "cloned"
+	CauseNoTool          Cause = "no tool"
+	CauseToolNotApproved Cause = "tool not approved"
+	CauseReadOnlyAccess  Cause = "read-only access"
+	CauseOneSiteOnly     Cause = "one site only"
+	CausePaused          Cause = "paused"
+	CauseNotConnected    Cause = "not connected"
+	CauseRoleChanged     Cause = "role changed"
+)
+
+func (r *Refusal) reason(reason string) *Refusal {
+	r.Reason = reason
+	return r
+}
+
+func (r *Refusal) because(cause Cause, reason string) *Refusal {
+	r.Cause = cause
+	return r.reason(reason)
+}
+
+// Stopping rewords a refusal of Authorize for a call that is under way, of
+// which it can no longer be said that nothing was sent. what names the call's sites.
+func (r *Refusal) Stopping(what string) *Refusal {
+	reason := r.Reason
+	if r.Cause == CauseNoGrant {
+		reason = "your role does not hold the MCP grant there"
+	}
+	return Refuse(r.Code, "The call to %s was stopped: %s.", what, reason).because(r.Cause, r.Reason)
 }
 
 // Refuse returns a refusal of a call that did not run.
@@ -32,7 +84,8 @@ func Unsent(code events.Code, format string, args ...any) *Refusal {
 
 // NotConnected refuses a call to a site that has no tunnel.
 func NotConnected(label string) *Refusal {
-	return Unsent(events.OperationRefused, "Site '%s' is not connected to the Hub.", label)
+	refusal := Unsent(events.OperationRefused, "Site '%s' is not connected to the Hub.", label)
+	return refusal.because(CauseNotConnected, "it is not connected")
 }
 
 // noSuchSite is the same whether the site is missing or only not granted.

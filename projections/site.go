@@ -25,6 +25,8 @@ type Site struct {
 	Doubts      []events.Doubt
 	PausedUntil time.Time
 	Opens       int // how many tunnels it has ever opened
+
+	LastCloseCause events.CloseCause // LastClose, for programs
 }
 
 // Tunnel is an open tunnel.
@@ -52,6 +54,12 @@ func (s *Site) Tunnel() (Tunnel, bool) {
 func (s *Site) Connected() bool {
 	_, connected := s.Tunnel()
 	return connected
+}
+
+// Returning reports whether a site that is not connected is about to be: its
+// tunnel ended with a node, or it has a new one that has yet to report.
+func (s *Site) Returning() bool {
+	return !s.Connected() && (len(s.Tunnels) > 0 || s.LastCloseCause == events.NodeEnded)
 }
 
 // Cloned reports whether two connectors are running with the site's key.
@@ -91,7 +99,7 @@ func (s *State) applyRun(body events.Body) {
 func (s *State) endRun(run, reason string) {
 	delete(s.runs, run)
 	for _, site := range s.sites {
-		s.closeTunnels(site, reason, func(t Tunnel) bool { return t.Run == run })
+		s.closeTunnels(site, events.NodeEnded, reason, func(t Tunnel) bool { return t.Run == run })
 	}
 }
 
@@ -105,7 +113,7 @@ func (s *State) applySite(body events.Body, at time.Time) {
 			site.Opens++
 		}
 	case events.TunnelClosed:
-		s.closeTunnels(s.site(e.Site), e.Reason, func(t Tunnel) bool { return t.Nonce == e.Nonce })
+		s.closeTunnels(s.site(e.Site), e.Cause, e.Reason, func(t Tunnel) bool { return t.Nonce == e.Nonce })
 	case events.CloneDetected:
 		s.site(e.Site).changeTunnels(e.Nonces, func(t *Tunnel) { t.cloned = true })
 	case events.SettingsReported:
@@ -150,9 +158,11 @@ func (s *Site) changeTunnels(nonces []string, change func(*Tunnel)) {
 	}
 }
 
-func (s *State) closeTunnels(site *Site, reason string, which func(Tunnel) bool) {
+func (s *State) closeTunnels(site *Site, cause events.CloseCause, reason string, which func(Tunnel) bool) {
 	if slices.ContainsFunc(site.Tunnels, which) {
-		site.Tunnels, site.LastClose = without(site.Tunnels, which), reason
+		site.Tunnels = without(site.Tunnels, which)
+		site.LastClose = reason
+		site.LastCloseCause = cause
 		s.adoptReport(site)
 	}
 }
@@ -161,9 +171,6 @@ func (s *State) closeTunnels(site *Site, reason string, which func(Tunnel) bool)
 // two clones goes, the settings are the survivor's.
 func (s *State) adoptReport(site *Site) {
 	if tunnel, _ := site.Tunnel(); tunnel.report != nil {
-		if site.Report == nil || site.Report.Toolset != tunnel.report.Toolset {
-			s.toolsVersion++
-		}
-		site.Report = tunnel.report
+		s.setReport(site, tunnel.report)
 	}
 }

@@ -1,6 +1,7 @@
 package projections
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -17,12 +18,13 @@ type Snapshot struct {
 }
 
 type siteSnapshot struct {
-	Report      *events.Report   `json:"report,omitzero"`
-	Tunnels     []tunnelSnapshot `json:"tunnels,omitempty"`
-	LastClose   string           `json:"lastClose,omitzero"`
-	Doubts      []events.Doubt   `json:"doubts,omitempty"`
-	PausedUntil time.Time        `json:"pausedUntil,omitzero"`
-	Opens       int              `json:"opens,omitzero"`
+	Report      *events.Report    `json:"report,omitzero"`
+	Tunnels     []tunnelSnapshot  `json:"tunnels,omitempty"`
+	LastClose   string            `json:"lastClose,omitzero"`
+	CloseCause  events.CloseCause `json:"closeCause,omitzero"`
+	Doubts      []events.Doubt    `json:"doubts,omitempty"`
+	PausedUntil time.Time         `json:"pausedUntil,omitzero"`
+	Opens       int               `json:"opens,omitzero"`
 }
 
 type tunnelSnapshot struct {
@@ -37,7 +39,10 @@ type tunnelSnapshot struct {
 func (s *State) Snapshot() Snapshot {
 	snapshot := Snapshot{Sites: make(map[string]siteSnapshot, len(s.sites)), Approved: slices.Collect(maps.Keys(s.approved))}
 	for _, site := range s.sites {
-		kept := siteSnapshot{Report: site.Report, LastClose: site.LastClose, Doubts: site.Doubts, PausedUntil: site.PausedUntil, Opens: site.Opens}
+		kept := siteSnapshot{
+			Report: site.Report, LastClose: site.LastClose, CloseCause: site.LastCloseCause,
+			Doubts: site.Doubts, PausedUntil: site.PausedUntil, Opens: site.Opens,
+		}
 		for _, t := range site.Tunnels {
 			kept.Tunnels = append(kept.Tunnels, tunnelSnapshot{t.Tunnel, t.Opened, t.report, t.HeldBack, t.cloned})
 		}
@@ -50,13 +55,19 @@ func (s *State) Snapshot() Snapshot {
 // snapshot's position but those of the site streams.
 func (s *State) Restore(snapshot Snapshot, position events.Position) {
 	s.Position = position
-	s.toolsVersion++
+	s.shelf.expected = nil
+	s.catalogChanged()
 	for _, entry := range snapshot.Approved {
 		s.approved[entry] = true
 	}
 	for _, site := range s.sites {
 		kept := snapshot.Sites[site.ID]
-		site.Report, site.LastClose, site.Doubts, site.PausedUntil, site.Opens = kept.Report, kept.LastClose, kept.Doubts, kept.PausedUntil, kept.Opens
+		s.setReport(site, kept.Report)
+		site.LastClose = kept.LastClose
+		site.LastCloseCause = cmp.Or(kept.CloseCause, events.CloseCauseOf(kept.LastClose))
+		site.Doubts = kept.Doubts
+		site.PausedUntil = kept.PausedUntil
+		site.Opens = kept.Opens
 		for _, t := range kept.Tunnels {
 			site.Tunnels = append(site.Tunnels, Tunnel{t.Tunnel, t.Opened, t.HeldBack, t.Report, t.Cloned})
 		}

@@ -74,8 +74,9 @@ func (s *State) Apply(e *events.Event) error {
 		}
 	case events.Credentials:
 		s.applyCredential(body, e.Time)
+		s.forgetDead(e.Time)
 	case events.Catalog:
-		s.applyCatalog(body, e.Time)
+		s.applyCatalog(body, e.Revision, e.Time)
 	case events.Nodes:
 		s.applyRun(body)
 	case events.SiteCategory:

@@ -20,22 +20,21 @@ type TagPlan struct {
 // PlanTag lists the sites that carry a tag and where the caller holds the MCP
 // grant, starting at the label from.
 func (s *State) PlanTag(caller Caller, tag, from string, now time.Time) (TagPlan, *Refusal) {
-	if refusal := s.mayCallAtAll(caller, "Tag", tag, now); refusal != nil {
+	if refusal := s.mayCallMany(caller, "Tag '"+Clip(tag)+"'", now); refusal != nil {
 		return TagPlan{}, refusal
 	}
 	name, exists := s.Tag(tag)
 	if !exists {
 		return TagPlan{}, noSuchTag(tag)
 	}
-	plan, role := TagPlan{Tag: name, Settings: s.Settings}, s.RoleOf(caller.Person.ID)
-	for site := range s.Sites(from) {
-		if site.Carries(name) && role.Covers(site) {
-			plan.Sites = append(plan.Sites, TagSite{site.ID, site.Name, site.DisplayName})
-		}
+	plan := TagPlan{Tag: name, Settings: s.Settings}
+	scope := s.ScopeOf(caller.Person.ID)
+	for site := range s.Select(Selector{Scope: scope, Tag: name, From: from}) {
+		plan.Sites = append(plan.Sites, TagSite{site.ID, site.Name, site.DisplayName})
 	}
 	switch {
 	case len(plan.Sites) > 0:
-	case !s.coversAny(role):
+	case !s.Any(Selector{Scope: scope}):
 		plan.Note = NoGrantNote
 	case from == "":
 		plan.Note = "None of the sites where your role holds the MCP grant carries this tag, so the tool ran nowhere."

@@ -83,15 +83,11 @@ func Holders(state *projections.State, site *projections.Site, at time.Time) (ho
 			continue
 		}
 		reason := ""
-		for _, condition := range append(state.Explain(person, site), site.NotPaused(at)) {
-			if reason == "" {
-				reason = condition.Reason
-			}
+		if _, refusal := state.Authorize(projections.RequestBy(person, site, at)); refusal != nil {
+			reason = refusal.Reason
 		}
-		for _, grant := range role.Grants {
-			if site.Carries(grant.Tag) {
-				holders = append(holders, Holder{person.Name, role.Name, grant.Tag, grant.Revision, reason == "", reason, site.SiteRole(role.Name)})
-			}
+		for _, grant := range role.GrantsAt(site) {
+			holders = append(holders, Holder{person.Name, role.Name, grant.Tag, grant.Revision, reason == "", reason, site.SiteRole(role.Name)})
 		}
 	}
 	return holders

@@ -68,15 +68,9 @@ type TagView struct {
 
 // ViewTags lists the tags, the built-in one first.
 func ViewTags(s *projections.State) []TagView {
-	carriers := map[string]int{}
-	for site := range s.Sites("") {
-		for _, tag := range site.Tags {
-			carriers[tag]++
-		}
-	}
 	views := []TagView{{projections.AllSites, s.SiteCount()}}
 	for _, tag := range s.Tags() {
-		views = append(views, TagView{tag, carriers[tag]})
+		views = append(views, TagView{tag, s.Count(projections.Selector{Scope: projections.WholeHub, Tag: tag})})
 	}
 	return views
 }
@@ -150,11 +144,9 @@ func Explain(s *projections.State, name, label string) (Explanation, error) {
 	} else if site == nil {
 		return Explanation{}, missing("site", label)
 	}
-	explanation := Explanation{Person: person.Name, Site: site.Name, CanCall: true, Conditions: append(s.Explain(person, site), site.NotPaused(time.Now()))}
-	for _, condition := range explanation.Conditions {
-		explanation.CanCall = explanation.CanCall && condition.Met
-	}
-	return explanation, nil
+	request := projections.RequestBy(person, site, time.Now())
+	_, refusal := s.Authorize(request)
+	return Explanation{Person: person.Name, Site: site.Name, CanCall: refusal == nil, Conditions: s.Review(request)}, nil
 }
 
 // LicenseView is the licence and where the hub stands with it.

@@ -128,12 +128,7 @@ func reach(state *projections.State, personID string) (name string, sites int) {
 	if role == nil {
 		return "", 0
 	}
-	for site := range state.Sites("") {
-		if role.Covers(site) {
-			sites++
-		}
-	}
-	return role.Name, sites
+	return role.Name, state.Count(projections.Selector{Scope: role.Scope()})
 }
 
 func (s *Service) takeConsent(w http.ResponseWriter, r *http.Request, visitor Visitor) error {

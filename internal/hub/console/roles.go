@@ -59,11 +59,9 @@ func viewRole(s *projections.State, v visit, role *projections.Role, row roleRow
 		access = append(access, tagAccess{tag, slices.Contains(granted, tag.Name)})
 	}
 	detail.Access = paged(v, access)
-	for site := range s.Sites("") {
-		if !role.Covers(site) {
-			continue
-		}
-		if detail.Sites++; site.Report != nil && site.SiteRole(role.Name) == "" {
+	for site := range s.Select(projections.Selector{Scope: role.Scope()}) {
+		detail.Sites++
+		if site.Report != nil && site.SiteRole(role.Name) == "" {
 			detail.Unmapped++
 		}
 	}

@@ -77,7 +77,7 @@ func (e *Endpoint) run(ctx context.Context, entry *calllog.Entry, call projectio
 			entry.Request.Role = role.Name
 		}
 		if !isOwn {
-			target, refusal = s.Target(call, e.Ledger.Tools(s, call.Caller.Person.ID).List)
+			target, refusal = s.TargetOf(call)
 			entry.Site, entry.Request.Tag = s.SiteRef(call.Arguments.Text("site")), projections.Clip(target.Tag)
 		}
 	})
@@ -107,8 +107,12 @@ func (e *Endpoint) callTag(ctx context.Context, entry *calllog.Entry, call proje
 		return calllog.Refused(refusal)
 	}
 	entry.Request.Tag = plan.Tag
-	answer := tagAnswer{plan: plan, results: e.Actors.CallTag(ctx, entry, call, plan, assistant), cursor: listing.cursor}
+	results, refusal := e.Actors.CallTag(ctx, entry, call, plan, assistant)
+	answer := tagAnswer{plan: plan, results: results, cursor: listing.cursor}
 	entry.Finished.Counts, entry.Finished.FailedSites = answer.counts(), answer.failedSites()
+	if refusal != nil {
+		return calllog.Refused(refusal)
+	}
 	return calllog.Result{Outcome: events.Done, Answer: answer.result()}
 }
 

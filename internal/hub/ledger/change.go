@@ -22,8 +22,8 @@ const maxAttempts = 10
 // deciding again if another writer got there first. When it returns, the
 // change is durable and in effect on this node.
 func (l *Ledger) Change(stream string, by events.Cause, decide Decision) ([]events.Body, error) {
-	l.deciding.Lock()
-	defer l.deciding.Unlock()
+	l.deciding[stream].Lock()
+	defer l.deciding[stream].Unlock()
 	var err error
 	for range maxAttempts {
 		var (

@@ -105,23 +105,55 @@ func (l *Ledger) read() error {
 	if len(fresh) == 0 {
 		return nil
 	}
+	var shelved []events.Event
+	for i := range fresh {
+		needed, err := shelvedFor(ctx, l.Store, l.state, &fresh[i])
+		if err != nil {
+			return err
+		}
+		shelved = append(shelved, needed...)
+	}
+	l.apply(shelved, fresh)
+	return nil
+}
 
+// apply changes the state, and wakes those who wait for that.
+func (l *Ledger) apply(shelved, fresh []events.Event) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	watched := func() [3]int64 {
-		return [...]int64{int64(l.state.ToolsVersion()), l.state.Revision(events.Credentials), l.state.Revision(events.Nodes)}
+	before := l.versions()
+	if err := unshelve(l.state, shelved); err != nil {
+		l.state.Unknown = err
 	}
-	before := watched()
 	for i := range fresh {
-		if err := l.apply(&fresh[i]); err != nil {
+		l.count(&fresh[i])
+		if err := l.state.Apply(&fresh[i]); err != nil {
 			l.state.Unknown = err // it may have been a revocation
 		}
 	}
-	if watched() != before {
+	l.state.Shelve(l.lastApplied.Time)
+
+	if l.versions() != before {
+		l.tools.dropStale(l.state)
 		close(l.changed)
 		l.changed = make(chan struct{})
 	}
-	return nil
+	close(l.advanced)
+	l.advanced = make(chan struct{})
+}
+
+// versions moves whenever Changed has something to tell.
+type versions struct {
+	tools              uint64
+	credentials, nodes int64
+}
+
+func (l *Ledger) versions() versions {
+	return versions{
+		tools:       l.state.ToolsVersion(),
+		credentials: l.state.Revision(events.Credentials),
+		nodes:       l.state.Revision(events.Nodes),
+	}
 }
 
 // CatchUp returns once the state has every event that was in the log when it was called.

@@ -12,8 +12,8 @@ import (
 // decide returns the job's next event, or nil. Of nodes that decide at once,
 // one wins and the others decide again.
 func (l *Ledger) ChangeJob(id string, by events.Cause, decide func(*projections.State, projections.Job) events.Body) error {
-	l.deciding.Lock()
-	defer l.deciding.Unlock()
+	l.deciding[events.JobCategory].Lock() // one for all jobs, since the limits count them together
+	defer l.deciding[events.JobCategory].Unlock()
 	var err error
 	for range maxAttempts {
 		next, revision := Get2(l, func(s *projections.State) (events.Body, int64) {

@@ -18,12 +18,15 @@ type Ledger struct {
 	Store events.Store
 	Log   *events.Log
 
-	deciding  sync.Mutex   // one change at a time, so that changes on this node never conflict
 	confirmed atomic.Int64 // how many directory and credentials events are known to be durable
+	// deciding has a lock for each category. Changes to one stream take turns, so
+	// that they never conflict on this node, and none waits for another stream's I/O.
+	deciding map[string]*sync.Mutex
 
 	mu          sync.RWMutex // guards this group; never held while taking another lock
 	state       *projections.State
 	changed     chan struct{}
+	advanced    chan struct{}
 	applied     int // how many events, since the start
 	lastApplied events.Header
 
@@ -39,7 +42,14 @@ func Open(ctx context.Context, store events.Store) (*Ledger, error) { return Ope
 
 // OpenFrom is Open with a head start from the file that SaveSnapshot keeps.
 func OpenFrom(ctx context.Context, store events.Store, snapshotPath string) (*Ledger, error) {
-	l := &Ledger{Store: store, changed: make(chan struct{}), snapshotPath: snapshotPath}
+	l := &Ledger{
+		Store: store, deciding: map[string]*sync.Mutex{}, snapshotPath: snapshotPath,
+		changed: make(chan struct{}), advanced: make(chan struct{}),
+		tools: toolCache{byRole: map[*projections.Role]*Tools{}},
+	}
+	for _, category := range projections.Categories {
+		l.deciding[category] = new(sync.Mutex)
+	}
 	if err := l.fold(ctx); err != nil {
 		return nil, fmt.Errorf("reading the event log: %w", err)
 	}
@@ -53,10 +63,11 @@ func (l *Ledger) fold(ctx context.Context) (err error) {
 		return err
 	}
 	for event, err := range l.unseen(ctx) {
-		if err == nil {
-			err = l.apply(&event)
-		}
 		if err != nil {
+			return err
+		}
+		l.count(&event)
+		if err := applyAlone(ctx, l.Store, l.state, &event); err != nil {
 			return err
 		}
 	}
@@ -67,9 +78,9 @@ func (l *Ledger) unseen(ctx context.Context) iter.Seq2[events.Event, error] {
 	return l.Store.Read(ctx, events.Query{After: l.state.Position, Categories: projections.Categories})
 }
 
-func (l *Ledger) apply(event *events.Event) error {
-	l.applied, l.lastApplied = l.applied+1, event.Header
-	return l.state.Apply(event)
+func (l *Ledger) count(event *events.Event) {
+	l.applied++
+	l.lastApplied = event.Header
 }
 
 // Close stops the writer. The store stays open.
@@ -104,6 +115,14 @@ func (l *Ledger) Changed() <-chan struct{} {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
 	return l.changed
+}
+
+// Applied returns a channel that closes at the next event of the state, of
+// whatever kind: those of jobs and tunnels too. Take it before reading the state.
+func (l *Ledger) Applied() <-chan struct{} {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	return l.advanced
 }
 
 // Story folds the stream of one call. Its Revision is 0 if there is none.

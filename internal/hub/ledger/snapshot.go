@@ -40,12 +40,13 @@ func restore(ctx context.Context, store events.Store, path string) (*projections
 		return state, err
 	}
 
+	state.Expect(file.State)
 	others := slices.DeleteFunc(slices.Clone(projections.Categories), func(c string) bool { return c == events.SiteCategory })
 	for event, err := range store.Read(ctx, events.Query{Categories: others}) {
 		if err == nil && event.Position > last.Position {
 			break
 		} else if err == nil {
-			err = state.Apply(&event)
+			err = applyAlone(ctx, store, state, &event)
 		}
 		if err != nil {
 			return nil, err

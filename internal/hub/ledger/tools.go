@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"maps"
 	"sync"
 
 	"sitehub/events"
@@ -11,6 +12,7 @@ import (
 // Tools is one role's site tools, worked out once per change rather than per request.
 type Tools struct {
 	List                projections.ToolList
+	version             uint64 // of the role's tools
 	readOnly, readWrite func() []rawjson.Value
 }
 
@@ -23,24 +25,35 @@ func (t *Tools) Listings(access events.Access) []rawjson.Value {
 }
 
 type toolCache struct {
-	mu      sync.Mutex
-	version uint64
-	byRole  map[*projections.Role]*Tools
+	mu     sync.Mutex
+	byRole map[*projections.Role]*Tools
 }
 
-// Tools returns the site tools of a person's role. Call it inside View.
+// Tools returns the site tools of a person's role. It returns the same pointer
+// for as long as they cannot have changed. Call it inside View.
 func (l *Ledger) Tools(s *projections.State, personID string) *Tools {
-	role, cache := s.RoleOf(personID), &l.tools
-	cache.mu.Lock()
-	defer cache.mu.Unlock()
-	if cache.byRole == nil || cache.version != s.ToolsVersion() {
-		cache.byRole, cache.version = map[*projections.Role]*Tools{}, s.ToolsVersion()
+	role := s.RoleOf(personID)
+	l.tools.mu.Lock()
+	defer l.tools.mu.Unlock()
+	if kept := l.tools.byRole[role]; kept != nil && kept.version == role.ToolsVersion() {
+		return kept
 	}
-	if cache.byRole[role] == nil {
-		list := s.Tools(role)
-		cache.byRole[role] = &Tools{list, listings(list, events.ReadOnly), listings(list, events.ReadWrite)}
+	list := s.Tools(role)
+	tools := &Tools{
+		List: list, version: role.ToolsVersion(),
+		readOnly: listings(list, events.ReadOnly), readWrite: listings(list, events.ReadWrite),
 	}
-	return cache.byRole[role]
+	l.tools.byRole[role] = tools
+	return tools
+}
+
+// dropStale lets go of the lists that a change has outdated, and of those of removed roles.
+func (c *toolCache) dropStale(s *projections.State) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	maps.DeleteFunc(c.byRole, func(role *projections.Role, tools *Tools) bool {
+		return role != nil && (s.Role(role.Name) != role || role.ToolsVersion() != tools.version)
+	})
 }
 
 func listings(list projections.ToolList, access events.Access) func() []rawjson.Value {

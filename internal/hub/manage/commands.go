@@ -203,10 +203,8 @@ func RemoveTag(name string) ledger.Decision {
 				facts = append(facts, events.GrantRevoked{Role: role.Name, Tag: tag})
 			}
 		}
-		for site := range s.Sites("") {
-			if site.Carries(tag) {
-				facts = append(facts, events.SiteUntagged{Site: site.Ref, Tag: tag})
-			}
+		for site := range s.Select(projections.Selector{Scope: projections.WholeHub, Tag: tag}) {
+			facts = append(facts, events.SiteUntagged{Site: site.Ref, Tag: tag})
 		}
 		return append(facts, events.TagRemoved{Tag: tag}), nil
 	}

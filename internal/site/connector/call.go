@@ -95,10 +95,14 @@ func (c *call) run() (rawjson.Value, *tunnel.Refusal) {
 	if err != nil {
 		return result, c.explain(t, err)
 	}
-	switch {
-	case result.Kind() != '{':
+	if result.Kind() != '{' {
 		return nil, &tunnel.Refusal{Cause: tunnel.CauseFailed, Message: "its server's answer is not a tool result", MayHaveRun: true}
-	case !t.Whole:
+	}
+	members, _ := rawjson.ParseObject(result) // the hub refuses one that cannot be read
+	if cleaned, changed := mcpwire.WithoutOwnMeta(members); changed {
+		result = cleaned.JSON()
+	}
+	if !t.Whole {
 		result = readcap.Cut(result, c.statement.ReadCap)
 	}
 	return result, nil

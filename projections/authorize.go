@@ -1,0 +1,203 @@
+package projections
+
+import (
+	"time"
+
+	"sitehub/events"
+	"sitehub/internal/rawjson"
+)
+
+// Request asks whether a call may go to one site at a moment.
+type Request struct {
+	// Call may leave out the tool, to ask whether the site takes the person's calls at all.
+	Call
+	Site string // its label
+	Time time.Time
+	// AmongMany marks one site's part of a tag call or job.
+	AmongMany bool
+	// AnyToken asks about the person, whatever token they would use.
+	AnyToken bool
+}
+
+// RequestBy asks whether a person could call a site at a moment, with any token and any tool.
+func RequestBy(person *Person, site *Site, at time.Time) Request {
+	caller := Caller{Person: person.Ref, Access: events.ReadWrite}
+	return Request{Call: Call{Caller: caller}, Site: site.Name, Time: at, AnyToken: true}
+}
+
+// Permit is the hub's leave for one call to go to one site. After a refusal it
+// holds as much as was found.
+type Permit struct {
+	Role        string
+	Site        events.Ref
+	DisplayName string
+	Tool        Tool
+	Tunnel      events.Tunnel
+	Settings    events.Settings
+	Revision    int64 // of the directory
+}
+
+// Arguments returns what the tool itself is to be given.
+func (p *Permit) Arguments(call Call) rawjson.Value {
+	return p.Tool.definition.SiteArguments(call.Arguments).JSON()
+}
+
+// Authorize decides whether a call may go to a site, judging it by that site's
+// own definition of the tool. Every other answer about access in this file
+// judges by the same table of conditions.
+func (s *State) Authorize(request Request) (Permit, *Refusal) {
+	j := s.judgment(request)
+	permit := Permit{Site: s.SiteRef(request.Site), Settings: s.Settings, Revision: s.Revision(events.Directory)}
+	if role := s.RoleOf(request.Caller.Person.ID); role != nil {
+		permit.Role = role.Name
+	}
+
+	if refusal := j.firstRefusal(aboutCaller | aboutHub | aboutGrant); refusal != nil {
+		return permit, refusal
+	}
+	permit.DisplayName = j.site.DisplayName
+
+	if refusal := j.firstRefusal(aboutSite); refusal != nil {
+		return permit, refusal
+	}
+	tunnel, _ := j.site.Tunnel()
+	permit.Tunnel = tunnel.Tunnel
+	permit.Tool = j.tool
+
+	return permit, j.firstRefusal(aboutTool | aboutTunnel)
+}
+
+// Reauthorize judges a call again before its next statement. The call was
+// logged under its permit, so it goes on only as that role and to that site.
+func (s *State) Reauthorize(request Request, held Permit) *Refusal {
+	permit, refusal := s.Authorize(request)
+	if refusal != nil {
+		return refusal
+	}
+	if permit.Site != held.Site || permit.Role != held.Role {
+		refusal = Unsent(events.OperationRefused, "The person's role changed during the call to site '%s'.", held.Site.Name)
+		return refusal.because(CauseRoleChanged, "the person's role changed")
+	}
+	return nil
+}
+
+// Revoked returns why a caller may no longer hear from the site with an
+// identifier, or nil. It is the part of Authorize that also ends a call under way.
+func (s *State) Revoked(caller Caller, siteID string, now time.Time) *Refusal {
+	j := s.judgment(Request{Call: Call{Caller: caller}, Time: now})
+	j.site = s.SiteByID(siteID)
+	return j.firstRefusal(aboutCaller | aboutGrant)
+}
+
+// Barred returns why a caller may no longer hear from any site, or nil.
+func (s *State) Barred(caller Caller, now time.Time) *Refusal {
+	j := s.judgment(Request{Call: Call{Caller: caller}, Time: now})
+	return j.firstRefusal(aboutCaller)
+}
+
+// mayCallMany is the part of Authorize that needs no site. what names the sites, such as "Tag 'East'".
+func (s *State) mayCallMany(caller Caller, what string, now time.Time) *Refusal {
+	j := s.judgment(Request{Call: Call{Caller: caller}, Time: now})
+	j.what = what
+	return j.firstRefusal(aboutCaller | aboutHub)
+}
+
+// Reason returns why the site does not take calls from a person with this Hub
+// role, or "" if it does as far as the hub knows. list_sites gives it.
+func (s *Site) Reason(role string) string {
+	j := judgment{site: s, roleName: role}
+	if refusal := j.firstRefusal(aboutSite); refusal != nil {
+		return refusal.Reason
+	}
+	return ""
+}
+
+// Condition is one thing that a call needs.
+type Condition struct {
+	Condition string `json:"condition"`
+	Met       bool   `json:"met"`
+	Reason    string `json:"reason,omitzero"`
+	Remedy    string `json:"remedy,omitzero"`
+	// Cause tells the conditions apart, whatever their words.
+	Cause Cause `json:"-"`
+}
+
+// Review is Authorize for a person who wants to know why: it lists every
+// condition, met or not. The request's person and site must exist.
+func (s *State) Review(request Request) []Condition {
+	j := s.judgment(request)
+	var reviewed []Condition
+	for _, c := range conditions {
+		if j.concerns(c) {
+			reviewed = append(reviewed, j.review(c))
+		}
+	}
+	return reviewed
+}
+
+// A judgment is a request, and what the state holds under the names in it.
+type judgment struct {
+	Request
+	state    *State
+	what     string // how a refusal names the call's sites, if it has several
+	person   *Person
+	role     *Role
+	roleName string
+	site     *Site
+	tool     Tool
+	hasTool  bool
+}
+
+func (s *State) judgment(request Request) *judgment {
+	j := &judgment{Request: request, state: s, person: s.PersonByID(request.Caller.Person.ID), site: s.Site(request.Site)}
+	if j.person != nil {
+		j.role = s.Role(j.person.Role)
+		j.roleName = j.person.Role
+	}
+	j.tool, j.hasTool = s.toolsOf(j.site)[request.Tool]
+	return j
+}
+
+// concerns reports whether the request says enough for a condition to apply to it.
+func (j *judgment) concerns(c condition) bool {
+	switch {
+	case c.cause == CauseToken:
+		return !j.AnyToken
+	case c.cause == CauseUnknownEvent:
+		return j.state.Unknown != nil // it is no condition that people can plan for
+	case c.cause == CauseNoTool:
+		return j.Tool != "" || !j.AnyToken
+	case c.about == aboutTool:
+		return j.hasTool
+	}
+	return true
+}
+
+func (j *judgment) firstRefusal(about subject) *Refusal {
+	for _, c := range conditions {
+		if c.about&about == 0 || !j.concerns(c) {
+			continue
+		}
+		if refusal := c.check(j); refusal != nil {
+			refusal.Cause = c.cause
+			return refusal
+		}
+	}
+	return nil
+}
+
+func (j *judgment) review(c condition) Condition {
+	reviewed := Condition{Condition: c.name, Cause: c.cause}
+	if c.needsReport && j.site.Report == nil {
+		reviewed.Reason = "not known until the site reports"
+		return reviewed
+	}
+	refusal := c.check(j)
+	if refusal == nil {
+		reviewed.Met = true
+		return reviewed
+	}
+	reviewed.Reason = refusal.Reason
+	reviewed.Remedy = c.remedy
+	return reviewed
+}

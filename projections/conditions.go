@@ -1,0 +1,295 @@
+package projections
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"sitehub/events"
+	"sitehub/internal/glob"
+)
+
+// The quoted texts in this file are the interface: assistants and people match on them.
+const (
+	signInTab = "(System Configuration, Remote Management Hub, Hub Sign-In tab)"
+
+	// NoGrantNote tells a person whose role holds the MCP grant nowhere how it is given.
+	NoGrantNote = "Your role holds the MCP grant at no site at this Hub. Hub administrators hold it only through their role too: " +
+		"a Hub administrator gives a role the MCP grant for tags in the Site Access section of the role, on the Manage Roles page."
+)
+
+// A subject is what a condition is about. Subjects combine with |.
+type subject uint8
+
+const (
+	aboutCaller subject = 1 << iota
+	aboutHub
+	aboutGrant
+	aboutSite
+	aboutTool
+	aboutTunnel
+)
+
+// A condition is one thing that must hold for a call to go to a site.
+type condition struct {
+	cause       Cause
+	about       subject
+	name        string
+	remedy      string
+	needsReport bool
+	// check returns nil if the condition holds.
+	check func(*judgment) *Refusal
+}
+
+// conditions are in the order in which their refusals apply. Nothing about a
+// site comes before the grant, so a site without one looks like no site.
+var conditions = []condition{{
+	cause:  CauseUnknownEvent,
+	about:  aboutCaller,
+	name:   "This release can read every change of access",
+	remedy: "Upgrade this Hub node.",
+	check: func(j *judgment) *Refusal {
+		return Unsent(events.OperationRefused, "This Hub node takes no calls: %v.", j.state.Unknown).reason(j.state.Unknown.Error())
+	},
+}, {
+	cause:  CauseToken,
+	about:  aboutCaller,
+	name:   "The token works",
+	remedy: "Run `hub token create`.",
+	check: func(j *judgment) *Refusal {
+		if err := j.state.CheckCaller(j.Caller, j.Time); err != nil {
+			return Unsent(events.PermissionDenied, "The call was stopped: %v.", err).reason(err.Error())
+		}
+		return nil
+	},
+}, {
+	cause:  CausePersonDisabled,
+	about:  aboutCaller,
+	name:   "The person is enabled",
+	remedy: "Run `hub person enable`.",
+	check: func(j *judgment) *Refusal {
+		if j.person == nil || !j.person.Enabled {
+			return Unsent(events.PermissionDenied, "The person is disabled at the Hub.").reason("they are disabled at the Hub")
+		}
+		return nil
+	},
+}, {
+	cause:  CauseLockdown,
+	about:  aboutHub,
+	name:   "The Hub is not in a lockdown",
+	remedy: "See `hub license show`.",
+	check: func(j *judgment) *Refusal {
+		lockdown := j.state.Lockdown()
+		if lockdown == "" {
+			return nil
+		}
+		what := cmp.Or(j.what, "Site '"+Clip(Key(j.Site))+"'")
+		return Unsent(events.OperationRefused, "%s cannot be called while the Hub is in a lockdown: %s.", what, lockdown).reason(lockdown)
+	},
+}, {
+	cause:  CauseNoGrant,
+	about:  aboutGrant,
+	name:   "The person's role holds the MCP grant at the site",
+	remedy: "Run `hub grant ROLE TAG` with one of the site's tags, or with 'All sites'.",
+	check: func(j *judgment) *Refusal {
+		if !j.role.Covers(j.site) {
+			return noSuchSite(j.Site).reason("their role holds it for none of the site's tags")
+		}
+		return nil
+	},
+}, {
+	cause:  CauseSiteDisabled,
+	about:  aboutSite,
+	name:   "The site is enabled at the Hub",
+	remedy: "Run `hub site enable`.",
+	check: func(j *judgment) *Refusal {
+		return j.siteRefusesUnless(j.site.Enabled, "it is disabled at the Hub")
+	},
+}, {
+	cause:  CauseNoReport,
+	about:  aboutSite,
+	name:   "The site has reported its Hub settings",
+	remedy: "Run `site join` and `site run` at the site; it reports when its tunnel connects.",
+	check: func(j *judgment) *Refusal {
+		return j.siteRefusesUnless(j.site.Report != nil, "it has not yet told the Hub its Hub settings")
+	},
+}, {
+	cause:       CauseUseHubOff,
+	about:       aboutSite,
+	name:        "'Use Hub' is on at the site",
+	remedy:      "Turn it on with `site settings`, or set hubSignIn.useHub in site.yaml.",
+	needsReport: true,
+	check: func(j *judgment) *Refusal {
+		return j.siteRefusesUnless(j.site.Report.UseHub, "'Use Hub' is off at this site "+signInTab)
+	},
+}, {
+	cause:       CauseOldVersion,
+	about:       aboutSite,
+	name:        "The site's version takes MCP calls",
+	remedy:      "Upgrade the site's connector.",
+	needsReport: true,
+	check: func(j *judgment) *Refusal {
+		return j.siteRefusesUnless(j.site.Report.VersionTakesCalls, "This site's version does not take MCP calls from the Hub")
+	},
+}, {
+	cause:       CauseCallsOff,
+	about:       aboutSite,
+	name:        "'Accept MCP calls through the Hub' is on at the site",
+	remedy:      "Turn it on with `site settings`, or set hubSignIn.acceptMcpCalls in site.yaml.",
+	needsReport: true,
+	check: func(j *judgment) *Refusal {
+		return j.siteRefusesUnless(j.site.Report.AcceptMCPCalls, "'Accept MCP calls through the Hub' is off at this site "+signInTab)
+	},
+}, {
+	cause:  CauseNoRole,
+	about:  aboutSite,
+	name:   "The person has a Hub role",
+	remedy: "Give them one with `hub person set NAME --role ROLE`.",
+	check: func(j *judgment) *Refusal {
+		return j.siteRefusesUnless(j.roleName != "", "The person has no Hub role, so no 'Role Map' entry at this site matches "+signInTab)
+	},
+}, {
+	cause:       CauseRoleNotMapped,
+	about:       aboutSite,
+	name:        "A 'Role Map' entry at the site matches the Hub role",
+	remedy:      "Add one with `site settings` or under hubSignIn.roleMap in site.yaml, or give the person a role that is mapped.",
+	needsReport: true,
+	check: func(j *judgment) *Refusal {
+		if j.site.SiteRole(j.roleName) == "" {
+			return j.siteRefuses("The Hub role '" + j.roleName + "' matches no 'Role Map' entry at this site " + signInTab)
+		}
+		return nil
+	},
+}, {
+	cause:  CauseCloned,
+	about:  aboutSite,
+	name:   "Only one connector is running with the site's key",
+	remedy: "Stop the copy, and let it join as a site of its own.",
+	check: func(j *judgment) *Refusal {
+		const reason = "two connectors are running with this site's key, as happens when a disk is cloned; stop one of them"
+		return j.siteRefusesUnless(!j.site.Cloned(), reason)
+	},
+}, {
+	cause:       CauseNoTool,
+	about:       aboutTool,
+	name:        "The site offers the tool",
+	remedy:      "See `hub site show`.",
+	needsReport: true,
+	check: func(j *judgment) *Refusal {
+		if !j.hasTool {
+			return lacksTool(j.site, j.Tool)
+		}
+		return nil
+	},
+}, {
+	cause:  CauseToolNotApproved,
+	about:  aboutTool,
+	name:   "The tool's definition needs no approval",
+	remedy: "Read it with `hub tools show`, then run `hub tools approve`.",
+	check: func(j *judgment) *Refusal {
+		if j.state.usable(j.tool) {
+			return nil
+		}
+		const message = "Site '%s' has a new or changed definition of '%s', which a Hub administrator has not approved " +
+			"(approveToolChanges; see `hub tools`)."
+		return Unsent(events.OperationRefused, message, j.site.Name, j.Tool).reason("a Hub administrator has not approved it")
+	},
+}, {
+	cause:  CauseReadOnlyAccess,
+	about:  aboutTool,
+	name:   "The token's access covers the tool",
+	remedy: "Use a read-write token.",
+	check: func(j *judgment) *Refusal {
+		if !j.tool.coveredBy(j.Caller.Access) {
+			return readOnlyAccess(j.Tool)
+		}
+		return nil
+	},
+}, {
+	cause:  CauseOneSiteOnly,
+	about:  aboutTool,
+	name:   "The tool can run where it is asked to",
+	remedy: "Run the tool at one site.",
+	check: func(j *judgment) *Refusal {
+		if !j.AmongMany || j.tool.TakesTag() {
+			return nil
+		}
+		const message = "Site '%s' does not run '%s' across a tag. Run the tool at that one site instead."
+		return Unsent(events.OperationRefused, message, j.site.Name, j.Tool).reason("it runs at one site at a time")
+	},
+}, {
+	cause:  CausePaused,
+	about:  aboutTunnel,
+	name:   "The site is not paused",
+	remedy: "Run `hub actors resume`.",
+	check: func(j *judgment) *Refusal {
+		if !j.Time.Before(j.site.PausedUntil) {
+			return nil
+		}
+		until := j.site.PausedUntil.Format(time.RFC3339)
+		refusal := Unsent(events.OperationRefused, "Site '%s' is paused by an operator at the Hub until %s.", j.site.Name, until)
+		return refusal.reason("an operator has paused it until " + until)
+	},
+}, {
+	cause:  CauseNotConnected,
+	about:  aboutTunnel,
+	name:   "The site's tunnel is connected",
+	remedy: "Start `site run` at the site, and read its log.",
+	check: func(j *judgment) *Refusal {
+		if !j.site.Connected() {
+			return NotConnected(j.site.Name)
+		}
+		return nil
+	},
+}}
+
+func (j *judgment) siteRefusesUnless(holds bool, reason string) *Refusal {
+	if holds {
+		return nil
+	}
+	return j.siteRefuses(reason)
+}
+
+func (j *judgment) siteRefuses(reason string) *Refusal {
+	return Unsent(events.OperationRefused, "Site '%s' does not take this call from the Hub: %s.", j.site.Name, reason).reason(reason)
+}
+
+func lacksTool(site *Site, name string) *Refusal {
+	for _, withheld := range site.Report.Withheld {
+		if withheld.Tool == name {
+			refusal := Unsent(events.NotFound, "Site '%s' does not offer '%s' through the Hub: %s.", site.Name, name, withheld.Reason)
+			return refusal.reason(withheld.Reason)
+		}
+	}
+	for _, server := range site.Report.Servers {
+		if !server.Healthy {
+			reason := "its server '" + server.Name + "' is not working"
+			return Unsent(events.NotFound, "Site '%s' lists no tool named '%s'; %s.", site.Name, Clip(name), reason).reason(reason)
+		}
+	}
+	return Unsent(events.NotFound, "Site '%s' has no tool named '%s'.", site.Name, Clip(name)).reason("it has no tool of that name")
+}
+
+// SiteRole returns what the site's Role Map makes of a Hub role, or "".
+func (s *Site) SiteRole(hubRole string) string {
+	if s.Report != nil && hubRole != "" {
+		for _, entry := range s.Report.RoleMap {
+			if glob.Match(entry.HubRole, hubRole) {
+				return entry.SiteRole
+			}
+		}
+	}
+	return ""
+}
+
+// Lockdown returns why the hub sends no calls at all, or "".
+func (s *State) Lockdown() string {
+	switch license := s.Licensing.License; {
+	case license.ID != "" && len(s.sites) > license.Sites:
+		const message = "%d sites are registered and its license allows %d; remove sites or install a larger license"
+		return fmt.Sprintf(message, len(s.sites), license.Sites)
+	case s.Licensing.Blocked:
+		return "site connections are blocked because its license check-ins have failed past the grace period; they resume when one succeeds"
+	}
+	return ""
+}
