@@ -1,8 +1,9 @@
 package faults
 
 import (
-	"net"
+	"context"
 	"strings"
+	"sync"
 	"testing"
 
 	"sitehub/test/rig"
@@ -14,9 +15,12 @@ func TestASiteThatNeverReadsIsHeldTo64MiB(t *testing.T) {
 	s := newStage(t, 2)
 	deaf, text := s.sites[0], strings.Repeat("x", 4*mebibyte-1024)
 	deaf.Set(rig.Deaf)
-	var waiting []net.Conn
+	var calls sync.WaitGroup
+	t.Cleanup(calls.Wait)
+	waiting, giveUp := context.WithCancel(t.Context())
+	defer giveUp()
 	for range 16 {
-		waiting = append(waiting, s.send("status", deaf, text))
+		calls.Go(func() { s.call(waiting, "status", deaf, text) })
 	}
 	s.awaitInFlight(16)
 	rig.Contains(t, s.call(t.Context(), "status", deaf, text[:32<<10]).Text(), "operation_refused: ", "64 MiB", "Nothing was sent")
@@ -25,9 +29,7 @@ func TestASiteThatNeverReadsIsHeldTo64MiB(t *testing.T) {
 		t.Errorf("64 MiB in flight take %.0f MiB of the hub's heap", s.LiveHeap()/mebibyte)
 	}
 
-	for _, conn := range waiting {
-		_ = conn.Close()
-	}
+	giveUp() // the calls must end although the site reads no cancel either
 	s.awaitInFlight(0)
 	deaf.Set(rig.Healthy)
 	s.mustRecover()
