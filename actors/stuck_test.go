@@ -7,10 +7,10 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"sitehub/actors"
 	"sitehub/internal/hub/node"
-	"sitehub/test/rig"
 )
 
 // No input makes a real actor stick, so this test of the console is here, where one can be planted.
@@ -41,7 +41,15 @@ func TestAStuckActorShowsAsStuckAndDoesNotHangThePage(t *testing.T) {
 	if first := system.Describe(t.Context(), actors.Query{Limit: 1})[0].Actors[0]; first.Name != "wedged" || first.State != "stuck" || first.Mailbox < 100 {
 		t.Errorf("the first actor is %+v, not the stuck one", first)
 	}
-	rig.Contains(t, page(), `<b>wedged</b><span><span class="badge bad">stuck</span>`)
+	if shown := page(); !strings.Contains(shown, `<b>wedged</b><span><span class="badge bad">stuck</span>`) {
+		t.Errorf("the page does not show it as stuck:\n%.3000s", shown)
+	}
 	release()
-	rig.Eventually(t, "it has recovered", func() bool { return !strings.Contains(page(), "stuck") })
+	deadline := time.Now().Add(time.Minute)
+	for strings.Contains(page(), "stuck") {
+		if time.Now().After(deadline) {
+			t.Fatal("it has not recovered")
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
 }
