@@ -42,8 +42,8 @@ type Description struct {
 	Restarts    int64     `json:"restarts"`
 	LastFailure string    `json:"lastFailure,omitzero"`
 
-	Site *SiteDetail `json:"site,omitzero"`
-	Crew *CrewDetail `json:"crew,omitzero"`
+	Site *SiteDetail    `json:"site,omitzero"`
+	Crew *WorkersDetail `json:"crew,omitzero"`
 }
 
 // SiteDetail is what a site actor holds.
@@ -67,26 +67,33 @@ type CallDetail struct {
 	Bytes int64     `json:"bytes"`
 }
 
-// CrewDetail is the progress of a tag call or job.
-type CrewDetail struct {
-	Call     string    `json:"call"`
-	Workers  int       `json:"workers"`
-	Queued   int       `json:"queued"`
-	Finished int       `json:"finished"`
-	Bytes    int       `json:"bytes"`
-	ReadCap  int       `json:"readCap,omitzero"`
-	Deadline time.Time `json:"deadline,omitzero"`
-	Timeline []Shift   `json:"timeline"` // the latest 200
+// WorkersDetail is the progress of a tag call or job.
+type WorkersDetail struct {
+	Call     string       `json:"call"`
+	Workers  int          `json:"workers"`
+	Queued   int          `json:"queued"`
+	Finished int          `json:"finished"`
+	Bytes    int          `json:"bytes"`
+	ReadCap  int          `json:"readCap,omitzero"`
+	Deadline time.Time    `json:"deadline,omitzero"`
+	Timeline []WorkerCall `json:"timeline"` // the latest 200
 }
 
-// Shift is one worker's visit to one site. A worker's replacement takes its lane.
-type Shift struct {
-	Lane    int            `json:"lane"` // from 0
+// WorkerCall is one worker's call to one site.
+type WorkerCall struct {
+	Lane    int            `json:"lane"` // the worker's number, from 0, which its replacement takes over
 	Site    string         `json:"site"`
 	Began   time.Time      `json:"began"`
 	Ended   time.Time      `json:"ended,omitzero"`
 	Outcome events.Outcome `json:"outcome,omitzero"`
 }
+
+type (
+	// CrewDetail is another name for WorkersDetail.
+	CrewDetail = WorkersDetail
+	// Shift is another name for WorkerCall.
+	Shift = WorkerCall
+)
 
 // describe asks an actor for its own part of its Description.
 type describe struct{ reply chan<- Description }

@@ -2,91 +2,272 @@ package actors
 
 import (
 	"context"
-	"sync/atomic"
+	"errors"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"sitehub/events"
 	"sitehub/internal/hub/calllog"
+	"sitehub/internal/hub/jobstore"
+	"sitehub/internal/hub/schedule"
+	"sitehub/internal/rawjson"
 	"sitehub/projections"
 )
 
-// jobActor leads a crew through the unfinished sites of one job. It keeps no
-// answer: jobRun stores them, and starts a new actor from the store if this one fails.
+// A jobActor runs one job on this node. It decides nothing: it turns messages
+// into events for its schedule, and carries out the steps that come back.
+// Whatever goes wrong, it just stops, and Jobs starts another from the store.
 type jobActor struct {
+	system   *System
+	store    *jobstore.Store
 	job      projections.Job
+	schedule *schedule.Schedule
+	workers  workerPool
+
+	self    *actor.PID
+	ctx     context.Context // ends when the actor stops or the node drains
+	cancel  context.CancelFunc
+	alarm   *time.Timer  // rings when the passing of time alone changes something
+	failure error        // why it stops, if the job is to go on
+	stopped chan<- error // takes the failure, or nil, without waiting
+
+	// These are set once the job is open.
 	sites    []projections.JobSite
-	visit    visitor
-	share    *atomic.Int64 // how many sites it may be at, at once
-	crew     crew
-	outcomes chan<- outcome // closed when the actor stops
-
-	queue  []int // of places in sites
-	absent absentees
-	bytes  int
+	callSite siteCaller
+	writer   *jobstore.Writer       // used by one Store step at a time
+	results  map[int]calllog.Result // by site, from its answer until its Store step
+	bytes    int
 }
 
-// An outcome is what a job came to at the site with a place in its sheet.
-type outcome struct {
-	site int
-	calllog.Result
-}
+// The messages of a jobActor, besides its workers' and the events of its schedule.
+type (
+	jobOpened struct {
+		record *projections.JobRecord
+		writer *jobstore.Writer
+	}
+	jobFailed     struct{ err error }
+	ledgerApplied struct{}
+)
 
-// nudge has a jobActor look again for something to start.
-type nudge struct{}
+var errJobActorFailed = errors.New("its actor failed")
+
+func newJobActor(ctx context.Context, system *System, store *jobstore.Store, job projections.Job, stopped chan<- error) *jobActor {
+	a := &jobActor{
+		system: system, store: store, job: job, stopped: stopped,
+		schedule: schedule.New(job.Concurrency), workers: workerPool{system: system}, results: map[int]calllog.Result{},
+	}
+	a.ctx, a.cancel = context.WithCancel(ctx)
+	return a
+}
 
 func (a *jobActor) Receive(ctx actor.Context) {
-	if shift, result := a.crew.receive(ctx); shift != nil {
-		if a.bytes += len(result.Answer); !a.absent.afterCall(shift.index, result) {
-			a.outcomes <- outcome{shift.index, result} // dispatch keeps a place free for it
-		}
-		a.dispatch(ctx)
+	if site, result, ended := a.workers.receive(ctx); ended {
+		a.results[site] = result
+		a.bytes += len(result.Answer)
+		notConnected := result.Refusal != nil && result.Refusal.Cause == projections.CauseNotConnected
+		a.handle(ctx, schedule.Answered{Site: site, NotConnected: notConnected})
 	}
-	switch ctx.Message().(type) {
+	switch m := ctx.Message().(type) {
 	case *actor.Started:
-		if a.crew.lanes != nil {
-			a.queue, a.absent.waiting = nil, nil
-			ctx.Stop(ctx.Self()) // restarted: its workers are gone
-			return
-		}
-		a.crew.start(ctx, min(a.job.Concurrency, len(a.queue)))
-		a.dispatch(ctx)
-	case nudge:
-		a.queue = append(a.queue, a.absent.recall()...)
-		a.dispatch(ctx)
+		a.start(ctx)
+	case jobOpened:
+		a.open(ctx, m)
+	case ledgerApplied:
+		a.watchLedger()
+		a.handle(ctx, schedule.Changed{})
+	case jobFailed:
+		a.fail(ctx, m.err)
+	case schedule.Event:
+		a.handle(ctx, m)
+	case *actor.Restarting:
+		a.failure = errJobActorFailed
 	case *actor.Stopped:
-		close(a.outcomes)
+		a.cancel()
+		a.alarm.Stop()
+		a.stopped <- a.failure
 	}
 }
 
-func (a *jobActor) dispatch(ctx actor.Context) {
-	for len(a.queue) > 0 && a.crew.hasIdle() && a.crew.busy < int(a.share.Load()) && a.crew.busy+len(a.outcomes) < cap(a.outcomes) {
-		place := a.queue[0]
-		var allowed time.Duration
-		var halted bool
-		a.crew.system.config.Ledger.View(func(s *projections.State) {
-			job, _ := s.Job(a.job.ID)
-			allowed = seconds(s.Settings.SiteAnswerSeconds)
-			halted = job.End != nil || s.CheckCaller(job.Caller(), time.Now()) != nil
-		})
-		if halted {
-			return // the keeper is about to stop it
+func (a *jobActor) start(ctx actor.Context) {
+	if a.failure != nil {
+		ctx.Stop(a.self) // it has been restarted, and its workers are gone
+		return
+	}
+	a.self = ctx.Self()
+	a.alarm = time.AfterFunc(time.Until(a.job.Expires), func() { a.tell(schedule.Changed{}) })
+	a.watchLedger()
+	a.inBackground(func() (any, error) {
+		record, writer, err := a.store.Open(a.ctx, a.job)
+		return jobOpened{record, writer}, err
+	})
+}
+
+func (a *jobActor) open(ctx actor.Context, m jobOpened) {
+	a.sites = m.record.Sites
+	a.writer = m.writer
+
+	arguments, _ := rawjson.ParseObject(m.record.Arguments) // start_job has checked them
+	call := projections.Call{Caller: a.job.Caller(), Tool: a.job.Tool, Arguments: arguments}
+	entry := a.system.config.Calls.Begin(call)
+	entry.Call = a.job.Call
+	entry.Request = a.job.Request
+	a.callSite = a.system.siteCaller(entry, call, Assistant{Meta: m.record.Meta})
+
+	sites := make([]schedule.Site, len(a.sites))
+	for index, site := range a.sites {
+		sites[index] = schedule.Site{WasConnected: site.Connected, Finished: true}
+	}
+	unfinished := m.record.Unfinished()
+	for _, index := range unfinished {
+		sites[index].Finished = false
+	}
+	a.workers.start(ctx, min(a.job.Concurrency, len(unfinished)))
+	a.handle(ctx, schedule.Opened{Sites: sites})
+}
+
+// fail ends the job if trying again cannot help, and otherwise leaves it to the next actor.
+func (a *jobActor) fail(ctx actor.Context, err error) {
+	if errors.Is(err, jobstore.ErrFull) || errors.Is(err, jobstore.ErrGone) {
+		a.handle(ctx, schedule.End{State: events.JobStopped, Reason: err.Error()})
+		return
+	}
+	a.failure = err
+	a.handle(ctx, schedule.Leave{})
+}
+
+// handle gives the schedule one event, and carries out the steps that follow.
+func (a *jobActor) handle(ctx actor.Context, event schedule.Event) {
+	if a.ctx.Err() != nil {
+		event = schedule.Leave{} // the node drains, and a call that it cuts short says nothing about its site
+	}
+	var steps []schedule.Step
+	var allowed time.Duration
+	var lapses time.Time
+	a.system.config.Ledger.View(func(state *projections.State) {
+		world := schedule.World{Now: time.Now(), Presence: func(site int) schedule.Presence {
+			return presenceOf(state.SiteByID(a.sites[site].ID))
+		}}
+		steps = a.schedule.Next(overrule(event, state, a.job.ID, a.system.config.Run, world.Now), world)
+		allowed = seconds(state.Settings.SiteAnswerSeconds)
+		lapses = state.JobLapses(a.job)
+	})
+	for _, step := range steps {
+		switch step := step.(type) {
+		case schedule.Call:
+			a.call(ctx, step.Site, allowed)
+		case schedule.Store:
+			a.storeResults(step.Sites)
+		case schedule.CancelCalls:
+			a.workers.stop(ctx)
+		case schedule.LogEnd:
+			a.logEnd(step)
+		case schedule.Stop:
+			ctx.Stop(a.self)
 		}
-		if a.queue = a.queue[1:]; a.absent.beforeCall(place) {
-			continue
+	}
+	a.setAlarm(lapses)
+}
+
+// overrule returns the event that a schedule should get: the given one, unless
+// the job may not go on in this run. Every event passes here, so no site is
+// called and no outcome is kept once the state has a cancel or a revocation.
+func overrule(event schedule.Event, state *projections.State, jobID, run string, now time.Time) schedule.Event {
+	job, _ := state.Job(jobID)
+	_, leaves := event.(schedule.Leave)
+	barred := state.CheckCaller(job.Caller(), now)
+	switch {
+	case leaves, job.End != nil, job.Run != run, !state.RunIsOpen(run):
+		return schedule.Leave{}
+	case barred != nil:
+		return schedule.End{State: events.JobStopped, Reason: barred.Error()}
+	case job.State(now) == events.JobExpired:
+		return schedule.End{State: events.JobExpired}
+	}
+	return event
+}
+
+func presenceOf(site *projections.Site) schedule.Presence {
+	if site == nil {
+		return schedule.Presence{Removed: true}
+	}
+	if tunnel, connected := site.Tunnel(); connected {
+		return schedule.Presence{Tunnel: tunnel.Nonce}
+	}
+	return schedule.Presence{Returning: site.Returning()}
+}
+
+func (a *jobActor) call(ctx actor.Context, index int, allowed time.Duration) {
+	site := projections.TagSite{ID: a.sites[index].ID, Label: a.sites[index].Label}
+	a.workers.assign(ctx, index, site.Label, allowed, func(ctx context.Context) calllog.Result {
+		// A log that cannot be read interrupts the job, rather than have it refuse every site that is left.
+		if err := a.system.config.Ledger.Ready(); err != nil {
+			a.tell(jobFailed{err})
+			return calllog.Result{Outcome: events.Failed}
 		}
-		site, visit := projections.TagSite{ID: a.sites[place].ID, Label: a.sites[place].Label}, a.visit
-		a.crew.assign(ctx, place, site.Label, allowed+silenceGrace+watchdogMargin, func(ctx context.Context) calllog.Result {
-			return visit(ctx, site, time.Now().Add(allowed))
-		})
+		return a.callSite(ctx, site, time.Now().Add(allowed))
+	})
+}
+
+func (a *jobActor) storeResults(sites []int) {
+	results := make([]jobstore.SiteResult, len(sites))
+	for i, site := range sites {
+		results[i] = jobstore.SiteResult{Site: site, Result: a.results[site]}
+		delete(a.results, site)
+	}
+	a.inBackground(func() (any, error) {
+		return schedule.Stored{}, a.writer.Write(a.ctx, results...)
+	})
+}
+
+func (a *jobActor) logEnd(end schedule.LogEnd) {
+	a.inBackground(func() (any, error) {
+		return schedule.Leave{}, a.store.End(a.ctx, a.job, events.ByHub(a.system.config.Run), end.State, end.Reason)
+	})
+}
+
+// setAlarm wakes the actor when a wait for a site ends or the job lapses, whichever is first.
+func (a *jobActor) setAlarm(lapses time.Time) {
+	if state := a.schedule.State(); state == schedule.Ending || state == schedule.Stopped {
+		return
+	}
+	wake := lapses
+	if deadline := a.schedule.Deadline(); !deadline.IsZero() && deadline.Before(wake) {
+		wake = deadline
+	}
+	a.alarm.Reset(time.Until(wake))
+}
+
+// watchLedger sends one message at the next change of the state, so a burst of changes cannot fill the mailbox.
+func (a *jobActor) watchLedger() {
+	applied := a.system.config.Ledger.Applied()
+	go func() {
+		select {
+		case <-applied:
+			a.tell(ledgerApplied{})
+		case <-a.ctx.Done():
+		}
+	}()
+}
+
+// inBackground does what Receive must not wait for, and sends the actor the task's message or its failure.
+func (a *jobActor) inBackground(task func() (message any, err error)) {
+	started := a.system.background(func() {
+		message, err := task()
+		if err != nil {
+			message = jobFailed{err}
+		}
+		a.tell(message)
+	})
+	if !started {
+		a.tell(schedule.Leave{})
 	}
 }
+
+func (a *jobActor) tell(message any) { a.system.proto.Root.Send(a.self, message) }
 
 func (a *jobActor) describe() Description {
-	queued := len(a.queue) + len(a.absent.waiting)
-	d := a.crew.describe(CrewDetail{Call: a.job.ID, Queued: queued, Finished: len(a.sites) - queued - a.crew.busy, Bytes: a.bytes})
-	if a.crew.busy == 0 && len(a.absent.waiting) > 0 {
-		d.State = "waiting for sites to reconnect"
-	}
-	return d
+	finished := a.schedule.Outcomes()
+	detail := WorkersDetail{Call: a.job.ID, Queued: a.job.Total - finished - a.workers.busy, Finished: finished, Bytes: a.bytes}
+	return Description{State: string(a.schedule.State()), Crew: a.workers.describe(detail)}
 }

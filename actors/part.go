@@ -25,7 +25,7 @@ func (s *System) CallTag(
 		}
 	}()
 
-	results := s.superviseTag(ctx, entry.Call, plan, assistant, s.visitor(entry, call, assistant))
+	results := s.superviseTag(ctx, entry.Call, plan, assistant, s.siteCaller(entry, call, assistant))
 
 	if refusal := s.judgeAfresh(barred); refusal != nil {
 		refusal = refusal.Stopping("tag '" + plan.Tag + "'")
@@ -48,8 +48,8 @@ func (s *System) withholdRevoked(caller projections.Caller, results []SiteResult
 	})
 }
 
-// visitor returns the way to run one site's part of a tag call or job.
-func (s *System) visitor(whole *calllog.Entry, call projections.Call, assistant Assistant) visitor {
+// siteCaller returns the way to run one site's part of a tag call or job.
+func (s *System) siteCaller(whole *calllog.Entry, call projections.Call, assistant Assistant) siteCaller {
 	parent := *whole // an abandoned worker may outlive the caller's use of it
 	return func(ctx context.Context, site projections.TagSite, notAfter time.Time) calllog.Result {
 		c := &siteCall{

@@ -16,8 +16,6 @@ const (
 	TagWorkers = 4
 	// startMargin before the Request Timeout, no further site starts.
 	startMargin = 5 * time.Second
-	// watchdogMargin leaves a worker time to log a silent site before it counts as stuck.
-	watchdogMargin = 2 * time.Second
 )
 
 // SiteResult is what a tag call came to at one site.
@@ -35,18 +33,20 @@ func (r *SiteResult) Size() int {
 	return size
 }
 
-// A visitor runs the tool at one site, to be answered by notAfter.
-type visitor func(ctx context.Context, site projections.TagSite, notAfter time.Time) calllog.Result
+// A siteCaller runs the tool at one site, to be answered by notAfter.
+type siteCaller func(ctx context.Context, site projections.TagSite, notAfter time.Time) calllog.Result
 
-func (s *System) superviseTag(ctx context.Context, call events.Call, plan projections.TagPlan, assistant Assistant, visit visitor) []SiteResult {
+func (s *System) superviseTag(ctx context.Context, call events.Call, plan projections.TagPlan, assistant Assistant, callSite siteCaller) []SiteResult {
 	// The supervisor writes to these, and never waits for them to be read.
-	progress, done := make(chan int, 1), make(chan []SiteResult, 1)
+	progress := make(chan int, 1)
+	done := make(chan []SiteResult, 1)
 	supervisor := &tagSupervisor{
-		id: call.ID, plan: plan, visit: visit, crew: crew{system: s}, progress: progress, done: done,
+		id: call.ID, plan: plan, callSite: callSite, workers: workerPool{system: s}, progress: progress, done: done,
 		deadline: time.Now().Add(seconds(plan.Settings.RequestTimeoutSeconds)),
 	}
 	pid := s.roster.spawn(s.proto.Root, kindTag, call.Tool+" across "+plan.Tag, func() describer { return supervisor }, stopOnFailure)
-	for cancelled := ctx.Done(); ; {
+	cancelled := ctx.Done()
+	for {
 		select {
 		case results := <-done:
 			return results
@@ -63,64 +63,72 @@ func (s *System) superviseTag(ctx context.Context, call events.Call, plan projec
 type tagSupervisor struct {
 	id       string
 	plan     projections.TagPlan
-	visit    visitor
+	callSite siteCaller
 	deadline time.Time
-	crew     crew
+	workers  workerPool
 	progress chan<- int
 	done     chan<- []SiteResult
 
-	results  []SiteResult // of the sites started, in order
-	finished int
-	gathered int // bytes
+	restarted bool
+	results   []SiteResult // of the sites started, in order
+	finished  int
+	gathered  int // bytes
 }
 
 func (t *tagSupervisor) Receive(ctx actor.Context) {
-	if shift, result := t.crew.receive(ctx); shift != nil {
-		t.results[shift.index].Result = result
-		t.gathered += t.results[shift.index].Size()
-		t.finished++
-		select {
-		case t.progress <- t.finished:
-		default:
-		}
+	if site, result, ended := t.workers.receive(ctx); ended {
+		t.gather(site, result)
 		t.dispatch(ctx)
 	}
 	switch ctx.Message().(type) {
 	case *actor.Started:
-		if t.crew.lanes == nil {
-			t.crew.start(ctx, TagWorkers)
-			t.dispatch(ctx)
-		} else {
-			ctx.Stop(ctx.Self()) // restarted: its workers are gone, so answer with what there is
+		if t.restarted {
+			ctx.Stop(ctx.Self()) // its workers are gone, so it answers with what there is
+			return
 		}
+		t.workers.start(ctx, TagWorkers)
+		t.dispatch(ctx)
+	case *actor.Restarting:
+		t.restarted = true
 	case *actor.Stopped:
 		t.done <- t.results
 	}
 }
 
+func (t *tagSupervisor) gather(site int, result calllog.Result) {
+	t.results[site].Result = result
+	t.gathered += t.results[site].Size()
+	t.finished++
+	select {
+	case t.progress <- t.finished:
+	default:
+	}
+}
+
 // dispatch starts what may start, and stops the supervisor when nothing is left running.
 func (t *tagSupervisor) dispatch(ctx actor.Context) {
-	for t.crew.hasIdle() && t.mayStartAnother() {
+	for t.workers.hasIdle() && t.mayStartAnother() {
 		index := len(t.results)
 		site := t.plan.Sites[index]
 		stopped := projections.Refuse(events.OperationRefused, "The call was stopped before site '%s' answered.", site.Label)
 		t.results = append(t.results, SiteResult{site, calllog.Result{Outcome: events.Failed, Refusal: stopped}})
 
 		allowed := min(seconds(t.plan.Settings.SiteAnswerSeconds), time.Until(t.deadline))
-		t.crew.assign(ctx, index, site.Label, allowed+silenceGrace+watchdogMargin, func(ctx context.Context) calllog.Result {
-			return t.visit(ctx, site, t.deadline)
+		t.workers.assign(ctx, index, site.Label, allowed, func(ctx context.Context) calllog.Result {
+			return t.callSite(ctx, site, t.deadline)
 		})
 	}
-	if t.crew.busy == 0 {
+	if t.workers.busy == 0 {
 		ctx.Stop(ctx.Self())
 	}
 }
 
 func (t *tagSupervisor) describe() Description {
-	return t.crew.describe(CrewDetail{
+	detail := WorkersDetail{
 		Call: t.id, Queued: len(t.plan.Sites) - len(t.results), Finished: t.finished,
 		Bytes: t.gathered, ReadCap: t.plan.Settings.ReadCapBytes, Deadline: t.deadline,
-	})
+	}
+	return Description{State: "running", Crew: t.workers.describe(detail)}
 }
 
 func (t *tagSupervisor) mayStartAnother() bool {

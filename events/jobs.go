@@ -48,5 +48,7 @@ type (
 		State  JobState `json:"state"`
 		Reason string   `json:"reason,omitzero"`
 		JobTally
+		// Bytes is what the job keeps in the store until it expires, before encryption.
+		Bytes int64 `json:"bytes,omitzero"`
 	}
 )

@@ -15,12 +15,17 @@ const (
 	MaxJobWorkers     = 256
 	// JobLife is how long after its start a job's answers are kept, at most.
 	JobLife = 24 * time.Hour
+	// MaxJobBytes bounds the distinct answers of one job.
+	MaxJobBytes = 64 << 20
 
 	maxJobArguments     = 256 << 10
 	maxRunningPerPerson = 8
 	maxDailyPerPerson   = 500
 	// A job has one call at a site at most, so jobs leave half of a site's 256 to single calls.
 	maxRunningJobs = 128
+	// These bound what the jobs that have not expired keep in the store.
+	maxStoredPerPerson = 2 << 30
+	maxStored          = 10 << 30
 	// jobMemory is how long a job is told from one that never was.
 	jobMemory = 2 * JobLife
 )
@@ -47,6 +52,18 @@ func (j Job) State(now time.Time) events.JobState {
 		return j.End.State
 	}
 	return events.JobRunning
+}
+
+// storedBytes is how much of the store a job takes. A running job counts as
+// full, so that no job has to be stopped for what another has stored.
+func (j Job) storedBytes(now time.Time) int64 {
+	switch {
+	case !now.Before(j.Expires):
+		return 0
+	case j.End == nil:
+		return MaxJobBytes
+	}
+	return j.End.Bytes
 }
 
 type jobs struct {
@@ -105,6 +122,20 @@ func (s *State) RunningJobs() (running []Job) {
 	return running
 }
 
+// JobLapses returns when time alone ends a job: it expires, or CheckCaller begins to refuse its caller.
+func (s *State) JobLapses(job Job) time.Time {
+	ends := []time.Time{job.Expires}
+	if token := s.tokens[job.Token]; token != nil {
+		if !token.Expires.IsZero() {
+			ends = append(ends, token.Expires)
+		}
+		if token.Vouched {
+			ends = append(ends, s.accounts[job.Person.ID].VouchedUntil)
+		}
+	}
+	return slices.MinFunc(ends, time.Time.Compare)
+}
+
 // RunIsOpen reports whether a run of a node has started and not ended.
 func (s *State) RunIsOpen(run string) bool {
 	_, open := s.runs[run]
@@ -152,14 +183,19 @@ func (s *State) PlanJob(call Call, tag string, tools ToolList, now time.Time) (J
 	return plan, s.RoomForJob(call.Caller.Person.ID, now)
 }
 
-// RoomForJob refuses a job that would pass a limit on their number.
+// RoomForJob refuses a job that would pass a limit on their number, or on what they store.
 func (s *State) RoomForJob(personID string, now time.Time) *Refusal {
-	running, daily := 0, 0
+	var running, daily int
+	var storedByPerson, stored int64
 	for _, job := range s.jobs.recent {
-		if job.Person.ID == personID && now.Sub(job.Started) < JobLife {
-			if daily++; job.End == nil {
-				running++
-			}
+		stored += job.storedBytes(now)
+		if job.Person.ID != personID || now.Sub(job.Started) >= JobLife {
+			continue
+		}
+		storedByPerson += job.storedBytes(now)
+		daily++
+		if job.End == nil {
+			running++
 		}
 	}
 	switch {
@@ -169,6 +205,12 @@ func (s *State) RoomForJob(personID string, now time.Time) *Refusal {
 		return Unsent(events.OperationRefused, "You are at the limit of %d jobs in 24 hours.", maxDailyPerPerson)
 	case len(s.jobs.running) >= maxRunningJobs:
 		return Unsent(events.OperationRefused, "The Hub is at its limit of %d running jobs; wait a little.", maxRunningJobs)
+	case storedByPerson+MaxJobBytes > maxStoredPerPerson:
+		return Unsent(events.OperationRefused, "You are at the limit of %d GiB of stored job answers. "+roomComesBack, maxStoredPerPerson>>30)
+	case stored+MaxJobBytes > maxStored:
+		return Unsent(events.OperationRefused, "The Hub is at its limit of %d GiB of stored job answers. "+roomComesBack, maxStored>>30)
 	}
 	return nil
 }
+
+const roomComesBack = "Room comes back as jobs end and expire; a smaller expiresInSeconds frees it sooner."

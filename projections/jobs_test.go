@@ -31,23 +31,24 @@ func TestValueAt(t *testing.T) {
 func TestGroupsNameEachHeldSiteOnce(t *testing.T) {
 	random := rand.New(rand.NewPCG(6, 6))
 	for range 200 {
-		var sheet Sheet
+		var record JobRecord
 		for i := range 1 + random.IntN(8) {
 			result := fmt.Appendf(nil, `{"at":%d,"v":%d}`, i, i%3)
-			sheet.Answers = append(sheet.Answers, JobAnswer{Digest: sha256.Sum256(result), Outcome: events.Done, Result: result})
+			record.Answers = append(record.Answers, JobAnswer{Digest: sha256.Sum256(result), Outcome: events.Done, Result: result})
 		}
 		held, want := make([]bool, random.IntN(40)), map[string]string{}
 		for i := range held {
-			held[i], sheet.Sites = random.IntN(5) > 0, append(sheet.Sites, JobSite{Label: fmt.Sprintf("s%02d", i)})
+			held[i], record.Sites = random.IntN(5) > 0, append(record.Sites, JobSite{Label: fmt.Sprintf("s%02d", i)})
 		}
 		for _, site := range random.Perm(len(held))[:random.IntN(len(held)+1)] {
-			visit := Visit{site, random.IntN(len(sheet.Answers))}
-			if sheet.Visits = append(sheet.Visits, visit); held[site] {
-				want[sheet.Sites[site].Label] = fmt.Sprint(visit.Answer % 3)
+			given := SiteAnswer{site, random.IntN(len(record.Answers))}
+			record.Visits = append(record.Visits, given)
+			if held[site] {
+				want[record.Sites[site].Label] = fmt.Sprint(given.Answer % 3)
 			}
 		}
 
-		groups, counted := sheet.Groups(held, "/v"), 0
+		groups, counted := record.Groups(held, "/v"), 0
 		for i, group := range groups {
 			if counted += group.Count; i > 0 && group.Count > groups[i-1].Count || !slices.IsSorted(group.Sites) {
 				t.Fatalf("out of order: %+v", groups)
@@ -59,7 +60,7 @@ func TestGroupsNameEachHeldSiteOnce(t *testing.T) {
 				delete(want, label)
 			}
 		}
-		if len(want) > 0 || len(groups) > 4 || counted+len(sheet.Unfinished()) != len(held) {
+		if len(want) > 0 || len(groups) > 4 || counted+len(record.Unfinished()) != len(held) {
 			t.Fatalf("%v are left out of %+v", want, groups)
 		}
 	}
@@ -99,6 +100,41 @@ func TestJobLimitsAndMemory(t *testing.T) {
 	expectRoom("ana", "8 running jobs")
 	run("others", 120, false)
 	expectRoom("bob", "128 running jobs")
+}
+
+func TestStoredAnswersAreLimitedPerPersonAndPerHub(t *testing.T) {
+	const running, hour = -1, 3600
+	type job struct {
+		person      string
+		bytes       int64
+		lifeSeconds int
+	}
+	const almost = maxStoredPerPerson - MaxJobBytes
+	for name, test := range map[string]struct {
+		jobs []job
+		want string
+	}{
+		"there is room for one full job": {[]job{{"ana", almost, hour}}, ""},
+		"there is not":                   {[]job{{"ana", almost, hour}, {"ana", 1, hour}}, "You are at the limit of 2 GiB"},
+		"a running job counts as full":   {[]job{{"ana", almost - MaxJobBytes + 1, hour}, {"ana", running, hour}}, "You are at the limit of 2 GiB"},
+		"an expired job takes no room":   {[]job{{"ana", maxStored, 60}}, ""},
+		"another person's are their own": {[]job{{"bob", maxStored - MaxJobBytes, hour}}, ""},
+		"everyone's count for the hub":   {[]job{{"bob", maxStored - MaxJobBytes, hour}, {"cy", 1, hour}}, "The Hub is at its limit of 10 GiB"},
+	} {
+		s := NewState()
+		began := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+		for i, job := range test.jobs {
+			call := events.Call{ID: fmt.Sprint(i), Person: events.Ref{ID: job.person}}
+			s.jobs.apply(events.JobStarted{Call: call, LifeSeconds: job.lifeSeconds}, 1, began)
+			if job.bytes != running {
+				s.jobs.apply(events.JobEnded{Call: call, State: events.JobDone, Bytes: job.bytes}, 2, began)
+			}
+		}
+		refusal := s.RoomForJob("ana", began.Add(time.Minute))
+		if (refusal == nil) != (test.want == "") || refusal != nil && !strings.HasPrefix(refusal.Message, test.want) {
+			t.Errorf("%s: got %+v, want %q", name, refusal, test.want)
+		}
+	}
 }
 
 func TestWhichSitesAJobWaitsFor(t *testing.T) {

@@ -42,8 +42,11 @@ func TestCourse(t *testing.T) {
 
 		setTag(http.MethodPut)
 		got := j.get()
-		expect(t, "groups with the grant back", outline(got.Groups), "8 done, 2 not permitted")
-		expect(t, "those not permitted", fmt.Sprint(got.Groups[1].Sites, got.Groups[1].Result == nil), "[site-00002 site-00009] true")
+		expect(t, "groups with the grant back", outline(got.Groups), "8 done, 1 not permitted, 1 not permitted")
+		called, notCalled := got.Groups[1], got.Groups[2]
+		expect(t, "the site being called", fmt.Sprint(called.Sites, called.Result == nil), "[site-00002] true")
+		rig.Contains(t, called.Message, "may still have run")
+		expect(t, "the site not started", fmt.Sprint(notCalled.Sites, notCalled.Message == ""), "[site-00009] true")
 	})
 
 	t.Run("another person's job looks like none", func(t *testing.T) {
@@ -88,8 +91,8 @@ func TestCourse(t *testing.T) {
 		for _, node := range rig.API[[]actors.Tree](hub, http.MethodGet, "/actors?match=watched", struct{}{}) {
 			tree = append(tree, node.Actors...)
 		}
-		crew := tree[0].Crew
-		expect(t, "the actor", fmt.Sprint(tree[0].Kind, " ", crew.Call, " ", crew.Finished, crew.Queued, len(tree)-1), "job "+j.id+" 3 5 2")
+		workers := tree[0].Crew
+		expect(t, "the actor", fmt.Sprint(tree[0].Kind, " ", workers.Call, " ", workers.Finished, workers.Queued, len(tree)-1), "job "+j.id+" 3 5 2")
 
 		hub.Do("actors", "restart", tree[0].ID)
 		rig.Eventually(t, "the job goes on", func() bool { return watched.callsAt(label(3)) == 2 })

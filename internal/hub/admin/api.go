@@ -13,6 +13,7 @@ import (
 
 	"sitehub/actors"
 	"sitehub/events"
+	"sitehub/internal/hub/jobstore"
 	"sitehub/internal/hub/ledger"
 	"sitehub/internal/hub/manage"
 	"sitehub/internal/hubhttp"
@@ -27,6 +28,7 @@ const Prefix = "/api/v1"
 type Admin struct {
 	manage.Hub
 	Actors        *actors.System
+	JobStore      *jobstore.Store
 	LicenseIssuer ed25519.PublicKey
 	Logger        *slog.Logger
 	// Checkpoint seals what is new and returns the checkpoint.

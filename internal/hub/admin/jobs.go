@@ -73,7 +73,7 @@ type GroupView struct {
 }
 
 func (a *Admin) viewJob(ctx context.Context, job projections.Job) (JobView, error) {
-	tally, err := a.Actors.Jobs().Tally(ctx, job)
+	tally, err := a.JobStore.Tally(ctx, job)
 	view := JobView{
 		ID: job.ID, Person: job.Person.Name, Tool: job.Tool, Arguments: job.Request.Arguments, Tag: job.Request.Tag, State: job.State(time.Now()),
 		Total: job.Total, Concurrency: job.Concurrency, JobTally: tally, Started: job.Started, Ended: job.Ended, Expires: job.Expires,
@@ -97,7 +97,7 @@ func (a *Admin) Jobs(ctx context.Context) (views []JobView, _ error) {
 }
 
 func (a *Admin) findJob(id string) (projections.Job, error) {
-	job, found, err := a.Actors.Jobs().Find(projections.Key(id))
+	job, found, err := a.JobStore.Find(projections.Key(id))
 	if err == nil && !found {
 		err = missing("job", id)
 	}
@@ -118,21 +118,20 @@ func (a *Admin) Job(ctx context.Context, id, viewerID, groupBy string) (detail J
 	if detail.JobView, err = a.viewJob(ctx, job); err != nil || detail.State == events.JobExpired {
 		return detail, err
 	}
-	sheet, release, err := a.Actors.Jobs().Read(ctx, job)
-	defer release()
+	answers, err := a.JobStore.Read(ctx, job)
 	if errors.Is(err, jobstore.ErrGone) {
 		detail.State = events.JobExpired
 		return detail, nil
 	} else if err != nil {
 		return detail, err
 	}
-	held := slices.Repeat([]bool{true}, len(sheet.Sites))
+	held := slices.Repeat([]bool{true}, len(answers.Sites))
 	if detail.Own {
-		held = ledger.Get(a.Ledger, func(s *projections.State) []bool { return s.Held(viewerID, sheet) })
+		held = ledger.Get(a.Ledger, func(s *projections.State) []bool { return s.Held(viewerID, &answers.JobRecord) })
 	} else {
 		groupBy = ""
 	}
-	for _, group := range sheet.Groups(held, jsontext.Pointer(groupBy)) {
+	for _, group := range answers.Grouped(held, jsontext.Pointer(groupBy)).Groups {
 		view := GroupView{Outcome: group.Outcome, Count: group.Count, Sites: group.Sites, Message: group.Message}
 		if detail.Own {
 			view.Result, view.Message = group.Result, group.Text()
@@ -146,7 +145,7 @@ func (a *Admin) Job(ctx context.Context, id, viewerID, groupBy string) (detail J
 func (a *Admin) CancelJob(ctx context.Context, by events.Cause, id string) (JobView, error) {
 	job, err := a.findJob(id)
 	if err == nil {
-		err = a.Actors.Jobs().End(ctx, job, by, events.JobCancelled, "an operator cancelled it")
+		err = a.JobStore.End(ctx, job, by, events.JobCancelled, jobstore.CancelledByOperator)
 	}
 	if err == nil {
 		job, err = a.findJob(id)

@@ -17,6 +17,7 @@ import (
 	"sitehub/actors"
 	"sitehub/events"
 	"sitehub/internal/hub/calllog"
+	"sitehub/internal/hub/jobstore"
 	"sitehub/internal/hub/ledger"
 	"sitehub/internal/hub/mesh"
 	"sitehub/internal/keyring"
@@ -37,6 +38,7 @@ const (
 type Config struct {
 	Ledger *ledger.Ledger
 	Actors *actors.System
+	Jobs   *jobstore.Store
 	Calls  *calllog.Recorder
 	Keys   *keyring.Ring
 	Run    string // of this node

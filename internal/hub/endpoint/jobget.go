@@ -3,7 +3,6 @@ package endpoint
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -37,9 +36,9 @@ type getArguments struct {
 	GroupBy     jsontext.Pointer `json:"groupBy"`
 }
 
-// A jobCursor pins the visits and grants that a first page was made from,
+// A jobCursor pins the answers and grants that a first page was made from,
 // because groups change places as answers come in.
-type jobCursor struct{ visits, hidden, group, site int }
+type jobCursor struct{ finished, hidden, group, site int }
 
 const (
 	jobCursorFormat = "%d %d %d %d"
@@ -61,76 +60,83 @@ func getJob(c ownCall, arguments getArguments) (jobJSON, *projections.Refusal) {
 	}
 	purpose := strings.Join([]string{"job", job.ID, string(arguments.GroupBy)}, "\n")
 	page := jobPage{at: jobCursor{site: wholeGroups}, groupBy: arguments.GroupBy, cursor: func(at jobCursor) string {
-		return c.Keys.Wrap(purpose, fmt.Sprintf(jobCursorFormat, at.visits, at.hidden, at.group, at.site))
+		return c.Keys.Wrap(purpose, fmt.Sprintf(jobCursorFormat, at.finished, at.hidden, at.group, at.site))
 	}}
 	if arguments.Cursor == "" {
 		job = c.awaitJob(job, arguments.WaitSeconds)
 	} else {
 		text, _ := c.Keys.Unwrap(purpose, arguments.Cursor)
-		if _, err := fmt.Sscanf(text, jobCursorFormat, &page.at.visits, &page.at.hidden, &page.at.group, &page.at.site); err != nil {
+		if _, err := fmt.Sscanf(text, jobCursorFormat, &page.at.finished, &page.at.hidden, &page.at.group, &page.at.site); err != nil {
 			return jobJSON{}, projections.Refuse(events.ValidationFailed, "cursor is not one that get_job gave you for this job and groupBy; leave it out to start from the largest group.")
 		}
 	}
 
-	sheet, release, err := c.Actors.Jobs().Read(c.ctx, job)
-	defer release()
-	if errors.Is(err, jobstore.ErrGone) || job.State(time.Now()) == events.JobExpired {
+	answers, err := c.Jobs.Read(c.ctx, job)
+	if errors.Is(err, jobstore.ErrGone) {
 		return jobJSON{State: events.JobExpired, Total: job.Total, Note: "The job's answers are no longer kept; start it again."}, nil
 	} else if err != nil {
 		return jobJSON{}, c.storeFailed(err)
 	}
-	return c.readPage(page, job, sheet, arguments.Cursor != "")
+	return c.readPage(page, job, answers, arguments.Cursor != "")
 }
 
 // readPage groups what the caller may see now, after any wait.
-func (c ownCall) readPage(page jobPage, job projections.Job, sheet *projections.Sheet, pinned bool) (jobJSON, *projections.Refusal) {
+func (c ownCall) readPage(page jobPage, job projections.Job, answers jobstore.Answers, pinned bool) (jobJSON, *projections.Refusal) {
 	var held []bool
 	var barred error
 	c.Ledger.View(func(s *projections.State) {
-		held, barred, page.settings = s.Held(c.Caller.Person.ID, sheet), s.CheckCaller(c.Caller, time.Now()), s.Settings
+		held = s.Held(c.Caller.Person.ID, &answers.JobRecord)
+		barred = s.CheckCaller(c.Caller, time.Now())
+		page.settings = s.Settings
 	})
 	if barred != nil {
 		return jobJSON{}, projections.Refuse(events.PermissionDenied, "The call was stopped: %v.", barred)
 	}
-	if pinned && page.at.visits < len(sheet.Visits) {
-		sheet.Visits, job.End = sheet.Visits[:page.at.visits], nil // as it was then
+	if pinned && page.at.finished < answers.Finished() {
+		answers = answers.First(page.at.finished)
+		job.End = nil // as it was then
 	}
-	hidden := len(slices.DeleteFunc(slices.Clone(sheet.Visits), func(v projections.Visit) bool { return held[v.Site] }))
-	page.job, page.groups = job, sheet.Groups(held, page.groupBy)
-	if pinned && (hidden != page.at.hidden || page.at.group >= len(page.groups)) {
+	page.job = job
+	page.Grouping = answers.Grouped(held, page.groupBy)
+	if pinned && (page.Hidden != page.at.hidden || page.at.group >= len(page.Groups)) {
 		return jobJSON{}, projections.Refuse(events.ValidationFailed, "Your sites have changed since this cursor was given; leave it out to start from the largest group.")
 	}
-	page.at.visits, page.at.hidden = len(sheet.Visits), hidden
+	page.at.finished = answers.Finished()
+	page.at.hidden = page.Hidden
 	return page.json(), nil
 }
 
-const (
-	// endInterval is how often a wait looks at the state, and progressInterval at the store.
-	endInterval      = 25 * time.Millisecond
-	progressInterval = 250 * time.Millisecond
-)
+// progressInterval is the pace of the notices to an assistant that has asked for progress.
+const progressInterval = 250 * time.Millisecond
 
 // awaitJob returns a job once it has ended or the time is up. It may be running on any node.
 func (c ownCall) awaitJob(job projections.Job, waitSeconds float64) projections.Job {
-	limit := ledger.Get(c.Ledger, func(s *projections.State) int { return s.Settings.RequestTimeoutSeconds })
-	timeUp := time.After(time.Duration(min(waitSeconds, float64(limit)) * float64(time.Second)))
-	told := -1
-	tell := func() {
-		if c.assistant.Progress == nil || waitSeconds == 0 {
-			return
-		}
-		if tally, err := c.Actors.Jobs().Tally(c.ctx, job); err == nil && tally.Finished > told {
-			told = tally.Finished
-			c.assistant.Progress(rawjson.Object{{Name: "progress", Value: rawjson.Encode(told)}, {Name: "total", Value: rawjson.Encode(job.Total)}})
-		}
+	if waitSeconds == 0 {
+		return job
 	}
-	tell()
-	for ends, progress := time.Tick(endInterval), time.Tick(progressInterval); job.State(time.Now()) == events.JobRunning; {
+	limit := ledger.Get(c.Ledger, func(s *projections.State) int { return s.Settings.RequestTimeoutSeconds })
+	wait := time.Duration(min(waitSeconds, float64(limit)) * float64(time.Second))
+	timeUp := time.After(min(wait, time.Until(job.Expires)))
+	var progressDue <-chan time.Time
+	if c.assistant.Progress != nil {
+		progressDue = time.Tick(progressInterval)
+	}
+	told := c.tellProgress(job, -1)
+	for {
+		applied := c.Ledger.Applied()
+		c.Ledger.View(func(s *projections.State) {
+			if latest, remembered := s.Job(job.ID); remembered {
+				job = latest
+			}
+		})
+		if job.End != nil {
+			c.tellProgress(job, told)
+			return job
+		}
 		select {
-		case <-ends:
-			job, _ = ledger.Get2(c.Ledger, func(s *projections.State) (projections.Job, bool) { return s.Job(job.ID) })
-		case <-progress:
-			tell()
+		case <-applied:
+		case <-progressDue:
+			told = c.tellProgress(job, told)
 		case <-timeUp:
 			return job
 		case <-c.ctx.Done():
@@ -139,6 +145,20 @@ func (c ownCall) awaitJob(job projections.Job, waitSeconds float64) projections.
 			return job
 		}
 	}
-	tell()
-	return job
+}
+
+// tellProgress sends a notice if more sites have finished than the assistant has been told, and returns what it knows then.
+func (c ownCall) tellProgress(job projections.Job, told int) int {
+	if c.assistant.Progress == nil {
+		return told
+	}
+	tally, err := c.Jobs.Tally(c.ctx, job)
+	if err != nil || tally.Finished <= told {
+		return told
+	}
+	c.assistant.Progress(rawjson.Object{
+		{Name: "progress", Value: rawjson.Encode(tally.Finished)},
+		{Name: "total", Value: rawjson.Encode(job.Total)},
+	})
+	return tally.Finished
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"sitehub/events"
+	"sitehub/internal/hub/jobstore"
 	"sitehub/internal/rawjson"
 	"sitehub/internal/wire/mcpwire"
 	"sitehub/internal/wire/readcap"
@@ -41,8 +42,8 @@ type groupJSON struct {
 
 // A jobPage is one answer of get_job, on its way to fitting the Read Cap.
 type jobPage struct {
+	*jobstore.Grouping
 	job      projections.Job
-	groups   []projections.Group
 	groupBy  jsontext.Pointer
 	settings events.Settings
 	at       jobCursor
@@ -51,7 +52,7 @@ type jobPage struct {
 
 // json returns as much as fits from the cursor on, and never nothing.
 func (p *jobPage) json() jobJSON {
-	if len(p.groups) == 0 {
+	if len(p.Groups) == 0 {
 		return p.with(nil)
 	}
 	if p.at.site != wholeGroups {
@@ -60,8 +61,10 @@ func (p *jobPage) json() jobJSON {
 		})
 	}
 	var groups []groupJSON
-	for i, bytes := p.at.group, 0; i < len(p.groups) && len(groups) < groupsPerPage && bytes < p.settings.ReadCapBytes; i++ {
-		groups, bytes = append(groups, p.whole(i)), bytes+len(p.groups[i].Result)
+	bytes := 0
+	for i := p.at.group; i < len(p.Groups) && len(groups) < groupsPerPage && bytes < p.settings.ReadCapBytes; i++ {
+		groups = append(groups, p.whole(i))
+		bytes += len(p.Groups[i].Result)
 	}
 	if page := p.largest(1, len(groups), func(n int) jobJSON { return p.with(groups[:n]) }); p.fits(page) {
 		return page
@@ -84,18 +87,18 @@ func (p *jobPage) largest(least, most int, build func(int) jobJSON) jobJSON {
 
 // naming returns a group with some of its sites, and nothing of its answer.
 func (p *jobPage) naming(index, from, sites int) groupJSON {
-	group := p.groups[index]
+	group := p.Groups[index]
 	from = min(from, len(group.Sites))
 	to := min(from+sites, len(group.Sites))
 	named := groupJSON{Outcome: group.Outcome, Count: group.Count, Sites: group.Sites[from:to]}
 	if to < len(group.Sites) {
-		named.MoreSites = p.cursor(jobCursor{p.at.visits, p.at.hidden, index, to})
+		named.MoreSites = p.cursor(jobCursor{p.at.finished, p.at.hidden, index, to})
 	}
 	return named
 }
 
 func (p *jobPage) whole(index int) groupJSON {
-	group, sites := p.groups[index], smallGroup
+	group, sites := p.Groups[index], smallGroup
 	if group.Count > smallGroup {
 		sites = firstSites
 	}
@@ -127,16 +130,13 @@ func (p *jobPage) cutTo(whole groupJSON, share int) jobJSON {
 
 // with puts groups, the first of which is the cursor's, into a page.
 func (p *jobPage) with(groups []groupJSON) jobJSON {
-	n := map[events.Outcome]int{}
-	for _, group := range p.groups {
-		n[group.Outcome] += group.Count
-	}
+	n := p.Counts
 	page := jobJSON{
-		State: p.job.State(time.Now()), Total: p.job.Total, Finished: p.at.visits, Groups: groups,
+		State: p.job.State(time.Now()), Total: p.job.Total, Finished: p.at.finished, Groups: groups,
 		Counts: tagCounts{n[events.Done], n[events.ToolError], n[events.NotPermitted], n[events.Refused], n[events.Failed]},
 	}
-	if next := p.at.group + len(groups); p.at.site == wholeGroups && next < len(p.groups) {
-		page.NextCursor = p.cursor(jobCursor{p.at.visits, p.at.hidden, next, wholeGroups})
+	if next := p.at.group + len(groups); p.at.site == wholeGroups && next < len(p.Groups) {
+		page.NextCursor = p.cursor(jobCursor{p.at.finished, p.at.hidden, next, wholeGroups})
 	}
 	switch {
 	case p.job.End == nil:

@@ -82,9 +82,9 @@ func startJob(c ownCall, arguments startArguments) (startAnswer, *projections.Re
 	asked := c.Calls.Begin(call) // as the log shows the tool's own arguments
 	asked.ID, asked.Request.Tag = c.entry.ID, plan.Tag
 	asked.Request.Role, asked.Request.DirectoryRevision = c.entry.Request.Role, c.entry.Request.DirectoryRevision
-	refusal, err := c.Actors.Jobs().Start(events.JobStarted{
+	refusal, err := c.Jobs.Start(events.JobStarted{
 		Call: asked.Call, Request: asked.Request, Token: c.Caller.Token, Total: len(plan.Sites), Concurrency: workers, LifeSeconds: life, Run: c.Run,
-	}, projections.Sheet{Arguments: call.Arguments.JSON(), Meta: c.assistant.Meta, Sites: plan.Sites})
+	}, projections.JobRecord{Arguments: call.Arguments.JSON(), Meta: c.assistant.Meta, Sites: plan.Sites})
 	if err != nil {
 		c.Logger.Error("a job could not be started", "job", asked.ID, "error", err)
 		refusal = projections.Refuse(events.InternalError, "The Hub cannot write its event log; list_jobs will show whether the job started.")
@@ -104,7 +104,7 @@ func within(name string, given *int, byDefault, most int) (int, *projections.Ref
 
 // ownJob finds one of the caller's jobs. Another person's looks like none.
 func (c ownCall) ownJob(id string) (projections.Job, *projections.Refusal) {
-	job, _, err := c.Actors.Jobs().Find(projections.Key(id))
+	job, _, err := c.Jobs.Find(projections.Key(id))
 	if err != nil {
 		return job, c.storeFailed(err)
 	} else if job.Person.ID != c.Caller.Person.ID {
@@ -133,7 +133,7 @@ type listedJob struct {
 }
 
 func (c ownCall) listed(job projections.Job) (listedJob, *projections.Refusal) {
-	tally, err := c.Actors.Jobs().Tally(c.ctx, job)
+	tally, err := c.Jobs.Tally(c.ctx, job)
 	if err != nil {
 		return listedJob{}, c.storeFailed(err)
 	}
@@ -187,7 +187,7 @@ func cancelJob(c ownCall, arguments cancelArguments) (listedJob, *projections.Re
 	if refusal != nil {
 		return listedJob{}, refusal
 	}
-	if err := c.Actors.Jobs().End(c.ctx, job, c.Caller.Cause(), events.JobCancelled, ""); err != nil {
+	if err := c.Jobs.End(c.ctx, job, c.Caller.Cause(), events.JobCancelled, ""); err != nil {
 		return listedJob{}, c.storeFailed(err)
 	}
 	job, _ = ledger.Get2(c.Ledger, func(s *projections.State) (projections.Job, bool) { return s.Job(job.ID) })

@@ -3,6 +3,7 @@ package jobstore
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -28,7 +29,7 @@ func check(t testing.TB, err error) {
 }
 
 // nodes returns several Stores over one log, as the nodes of a hub have.
-func nodes(t testing.TB, count int) (all []Store) {
+func nodes(t testing.TB, count int) (all []*Store) {
 	dir := t.TempDir()
 	check(t, keyring.Create(dir))
 	keys, err := keyring.Open(dir)
@@ -40,59 +41,55 @@ func nodes(t testing.TB, count int) (all []Store) {
 		l, err := ledger.Open(t.Context(), store)
 		check(t, err)
 		t.Cleanup(l.Close)
-		all = append(all, Store{l, keys})
+		all = append(all, New(l, keys))
 	}
 	return all
 }
 
-func (s Store) start(t testing.TB, sites, lifeSeconds int) projections.Job {
-	sheet := projections.Sheet{Arguments: rawjson.Value(`{}`)}
+func (s *Store) start(t testing.TB, sites, lifeSeconds int) projections.Job {
+	record := projections.JobRecord{Arguments: rawjson.Value(`{}`)}
 	for i := range sites {
-		sheet.Sites = append(sheet.Sites, projections.JobSite{ID: strings.Repeat("i", 36), Label: fmt.Sprintf("%063d", i)})
+		record.Sites = append(record.Sites, projections.JobSite{ID: strings.Repeat("i", 36), Label: fmt.Sprintf("%063d", i)})
 	}
-	refusal, err := s.Start(events.JobStarted{Call: events.Call{ID: "j"}, Total: sites, LifeSeconds: lifeSeconds, Run: "gone"}, sheet)
+	refusal, err := s.Start(events.JobStarted{Call: events.Call{ID: "j"}, Total: sites, LifeSeconds: lifeSeconds, Run: "gone"}, record)
 	if err != nil || refusal != nil {
 		t.Fatal(err, refusal)
 	}
 	return s.find(t)
 }
 
-func (s Store) find(t testing.TB) projections.Job {
+func (s *Store) find(t testing.TB) projections.Job {
 	job, _, err := s.Find("j")
 	check(t, err)
 	return job
 }
 
-func (s Store) writer(t testing.TB) *Writer {
+func (s *Store) writer(t testing.TB) *Writer {
 	_, w, err := s.Open(t.Context(), s.find(t))
 	check(t, err)
 	return w
 }
 
-func (s Store) sheet(t testing.TB) *projections.Sheet {
-	sheet, release, err := s.Read(t.Context(), s.find(t))
-	release()
+func (s *Store) answers(t testing.TB) Answers {
+	answers, err := s.Read(t.Context(), s.find(t))
 	check(t, err)
-	return sheet
+	return answers
 }
 
-func saying(text string) calllog.Result {
-	return calllog.Result{Outcome: events.Done, Answer: mcpwire.Text(text).JSON()}
+func saying(site int, text string) SiteResult {
+	return SiteResult{site, calllog.Result{Outcome: events.Done, Answer: mcpwire.Text(text).JSON()}}
 }
 
 func TestSitesAndAnswersLargerThanOneAppend(t *testing.T) {
 	s := nodes(t, 1)[0]
 	s.start(t, 8000, 3600)
-	w, long := s.writer(t), strings.Repeat("x", 1<<20)
-	for site, text := range []string{long + "a", long + "b", long + "a"} {
-		check(t, w.Add(site, saying(text)))
+	long := strings.Repeat("x", 1<<20)
+	check(t, s.writer(t).Write(t.Context(), saying(0, long+"a"), saying(1, long+"b"), saying(2, long+"a")))
+	got := s.answers(t)
+	if len(got.Sites) != 8000 || fmt.Sprint(got.Visits) != "[{0 0} {1 1} {2 0}]" {
+		t.Errorf("%d sites gave %v: answers that differ past the cut must stay apart", len(got.Sites), got.Visits)
 	}
-	check(t, w.Flush())
-	sheet := s.sheet(t)
-	if len(sheet.Sites) != 8000 || fmt.Sprint(sheet.Visits) != "[{0 0} {1 1} {2 0}]" {
-		t.Errorf("%d sites, and visits %v: answers that differ past the cut must stay apart", len(sheet.Sites), sheet.Visits)
-	}
-	if kept := sheet.Answers[0].Result; len(kept) > maxAnswerBytes || !strings.Contains(string(kept), readcap.MetaCut) {
+	if kept := got.Answers[0].Result; len(kept) > maxAnswerBytes || !strings.Contains(string(kept), readcap.MetaCut) {
 		t.Errorf("%d bytes are kept of an answer", len(kept))
 	}
 }
@@ -106,25 +103,26 @@ func TestTheOrderOfMembersDoesNotSetAnswersApart(t *testing.T) {
 	}
 }
 
-func TestAFullSheetKeepsWhatItHas(t *testing.T) {
+func TestAFullJobKeepsWhatItHas(t *testing.T) {
 	s := nodes(t, 1)[0]
 	s.start(t, 3, 3600)
 	w := s.writer(t)
-	w.bytes = maxSheetBytes - 1000
-	check(t, w.Add(0, saying(strings.Repeat("a", 600))))
-	check(t, w.Add(1, saying(strings.Repeat("a", 600))))
-	if err := w.Add(2, saying(strings.Repeat("b", 600))); !errors.Is(err, ErrFull) || len(s.sheet(t).Visits) != 2 {
-		t.Errorf("error %v with visits %v", err, s.sheet(t).Visits)
+	w.answerBytes = projections.MaxJobBytes - 1000
+	same := strings.Repeat("a", 600)
+	err := w.Write(t.Context(), saying(0, same), saying(1, same), saying(2, strings.Repeat("b", 600)))
+	if finished := s.answers(t).Finished(); !errors.Is(err, ErrFull) || finished != 2 {
+		t.Errorf("error %v with %d sites finished", err, finished)
 	}
 }
 
 func TestOfTwoWritersOneIsRefused(t *testing.T) {
 	all := nodes(t, 2)
 	all[0].start(t, 2, 3600)
-	old, next := all[0].writer(t), all[1].writer(t)
-	check(t, errors.Join(next.Add(0, saying("next")), next.Flush(), old.Add(0, saying("old"))))
-	if err := old.Flush(); !errors.Is(err, events.ErrConflict) || len(all[0].sheet(t).Visits) != 1 {
-		t.Errorf("error %v with visits %v", err, all[0].sheet(t).Visits)
+	old := all[0].writer(t)
+	check(t, all[1].writer(t).Write(t.Context(), saying(0, "next")))
+	err := old.Write(t.Context(), saying(0, "old"))
+	if finished := all[0].answers(t).Finished(); !errors.Is(err, events.ErrConflict) || finished != 1 {
+		t.Errorf("error %v with %d sites finished", err, finished)
 	}
 }
 
@@ -132,18 +130,42 @@ func TestAnAnswerAfterTheEndIsNotShown(t *testing.T) {
 	all := nodes(t, 2)
 	all[0].start(t, 2, 3600)
 	w := all[0].writer(t)
-	check(t, errors.Join(w.Add(0, saying("early")), w.Flush()))
+	check(t, w.Write(t.Context(), saying(0, "early")))
 	check(t, all[1].End(t.Context(), all[1].find(t), events.ByHub("other"), events.JobCancelled, ""))
-	check(t, errors.Join(w.Add(1, saying("late")), w.Flush()))
-	if visits := all[0].sheet(t).Visits; len(visits) != 1 {
-		t.Errorf("visits are %v", visits)
+	check(t, w.Write(t.Context(), saying(1, "late")))
+	if finished := all[0].answers(t).Finished(); finished != 1 {
+		t.Errorf("%d sites are shown", finished)
+	}
+}
+
+func TestAJobsEndCountsWhatEveryNodeStoredForIt(t *testing.T) {
+	all := nodes(t, 3)
+	all[0].start(t, 3, 3600)
+	long := strings.Repeat("x", 100_000)
+	check(t, all[0].writer(t).Write(t.Context(), saying(0, long+"a")))
+	check(t, all[1].writer(t).Write(t.Context(), saying(1, long+"b"), saying(2, long+"a")))
+	check(t, all[2].End(t.Context(), all[2].find(t), events.ByHub("other"), events.JobDone, ""))
+	if bytes := all[0].find(t).End.Bytes; bytes < 200_000 || bytes > 202_000 {
+		t.Errorf("two distinct answers of 100,000 bytes count as %d", bytes)
+	}
+}
+
+func TestAnswersStoredThroughOneNodeLimitJobsOnAnother(t *testing.T) {
+	all := nodes(t, 2)
+	job := all[0].start(t, 1, 3600)
+	check(t, all[0].ledger.Record(events.JobStream(job.ID), events.ByHub("test"), events.JobEnded{Call: job.Call, Bytes: 2 << 30}))
+	check(t, all[1].ledger.CatchUp())
+	refusal, err := all[1].Start(events.JobStarted{Call: events.Call{ID: "next"}, LifeSeconds: 60}, projections.JobRecord{})
+	check(t, err)
+	if refusal == nil || !strings.Contains(refusal.Message, "2 GiB of stored job answers") {
+		t.Errorf("the refusal is %+v", refusal)
 	}
 }
 
 func TestOneNodeTakesAJobOver(t *testing.T) {
 	all := nodes(t, 4)
 	for i, s := range all {
-		check(t, s.Ledger.Record(events.Nodes, events.ByHub("test"), events.RunStarted{Run: fmt.Sprint(i)}))
+		check(t, s.ledger.Record(events.Nodes, events.ByHub("test"), events.RunStarted{Run: fmt.Sprint(i)}))
 	}
 	all[0].start(t, 1, 3600)
 	var trying sync.WaitGroup
@@ -163,26 +185,44 @@ func TestOneNodeTakesAJobOver(t *testing.T) {
 	}
 }
 
-func TestASheetLeavesTheStore(t *testing.T) {
+func TestALateAnswerLeavesTheStoreWithItsJob(t *testing.T) {
 	s := nodes(t, 1)[0]
 	job := s.start(t, 1, 1)
-	time.Sleep(time.Until(job.Expires) + 10*time.Millisecond) // the store's clock counts whole milliseconds
-	_, release, err := s.Read(t.Context(), job)
-	if release(); !errors.Is(err, ErrGone) {
+	w := s.writer(t)
+	time.Sleep(time.Until(job.Expires) / 2)
+	check(t, w.Write(t.Context(), saying(0, "late")))
+	s.answers(t)
+	time.Sleep(time.Until(job.Expires) + 250*time.Millisecond) // an event's life counts from its commit
+	if _, err := s.Read(t.Context(), job); !errors.Is(err, ErrGone) {
 		t.Errorf("reading it gives %v", err)
+	}
+	for event, err := range s.ledger.Store.ReadStream(t.Context(), s.stream(job).name, 0) {
+		t.Errorf("the store still has %s (%v)", event.Type, err)
 	}
 }
 
-// BenchmarkReadFullSheet is the worst that one get_job has to read.
-func BenchmarkReadFullSheet(b *testing.B) {
-	s := nodes(b, 1)[0]
-	s.start(b, 5000, 3600)
-	w := s.writer(b)
-	for site := range 5000 {
-		check(b, w.Add(site, saying(fmt.Sprint(site, strings.Repeat("x", 13000)))))
+// The fixture is the stream of a job with three sites, of which the first release had finished two.
+func TestAJobOfTheFirstReleaseOpensAndGoesOn(t *testing.T) {
+	s := nodes(t, 1)[0]
+	var err error
+	s.keys, err = keyring.Open("../../../test/audit/testdata/0.1.0/hub/keys")
+	check(t, err)
+	fixture, err := os.ReadFile("testdata/0.1.0.txt")
+	check(t, err)
+	started := events.JobStarted{Call: events.Call{ID: "j"}, Total: 3, LifeSeconds: 3600}
+	check(t, s.ledger.Record(events.JobStream("j"), events.ByHub("test"), started))
+	var stored []events.Event
+	for line := range strings.Lines(string(fixture)) {
+		kind, body, _ := strings.Cut(strings.TrimSpace(line), " ")
+		stored = append(stored, events.Passing(kind, []byte(body), time.Hour))
 	}
-	check(b, w.Flush())
-	for b.Loop() {
-		s.sheet(b)
+	check(t, s.ledger.Log.Append("tmp-job-j", 0, stored...))
+
+	tally, err := s.Tally(t.Context(), s.find(t))
+	check(t, err)
+	check(t, s.writer(t).Write(t.Context(), saying(1, "old")))
+	got := s.answers(t)
+	if tally.Finished != 2 || string(got.Arguments) != "{}" || fmt.Sprint(got.Visits) != "[{0 0} {2 1} {1 0}]" {
+		t.Errorf("the tally is %+v, and the record %+v", tally, got.JobRecord)
 	}
 }

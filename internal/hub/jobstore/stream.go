@@ -11,79 +11,114 @@ import (
 
 	"sitehub/events"
 	"sitehub/internal/hub/ledger"
+	"sitehub/internal/keyring"
 	"sitehub/internal/rawjson"
 	"sitehub/projections"
 )
 
-func sheetStream(jobID string) string { return events.PassingStream(events.JobStream(jobID)) }
+// The stored form of a record. Each append is a part and a tally, so the
+// stream's last event says how far the job has come.
+const (
+	partType   = "JobSheetPart"
+	tallyType  = "JobTally"
+	keyPurpose = "sitehub job sheet "
+)
 
-// A stream is one job's sheet in the store. It appends at the revision that it
+type partBody struct {
+	Encrypted []byte `json:"sheet"`
+}
+
+type tallyBody struct {
+	events.JobTally
+	Bytes int64 `json:"bytes,omitzero"` // of all the parts so far, before encryption
+}
+
+// A stream is one job's record in the store. It appends at the revision that it
 // has read or written, so of two nodes that think a job theirs only one can write.
 type stream struct {
-	ledger   *ledger.Ledger
-	job      projections.Job
-	cipher   cipher.AEAD
+	ledger *ledger.Ledger
+	keys   *keyring.Ring
+	job    projections.Job
+	name   string
+
 	revision int64
+	bytes    int64 // of the parts up to that revision, before encryption
 }
 
-func (s Store) stream(job projections.Job) *stream {
+func (s *Store) stream(job projections.Job) *stream {
+	return &stream{ledger: s.ledger, keys: s.keys, job: job, name: events.PassingStream(events.JobStream(job.ID))}
+}
+
+func (s *stream) cipher() cipher.AEAD {
 	// These fail only for sizes other than the ones given.
-	key, _ := hkdf.Key(sha256.New, s.Keys.Current().Secret, nil, "sitehub job sheet "+job.ID, 32)
+	key, _ := hkdf.Key(sha256.New, s.keys.Current().Secret, nil, keyPurpose+s.job.ID, 32)
 	block, _ := aes.NewCipher(key)
 	gcm, _ := cipher.NewGCMWithRandomNonce(block)
-	return &stream{ledger: s.Ledger, job: job, cipher: gcm}
+	return gcm
 }
 
-// encrypted is the body of a part.
-type encrypted struct {
-	Sheet []byte `json:"sheet"`
-}
-
-func (s *stream) part(part projections.Sheet) events.Event {
-	return s.event(partType, rawjson.Encode(encrypted{s.cipher.Seal(nil, nil, rawjson.Encode(part), nil)}))
-}
-
-func (s *stream) event(kind string, body []byte) events.Event {
-	return events.Passing(kind, body, time.Duration(s.job.LifeSeconds)*time.Second)
-}
-
-func (s *stream) append(batch ...events.Event) error {
-	if err := s.ledger.Log.Append(sheetStream(s.job.ID), s.revision, batch...); err != nil {
-		return fmt.Errorf("storing the sheet of job %s: %w", s.job.ID, err)
+// append stores the next part, and the tally that includes it.
+func (s *stream) append(part projections.JobRecord, tally events.JobTally) error {
+	text := rawjson.Encode(part)
+	bytes := s.bytes + int64(len(text))
+	// A late part expires with the job, because the limits on stored answers count it only until then.
+	life := max(time.Until(s.job.Expires), time.Millisecond)
+	batch := []events.Event{
+		events.Passing(partType, rawjson.Encode(partBody{s.cipher().Seal(nil, nil, text, nil)}), life),
+		events.Passing(tallyType, rawjson.Encode(tallyBody{tally, bytes}), life),
+	}
+	if err := s.ledger.Log.Append(s.name, s.revision, batch...); err != nil {
+		return fmt.Errorf("storing the answers of job %s: %w", s.job.ID, err)
 	}
 	s.revision += int64(len(batch))
+	s.bytes = bytes
 	return nil
 }
 
-func (s *stream) read(ctx context.Context) (*projections.Sheet, error) {
-	sheet := &projections.Sheet{}
-	for event, err := range s.ledger.Store.ReadStream(ctx, sheetStream(s.job.ID), 0) {
-		if err == nil && event.Revision != s.revision+1 {
-			return nil, ErrGone // its first parts expire first
-		}
-		if s.revision++; err == nil && event.Type == partType {
-			err = s.addPart(sheet, event.Body)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("reading the sheet of job %s: %w", s.job.ID, err)
-		}
+func (s *stream) lastTally(ctx context.Context) (tallyBody, error) {
+	last, err := s.ledger.Store.Last(ctx, s.name)
+	if err != nil || last.Type != tallyType {
+		return tallyBody{}, err
 	}
-	if s.revision == 0 {
-		return nil, ErrGone
-	}
-	return sheet, nil
+	return rawjson.Decode[tallyBody](last.Body)
 }
 
-func (s *stream) addPart(sheet *projections.Sheet, body []byte) error {
-	stored, err := rawjson.Decode[encrypted](body)
-	if err != nil {
-		return err
+// readInto adds the parts past the stream's revision to the record that holds those before.
+// After an error it can be called again.
+func (s *stream) readInto(ctx context.Context, record *projections.JobRecord) error {
+	gcm := s.cipher()
+	for event, err := range s.ledger.Store.ReadStream(ctx, s.name, s.revision) {
+		if err != nil {
+			return fmt.Errorf("reading the answers of job %s: %w", s.job.ID, err)
+		}
+		if event.Revision != s.revision+1 {
+			return ErrGone // its first parts expire first
+		}
+		if event.Type == partType {
+			part, bytes, err := decrypt(gcm, event.Body)
+			if err != nil {
+				return fmt.Errorf("decrypting the answers of job %s: %w", s.job.ID, err)
+			}
+			record.Add(part)
+			s.bytes += int64(bytes)
+		}
+		s.revision++
 	}
-	text, err := s.cipher.Open(nil, nil, stored.Sheet, nil)
-	if err != nil {
-		return err
+	if s.revision == 0 {
+		return ErrGone
 	}
-	part, err := rawjson.Decode[projections.Sheet](text)
-	sheet.Add(part)
-	return err
+	return nil
+}
+
+func decrypt(gcm cipher.AEAD, body []byte) (part projections.JobRecord, bytes int, _ error) {
+	stored, err := rawjson.Decode[partBody](body)
+	if err != nil {
+		return part, 0, err
+	}
+	text, err := gcm.Open(nil, nil, stored.Encrypted, nil)
+	if err != nil {
+		return part, 0, err
+	}
+	part, err = rawjson.Decode[projections.JobRecord](text)
+	return part, len(text), err
 }

@@ -3,7 +3,7 @@ package jobstore
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
+	"fmt"
 	"strings"
 
 	"sitehub/events"
@@ -14,44 +14,90 @@ import (
 )
 
 const (
-	// maxSheetBytes bounds the distinct answers of one job.
-	maxSheetBytes = 64 << 20
 	// maxAnswerBytes is what is kept of one answer; encrypted, it fits one append.
 	maxAnswerBytes = 512 << 10
 	// maxPartBytes leaves room for the largest answer's members and a tally.
 	maxPartBytes = maxAnswerBytes + 32<<10
-	visitBytes   = 32
+	// siteAnswerBytes is at least the size of a projections.SiteAnswer.
+	siteAnswerBytes = 32
 )
 
 // ErrFull says that a job can keep no more answers.
-var ErrFull = errors.New("its distinct answers reached the limit of 64 MiB for one job")
+var ErrFull = fmt.Errorf("its distinct answers reached the limit of %d MiB for one job", projections.MaxJobBytes>>20)
 
-// A Writer adds sites' outcomes to a sheet. After an error it must be opened again.
-type Writer struct {
-	stream  *stream
-	sites   []projections.JobSite
-	places  map[events.Hash]int // of the distinct answers
-	bytes   int
-	tally   events.JobTally
-	part    projections.Sheet // not yet stored
-	pending int               // its bytes
+// A SiteResult is what a job came to at the site with an index in its record.
+type SiteResult struct {
+	Site int
+	calllog.Result
 }
 
-// Open returns a job's sheet as it is, and a Writer that goes on from there.
-func (s Store) Open(ctx context.Context, job projections.Job) (*projections.Sheet, *Writer, error) {
+// A Writer adds sites' outcomes to a job's record. After an error it must be opened again.
+type Writer struct {
+	stream      *stream
+	sites       []projections.JobSite
+	indexes     map[events.Hash]int // of the distinct answers in the record
+	answerBytes int                 // of the distinct answers
+	tally       events.JobTally
+
+	part      projections.JobRecord // not yet stored
+	partBytes int
+}
+
+// Open returns a job's record as it is, and a Writer that goes on from there.
+func (s *Store) Open(ctx context.Context, job projections.Job) (*projections.JobRecord, *Writer, error) {
 	stream := s.stream(job)
-	sheet, err := stream.read(ctx)
-	if err != nil {
+	record := &projections.JobRecord{}
+	if err := stream.readInto(ctx, record); err != nil {
 		return nil, nil, err
 	}
-	w := &Writer{stream: stream, sites: sheet.Sites, places: map[events.Hash]int{}, tally: events.JobTally{Counts: map[events.Outcome]int{}}}
-	for place, answer := range sheet.Answers {
-		w.places[answer.Digest], w.bytes = place, w.bytes+len(rawjson.Encode(answer))
+	w := &Writer{stream: stream, sites: record.Sites, indexes: map[events.Hash]int{}}
+	w.tally.Counts = map[events.Outcome]int{}
+	for index, answer := range record.Answers {
+		w.indexes[answer.Digest] = index
+		w.answerBytes += len(rawjson.Encode(answer))
 	}
-	for _, visit := range sheet.Visits {
-		w.count(sheet.Answers[visit.Answer].Outcome)
+	for _, given := range record.Visits {
+		w.count(record.Answers[given.Answer].Outcome)
 	}
-	return sheet, w, nil
+	return record, w, nil
+}
+
+// Write makes results durable, in as few appends as they fit. With ErrFull, those that had room are stored.
+func (w *Writer) Write(ctx context.Context, results ...SiteResult) error {
+	for _, result := range results {
+		if err := w.add(ctx, result); err != nil {
+			return err
+		}
+	}
+	return w.flush(ctx)
+}
+
+func (w *Writer) add(ctx context.Context, result SiteResult) error {
+	answer := answerOf(w.sites[result.Site].Label, result.Result)
+	index, known := w.indexes[answer.Digest]
+	size := 0
+	if !known {
+		size = len(rawjson.Encode(answer))
+	}
+	full := w.answerBytes+size > projections.MaxJobBytes
+	if full || w.partBytes+size > maxPartBytes {
+		if err := w.flush(ctx); err != nil {
+			return err
+		}
+	}
+	if full {
+		return ErrFull
+	}
+	if !known {
+		index = len(w.indexes)
+		w.indexes[answer.Digest] = index
+		w.part.Answers = append(w.part.Answers, answer)
+	}
+	w.part.Visits = append(w.part.Visits, projections.SiteAnswer{Site: result.Site, Answer: index})
+	w.answerBytes += size
+	w.partBytes += size + siteAnswerBytes
+	w.count(answer.Outcome)
+	return nil
 }
 
 func (w *Writer) count(outcome events.Outcome) {
@@ -59,41 +105,18 @@ func (w *Writer) count(outcome events.Outcome) {
 	w.tally.Counts[outcome]++
 }
 
-// Finished is the number of sites with an outcome, stored or about to be.
-func (w *Writer) Finished() int { return w.tally.Finished }
-
-// Add notes the outcome at the site with a place in the sheet. Flush makes it durable.
-func (w *Writer) Add(site int, result calllog.Result) error {
-	answer, size := answerOf(w.sites[site].Label, result), 0
-	place, known := w.places[answer.Digest]
-	if !known {
-		size = len(rawjson.Encode(answer))
-	}
-	if full := w.bytes+size > maxSheetBytes; full || w.pending+size > maxPartBytes {
-		if err := w.Flush(); err != nil {
-			return err
-		} else if full {
-			return ErrFull
-		}
-	}
-	if !known {
-		place = len(w.places)
-		w.places[answer.Digest], w.part.Answers = place, append(w.part.Answers, answer)
-	}
-	w.part.Visits = append(w.part.Visits, projections.Visit{Site: site, Answer: place})
-	w.bytes, w.pending = w.bytes+size, w.pending+size+visitBytes
-	w.count(answer.Outcome)
-	return nil
-}
-
-// Flush stores what has been added.
-func (w *Writer) Flush() error {
+func (w *Writer) flush(ctx context.Context) error {
 	if len(w.part.Visits) == 0 {
 		return nil
 	}
-	part := w.stream.part(w.part)
-	w.part, w.pending = projections.Sheet{}, 0
-	return w.stream.append(part, w.stream.event(tallyType, rawjson.Encode(w.tally)))
+	// What is stored after a job's end is never shown, and no limit counts it.
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	part := w.part
+	w.part = projections.JobRecord{}
+	w.partBytes = 0
+	return w.stream.append(part, w.tally)
 }
 
 // answerOf takes out of a result what would set equal ones apart: the site's
@@ -101,15 +124,16 @@ func (w *Writer) Flush() error {
 func answerOf(label string, result calllog.Result) projections.JobAnswer {
 	answer := projections.JobAnswer{Outcome: result.Outcome}
 	if refusal := result.Refusal; refusal != nil {
-		anySite := strings.NewReplacer("'"+label+"'", projections.AnySite).Replace
-		answer.Message, answer.Detail = anySite(refusal.Message), anySite(refusal.Detail)
+		answer.Message = strings.ReplaceAll(refusal.Message, "'"+label+"'", projections.AnySite)
+		answer.Detail = strings.ReplaceAll(refusal.Detail, "'"+label+"'", projections.AnySite)
 		if refusal.MayHaveRun {
 			answer.Message += " The call may still have run; it only reads."
 		}
 	} else if result.Answer != nil {
 		answer.Result = rawjson.Canonical(result.Answer)
 	}
-	if answer.Digest = sha256.Sum256(rawjson.Encode(answer)); answer.Result != nil {
+	answer.Digest = sha256.Sum256(rawjson.Encode(answer))
+	if answer.Result != nil {
 		answer.Result = readcap.Cut(result.Answer, maxAnswerBytes)
 	}
 	return answer

@@ -22,6 +22,7 @@ import (
 	"sitehub/internal/hub/admin"
 	"sitehub/internal/hub/calllog"
 	"sitehub/internal/hub/endpoint"
+	"sitehub/internal/hub/jobstore"
 	"sitehub/internal/hub/ledger"
 	"sitehub/internal/hub/manage"
 	"sitehub/internal/hub/mesh"
@@ -63,6 +64,7 @@ type Node struct {
 	mesh      *mesh.Member
 	calls     *calllog.Recorder
 	actors    *actors.System
+	jobs      *actors.Jobs
 	endpoint  *endpoint.Endpoint
 	handler   http.Handler
 	signIn    signInState
@@ -103,16 +105,17 @@ func Start(ctx context.Context, options Options) (_ *Node, err error) {
 		Checkpoint: func() string { return *n.checkpoint.Load() }, Witness: n.witness,
 	})
 	n.cleanup = append(n.cleanup, func() error { n.actors.Close(); return nil })
+	jobStore := jobstore.New(n.ledger, n.keys)
 	n.Admin = &admin.Admin{
 		Hub:    manage.Hub{Ledger: n.ledger, Keys: n.keys, Run: n.run},
-		Actors: n.actors, Logger: n.Logger, Checkpoint: n.seal, LicenseIssuer: n.LicenseIssuer,
+		Actors: n.actors, JobStore: jobStore, Logger: n.Logger, Checkpoint: n.seal, LicenseIssuer: n.LicenseIssuer,
 	}
 	if n.LicenseIssuer == nil {
 		n.Admin.LicenseIssuer = n.keys.Root
 	}
 	n.endpoint = endpoint.New(endpoint.Config{
 		Ledger: n.ledger, Actors: n.actors, Calls: n.calls, Keys: n.keys, Run: n.run, URL: n.URL + "/mcp", Logger: n.Logger,
-		Challenge: n.challenge(),
+		Jobs: jobStore, Challenge: n.challenge(),
 	})
 	n.endpoint.Join(n.mesh)
 	// A newcomer is refused before it can certify keys or issue a token.
@@ -127,9 +130,7 @@ func Start(ctx context.Context, options Options) (_ *Node, err error) {
 	if err := n.beginRun(ctx, replaced); err != nil {
 		return nil, err
 	}
-	if err := n.startJobs(); err != nil {
-		return nil, err
-	}
+	n.jobs = actors.StartJobs(n.actors, jobStore)
 	if n.handler, err = n.routes(); err != nil {
 		return nil, err
 	}
@@ -208,6 +209,7 @@ func (n *Node) ServeHTTP(w http.ResponseWriter, r *http.Request) { n.handler.Ser
 // Drain fails /readyz and ends the requests that would never end by themselves.
 func (n *Node) Drain() {
 	n.draining.Store(true)
+	n.jobs.Drain()
 	n.endpoint.Drain()
 }
 

@@ -12,21 +12,28 @@ import (
 	"sitehub/internal/rawjson"
 )
 
-// A Sheet is what a job asks and what its sites have answered. It is stored in
-// parts, each a Sheet that Add joins to those before it.
-type Sheet struct {
+// A JobRecord is what a job asks and what its sites have answered. It is stored
+// in parts, each a JobRecord that Add joins to those before it.
+type JobRecord struct {
 	Arguments rawjson.Value `json:"arguments,omitzero"`
 	Meta      rawjson.Value `json:"meta,omitzero"`
 	Sites     []JobSite     `json:"sites,omitempty"`
 	Answers   []JobAnswer   `json:"answers,omitempty"` // each distinct one once
-	Visits    []Visit       `json:"visits,omitempty"`  // in the order that they ended
+	Visits    []SiteAnswer  `json:"visits,omitempty"`  // one for each finished site, in the order that they finished
 }
 
-// A Visit says which site gave which answer, by their places in the Sheet.
-type Visit struct {
+// A SiteAnswer says which site gave which answer, by their indexes in the JobRecord.
+type SiteAnswer struct {
 	Site   int `json:"s"`
 	Answer int `json:"a"`
 }
+
+type (
+	// Sheet is another name for JobRecord.
+	Sheet = JobRecord
+	// Visit is another name for SiteAnswer.
+	Visit = SiteAnswer
+)
 
 // JobAnswer is what a job came to at one or more sites.
 type JobAnswer struct {
@@ -45,20 +52,23 @@ func (a JobAnswer) Text() string { return (&Refusal{Message: a.Message, Detail: 
 const AnySite = "'<site>'"
 
 // Add joins the next part.
-func (s *Sheet) Add(part Sheet) {
+func (r *JobRecord) Add(part JobRecord) {
 	if part.Arguments != nil {
-		s.Arguments, s.Meta = part.Arguments, part.Meta
+		r.Arguments = part.Arguments
+		r.Meta = part.Meta
 	}
-	s.Sites, s.Answers, s.Visits = append(s.Sites, part.Sites...), append(s.Answers, part.Answers...), append(s.Visits, part.Visits...)
+	r.Sites = append(r.Sites, part.Sites...)
+	r.Answers = append(r.Answers, part.Answers...)
+	r.Visits = append(r.Visits, part.Visits...)
 }
 
-// Unfinished returns the places of the sites that have no outcome, in order.
-func (s *Sheet) Unfinished() (sites []int) {
-	finished := make([]bool, len(s.Sites))
-	for _, visit := range s.Visits {
-		finished[visit.Site] = true
+// Unfinished returns the indexes of the sites that have no outcome, in order.
+func (r *JobRecord) Unfinished() (sites []int) {
+	finished := make([]bool, len(r.Sites))
+	for _, given := range r.Visits {
+		finished[given.Site] = true
 	}
-	for site := range s.Sites {
+	for site := range r.Sites {
 		if !finished[site] {
 			sites = append(sites, site)
 		}
@@ -66,11 +76,11 @@ func (s *Sheet) Unfinished() (sites []int) {
 	return sites
 }
 
-// Held reports, for each site of a sheet, whether a person's role holds the MCP grant there now.
-func (s *State) Held(personID string, sheet *Sheet) []bool {
-	held := make([]bool, len(sheet.Sites))
+// Held reports, for each site of a job, whether a person's role holds the MCP grant there now.
+func (s *State) Held(personID string, record *JobRecord) []bool {
+	held := make([]bool, len(record.Sites))
 	scope := s.ScopeOf(personID)
-	for i, site := range sheet.Sites {
+	for i, site := range record.Sites {
 		held[i] = scope.Has(s.SiteByID(site.ID))
 	}
 	return held
@@ -83,27 +93,30 @@ type Group struct {
 	Sites []string // their labels, in order
 }
 
-// Groups returns the sheet's groups, largest first. Sites that are not held are
+// Groups returns the record's groups, largest first. Sites that are not held are
 // only counted. With a pointer, results are compared by the value there, which takes their place.
-func (s *Sheet) Groups(held []bool, groupBy jsontext.Pointer) []Group {
+func (r *JobRecord) Groups(held []bool, groupBy jsontext.Pointer) []Group {
 	var groups []*Group
-	byKey, byAnswer := map[string]*Group{}, make([]*Group, len(s.Answers))
+	byKey := map[string]*Group{}
+	byAnswer := make([]*Group, len(r.Answers))
 	hidden := Group{JobAnswer: JobAnswer{Outcome: events.NotPermitted, Message: "Your role no longer holds the MCP grant at these sites."}}
-	for _, visit := range slices.SortedFunc(slices.Values(s.Visits), func(a, b Visit) int { return cmp.Compare(a.Site, b.Site) }) {
-		if !held[visit.Site] {
+	bySite := func(a, b SiteAnswer) int { return cmp.Compare(a.Site, b.Site) }
+	for _, given := range slices.SortedFunc(slices.Values(r.Visits), bySite) {
+		if !held[given.Site] {
 			hidden.Count++
 			continue
 		}
-		if byAnswer[visit.Answer] == nil {
-			answer, key := s.Answers[visit.Answer].narrowed(groupBy)
+		if byAnswer[given.Answer] == nil {
+			answer, key := r.Answers[given.Answer].narrowed(groupBy)
 			if byKey[key] == nil {
 				byKey[key] = &Group{JobAnswer: answer}
 				groups = append(groups, byKey[key])
 			}
-			byAnswer[visit.Answer] = byKey[key]
+			byAnswer[given.Answer] = byKey[key]
 		}
-		group := byAnswer[visit.Answer]
-		group.Count, group.Sites = group.Count+1, append(group.Sites, s.Sites[visit.Site].Label)
+		group := byAnswer[given.Answer]
+		group.Count++
+		group.Sites = append(group.Sites, r.Sites[given.Site].Label)
 	}
 	if hidden.Count > 0 {
 		groups = append(groups, &hidden)
@@ -111,10 +124,12 @@ func (s *Sheet) Groups(held []bool, groupBy jsontext.Pointer) []Group {
 	slices.SortStableFunc(groups, func(a, b *Group) int { return cmp.Compare(b.Count, a.Count) })
 	sorted := make([]Group, len(groups))
 	for i, group := range groups {
-		if sorted[i] = *group; len(group.Sites) == 1 {
-			name := strings.NewReplacer(AnySite, "'"+group.Sites[0]+"'").Replace
-			sorted[i].Message, sorted[i].Detail = name(group.Message), name(group.Detail)
+		if len(group.Sites) == 1 {
+			label := "'" + group.Sites[0] + "'"
+			group.Message = strings.ReplaceAll(group.Message, AnySite, label)
+			group.Detail = strings.ReplaceAll(group.Detail, AnySite, label)
 		}
+		sorted[i] = *group
 	}
 	return sorted
 }
