@@ -117,7 +117,9 @@ func (s *Server) start() error {
 		return err
 	}
 	defer log.Close()
-	server := s.command("postgres", "-D", "data", "-p", strconv.Itoa(s.port), "-h", "127.0.0.1", "-k", "", "-c", "shared_buffers=32MB")
+	// Tests crash the server and never the machine, so what the system has been handed is safe without fsync.
+	server := s.command("postgres", "-D", "data", "-p", strconv.Itoa(s.port), "-h", "127.0.0.1", "-k", "",
+		"-c", "shared_buffers=32MB", "-c", "fsync=off")
 	server.Stdout, server.Stderr = log, log
 	if err := server.Start(); err != nil {
 		return err
