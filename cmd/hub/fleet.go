@@ -14,6 +14,7 @@ import (
 	"sitehub/internal/hubhttp"
 	"sitehub/internal/rawjson"
 	"sitehub/internal/yamlfile"
+	"sitehub/projections"
 )
 
 // readInput reads a file, or standard input for "-".
@@ -95,8 +96,13 @@ func (c *settingsSet) Run(ctx context.Context, hub *commands) error {
 		c.Settings = []string{strings.Join(c.Settings, "=")}
 	}
 	var settings admin.Settings
+	given := map[string]bool{}
 	for _, pair := range c.Settings {
 		name, value, _ := strings.Cut(pair, "=")
+		if given[projections.Key(name)] {
+			return cli.UsageError(name + " is given more than once, and takes one value")
+		}
+		given[projections.Key(name)] = true
 		if err := yamlfile.Decode(rawjson.Encode(map[string]string{name: value}), &settings); err != nil {
 			return cli.UsageError(strings.TrimPrefix(err.Error(), "line 1: "))
 		}

@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -56,6 +57,9 @@ func Main[T any](program Program, commands *T) {
 		}
 		command, err = mistake.Context, UsageError(err.Error())
 	} else if err == nil {
+		err = cmp.Or(refuseBrokenText(os.Args[1:]), refuseRepeatedFlags(command))
+	}
+	if err == nil {
 		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 		context.AfterFunc(ctx, stop) // a second interrupt does not wait
 		command.BindTo(ctx, (*context.Context)(nil))

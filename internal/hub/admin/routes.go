@@ -140,8 +140,8 @@ func (a *Admin) applyFleet(r Request) (Changes, error) {
 	options := map[string]bool{"prune": false, "dryRun": false}
 	for name, values := range r.URL.Query() {
 		value, err := strconv.ParseBool(values[0])
-		if _, known := options[name]; !known || err != nil { // a mistyped dry run must not apply the file
-			return Changes{}, invalid("the options are prune and dryRun, each true or false")
+		if _, known := options[name]; !known || err != nil || len(values) > 1 { // a mistyped dry run must not apply the file
+			return Changes{}, invalid("the options are prune and dryRun, each true or false, and given once")
 		}
 		options[name] = value
 	}
