@@ -37,10 +37,12 @@ func (c *checker) check(node *yaml.Node, t reflect.Type, what string) {
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias
 	}
-	if c.done[visit{node, t}] || isNull(node) {
+	if c.done[visit{node, t}] || isNull(node) || len(c.problems) >= maxProblems {
 		return
 	}
-	c.done[visit{node, t}] = true
+	if node.Anchor != "" { // No other node can be reached twice.
+		c.done[visit{node, t}] = true
+	}
 	switch t.Kind() {
 	case reflect.Pointer:
 		c.check(node, t.Elem(), what)
@@ -83,9 +85,13 @@ func (c *checker) checkMapping(node *yaml.Node, t reflect.Type, what string) {
 		c.failf(node, "%s must hold keys and values, such as {key: value}", what)
 		return
 	}
+	// The library also finds repeated keys, but reports every pair of them.
+	lines := map[string]int{}
 	for pair := range slices.Chunk(node.Content, 2) {
 		key, value := pair[0], pair[1]
 		switch {
+		case len(c.problems) >= maxProblems:
+			return
 		case key.ShortTag() == "!!merge" && value.Kind == yaml.SequenceNode:
 			c.check(value, reflect.SliceOf(t), what)
 		case key.ShortTag() == "!!merge":
@@ -94,6 +100,11 @@ func (c *checker) checkMapping(node *yaml.Node, t reflect.Type, what string) {
 			c.check(value, t.Elem(), key.Value)
 		default:
 			c.checkField(key, value, t)
+		}
+		if first, repeated := lines[key.Value]; repeated {
+			c.failf(key, "mapping key %q already defined at line %d", key.Value, first)
+		} else {
+			lines[key.Value] = key.Line
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"reflect"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -16,6 +17,9 @@ import (
 // Decode reads one YAML document into v, whose fields carry yaml tags.
 // What the document omits keeps the value that it has in v.
 func Decode[T any](data []byte, v *T) error {
+	if countEntries(data) > maxEntries {
+		return errors.New("the file is past the limit of 500,000 keys and list entries; split it")
+	}
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	var document, next yaml.Node
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
@@ -38,6 +42,35 @@ func Decode[T any](data []byte, v *T) error {
 	return plain(document.Decode(v))
 }
 
+// maxEntries bounds what a file costs to read. The parser builds all of it before
+// anything can be checked, at a few hundred bytes for an entry that may be written in two.
+const maxEntries = 500_000
+
+// countEntries counts, without parsing, the punctuation that every key and list
+// entry needs. It is an estimate, which also counts that in comments and quotes.
+func countEntries(data []byte) (count int) {
+	afterComma := false
+	for i, c := range data {
+		switch c {
+		case ',', '[', '{':
+			count++
+			afterComma = true
+		case ']', '}':
+			afterComma = false
+		case ':':
+			if !afterComma { // In {a: 1, b: 2} the bracket and the comma have counted the keys.
+				count++
+			}
+			afterComma = false
+		case '-', '?':
+			if i+1 == len(data) || data[i+1] <= ' ' || data[i+1] >= utf8.RuneSelf { // YAML has line breaks beyond ASCII.
+				count++
+			}
+		}
+	}
+	return count
+}
+
 // Encode writes v as YAML.
 func Encode[T any](v T) ([]byte, error) {
 	var out bytes.Buffer
@@ -56,7 +89,9 @@ func plain(err error) error {
 
 // explain adds to a syntax error the first line that has a usual cause, which is hard to see in an editor.
 func explain(err error, data []byte) error {
-	for i, line := range strings.Split(string(data), "\n") {
+	number := 0
+	for line := range strings.Lines(string(data)) {
+		number++
 		var cause string
 		switch text := strings.TrimLeft(line, " "); {
 		case strings.HasPrefix(text, "\t"):
@@ -68,7 +103,7 @@ func explain(err error, data []byte) error {
 		default:
 			continue
 		}
-		return fmt.Errorf("%w (line %d %s)", plain(err), i+1, cause)
+		return fmt.Errorf("%w (line %d %s)", plain(err), number, cause)
 	}
 	return plain(err)
 }

@@ -59,8 +59,11 @@ func (p *plan) add(facts ...events.Body) { p.facts = append(p.facts, facts...) }
 
 const maxProblems = 20
 
+// hopeless reports whether the plan has all the problems that it would tell, so that the rest need not be looked at.
+func (p *plan) hopeless() bool { return len(p.problems) >= maxProblems }
+
 func (p *plan) ok(err error) bool {
-	if err != nil && len(p.problems) < maxProblems {
+	if err != nil && !p.hopeless() {
 		p.problems = append(p.problems, err)
 	}
 	return err == nil
@@ -95,6 +98,9 @@ func (p *plan) result() ([]events.Body, error) {
 
 // mention notes a name, and reports whether it is valid and not listed before.
 func (p *plan) mention(kind, name string, err error) bool {
+	if p.hopeless() {
+		return false
+	}
 	key := kind + " " + projections.Key(name)
 	if err == nil && p.mentioned[key] {
 		err = invalid("%s %q is listed twice", kind, name)

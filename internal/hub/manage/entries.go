@@ -49,14 +49,19 @@ func (p *plan) tag(name string) {
 
 // resolve spells tags as they were created, and reports those that there will not be.
 func (p *plan) resolve(owner string, tags []string) (resolved []string) {
+	seen := map[string]bool{}
 	for _, tag := range tags {
+		if p.hopeless() {
+			break
+		}
 		name, known := p.tags[projections.Key(tag)]
 		if projections.Key(tag) == projections.Key(projections.AllSites) {
 			name, known = projections.AllSites, true
 		}
 		if !known {
 			p.ok(invalid("%s: there is no tag %.100q; list it under tags, or run `hub tag add`", owner, tag))
-		} else if !slices.Contains(resolved, name) {
+		} else if !seen[name] {
+			seen[name] = true
 			resolved = append(resolved, name)
 		}
 	}
@@ -65,7 +70,11 @@ func (p *plan) resolve(owner string, tags []string) (resolved []string) {
 
 // notIn returns the tags of a that b lacks.
 func notIn(a, b []string) []string {
-	return slices.DeleteFunc(slices.Clone(a), func(tag string) bool { return slices.Contains(b, tag) })
+	inB := make(map[string]bool, len(b))
+	for _, tag := range b {
+		inB[tag] = true
+	}
+	return slices.DeleteFunc(slices.Clone(a), func(tag string) bool { return inB[tag] })
 }
 
 func (p *plan) role(entry RoleEntry) {

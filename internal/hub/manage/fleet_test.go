@@ -42,7 +42,8 @@ func decided(t *testing.T, s *projections.State, decide ledger.Decision) ([]stri
 	facts, err := decide(s)
 	for _, fact := range facts {
 		event := events.Encode(events.ByHub("test"), fact)
-		event.Stream = events.Directory
+		event.Stream = streamOf(fact)
+		event.Time = noon
 		if err := s.Apply(&event); err != nil {
 			t.Fatal(err)
 		}
