@@ -28,6 +28,23 @@ const (
 	ConfirmationCancelled Code = "confirmation_cancelled"
 )
 
+// DeliveryFailure is why an answer did not reach its assistant.
+type DeliveryFailure string
+
+// The failures of delivery.
+const (
+	ReaderLeft    DeliveryFailure = "disconnected"
+	ReaderStalled DeliveryFailure = "stalled"
+)
+
+// Words says the failure for a person.
+func (f DeliveryFailure) Words() string {
+	if f == ReaderStalled {
+		return "the assistant stopped reading"
+	}
+	return "the assistant had gone"
+}
+
 // Call says who called what. Every event of a call repeats it, so each can be
 // found by person, site or tool.
 type Call struct {
@@ -97,6 +114,12 @@ type (
 		Fate    string  `json:"fate"` // ran, did not run or unknown
 		Outcome Outcome `json:"outcome,omitzero"`
 		Receipt string  `json:"receipt,omitzero"`
+	}
+	// AnswerUndelivered follows a CallFinished whose answer could not be written to the assistant.
+	AnswerUndelivered struct {
+		fact
+		Call
+		Failure DeliveryFailure `json:"failure"`
 	}
 	// RefusalsCounted stands for a flood of like refusals.
 	RefusalsCounted struct {

@@ -68,6 +68,7 @@ func codecs() (map[reflect.Type]codec, map[storedType]codec) {
 	add(current[CallConfirmed]("CallConfirmed", 1))
 	add(current[CallFinished]("CallFinished", 1))
 	add(current[CallSettled]("CallSettled", 1))
+	add(current[AnswerUndelivered]("AnswerUndelivered", 1))
 	add(current[RefusalsCounted]("RefusalsCounted", 1))
 
 	add(current[JobStarted]("JobStarted", 1))

@@ -20,6 +20,8 @@ type Story struct {
 	Finished *events.CallFinished
 	Settled  *events.CallSettled
 	Revision int64
+
+	Undelivered *events.AnswerUndelivered
 }
 
 // Apply folds in the stream's next event.
@@ -36,6 +38,8 @@ func (s *Story) Apply(e *events.Event) error {
 		s.Call, s.Finished = e.Call, &e
 	case events.CallSettled:
 		s.Settled = &e
+	case events.AnswerUndelivered:
+		s.Undelivered = &e
 	}
 	return nil
 }

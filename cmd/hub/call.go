@@ -51,6 +51,9 @@ func (c *callCommand) Run(ctx context.Context, hub *commands) error {
 	if err != nil {
 		return cli.UsageError(fmt.Sprintf(`the arguments must be a JSON object, such as '{"site": "east-lab"}': %v`, err))
 	}
+	if err := rawjson.CheckUnicode(arguments); err != nil {
+		return cli.UsageError(fmt.Sprintf("the arguments must be Unicode text in UTF-8, but %v", err))
+	}
 	if !c.Job && c.jobFlags != (jobFlags{}) {
 		return cli.UsageError("--group-by and --concurrency go with --job")
 	}

@@ -74,7 +74,11 @@ func printHeading(id string, records []audit.Record) error {
 		printRequest(job.Call, job.Request, "job "+string(jobState))
 	} else if story.Call.ID != "" {
 		fate, outcome := story.Fate()
-		printRequest(story.Call, story.Request(), strings.TrimSuffix(fate+", "+string(outcome), ", "))
+		state := strings.TrimSuffix(fate+", "+string(outcome), ", ")
+		if story.Undelivered != nil {
+			state += "; the answer was not delivered"
+		}
+		printRequest(story.Call, story.Request(), state)
 	}
 	return nil
 }

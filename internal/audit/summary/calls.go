@@ -18,6 +18,8 @@ func ofCall(body events.Body) string {
 		return fmt.Sprintf("question %d: %s", e.Question, e.Action)
 	case events.CallSettled:
 		return strings.TrimSpace("the site's receipt: " + e.Fate + " " + string(e.Outcome))
+	case events.AnswerUndelivered:
+		return "the answer was not delivered: " + e.Failure.Words()
 	case events.RefusalsCounted:
 		return fmt.Sprintf("%d refusals with %s", e.Count, e.Code)
 	case events.CallFinished:

@@ -25,7 +25,7 @@ type callView struct {
 
 const maxCallEvents = 5000
 
-// call tells one call's story. A read has no stream of its own, so the log is
+// call tells one call's story. A read is not on a stream of its own, so the log is
 // searched, from the position that a link gives back to the time in the call's id.
 func (c *Console) call(v visit) (view callView, err error) {
 	id := v.PathValue("id")
@@ -39,10 +39,12 @@ func (c *Console) call(v visit) (view callView, err error) {
 		}
 		own = append(own, new(audit.NewRecord(event)))
 	}
-	if len(own) == 0 {
-		if own, err = c.searchForCall(v, id, &view); err != nil {
+	if !slices.ContainsFunc(own, startsOrFinishes) {
+		earlier, err := c.searchForCall(v, id, &view)
+		if err != nil {
 			return view, err
 		}
+		own = append(earlier, own...)
 	}
 	if len(own) == 0 && view.Parts.Pager.Total == 0 && view.Search.Oldest == 0 {
 		return view, missing("call", id)
@@ -62,6 +64,11 @@ func (c *Console) call(v visit) (view callView, err error) {
 	return view, nil
 }
 
+func startsOrFinishes(record *audit.Record) bool {
+	return record.Type == "CallStarted" || record.Type == "CallFinished"
+}
+
+// searchForCall returns the events of a call that are not on its own stream.
 func (c *Console) searchForCall(v visit, id string, view *callView) (own []*audit.Record, err error) {
 	filter := audit.Filter{Call: id, Since: time.Unix(uuid.MustParse(id).Time().UnixTime()).Add(-clockSlack)}
 	query := events.Query{Categories: []string{events.CallsCategory, events.CallCategory, events.JobCategory}, Before: v.position("before")}
@@ -76,10 +83,11 @@ func (c *Console) searchForCall(v visit, id string, view *callView) (own []*audi
 	view.Search, err = c.search(v.Context(), query, filter, maxCallEvents)
 	var parts []*audit.Record
 	for _, record := range slices.Backward(view.Search.Records) {
-		if record.Call == id {
-			own = append(own, record)
-		} else {
+		switch {
+		case record.Call != id:
 			parts = append(parts, record)
+		case record.Stream != events.CallStream(id):
+			own = append(own, record)
 		}
 	}
 	view.Parts = paged(v, parts)

@@ -34,10 +34,17 @@ func (e *Endpoint) callTool(r *request) (rawjson.Value, *mcpwire.Error) {
 
 	entry := e.Calls.Begin(call)
 	entry.Span = calllog.StartSpan(r.meta, r.header)
-	run := func(ctx context.Context, assistant actors.Assistant) rawjson.Value {
-		return render(e.run(ctx, entry, call, assistant))
+	run := func(ctx context.Context, assistant actors.Assistant) turnResult {
+		result := e.run(ctx, entry, call, assistant)
+		if result.Refusal != nil {
+			return turnResult{Result: render(result)}
+		}
+		return turnResult{Result: render(result), Answered: entry.Call}
 	}
+	brokenText := r.refuseBrokenText()
 	switch {
+	case brokenText != nil:
+		return render(refuse(entry, brokenText)), nil
 	case unreadable != nil:
 		return render(refuse(entry, projections.Unsent(events.ValidationFailed, "The arguments must be a JSON object that names each member once."))), nil
 	case len(assistant.Meta) > maxMeta:
@@ -45,7 +52,7 @@ func (e *Endpoint) callTool(r *request) (rawjson.Value, *mcpwire.Error) {
 	case r.stateless && r.forms:
 		return r.take(e.converse(r, call, entry.ID, assistant, run))
 	case r.stateless:
-		return run(r.ctx, assistant), nil
+		return r.take(run(r.ctx, assistant))
 	}
 	ctx, done := e.callContext(r)
 	defer done()
@@ -54,14 +61,25 @@ func (e *Endpoint) callTool(r *request) (rawjson.Value, *mcpwire.Error) {
 			return e.askOnStream(ctx, r, form)
 		}
 	}
-	return run(ctx, assistant), nil
+	return r.take(run(ctx, assistant))
+}
+
+// refuseBrokenText keeps from every site what could crash a server that reads it.
+func (r *request) refuseBrokenText() *projections.Refusal {
+	for _, part := range []string{"arguments", "_meta"} {
+		if err := rawjson.CheckUnicode(r.params.Get(part)); err != nil {
+			return projections.Unsent(events.ValidationFailed, "The request's %s must be Unicode text, but %v.", part, err)
+		}
+	}
+	return nil
 }
 
 // take hands on a turn. A question is written here, so that nothing marks it complete.
 func (r *request) take(turn turnResult) (rawjson.Value, *mcpwire.Error) {
 	if turn.Asks {
-		r.out.finish(turn.Result)
+		_ = r.out.finish(turn.Result) // A question that does not arrive ends its call at the Request Timeout.
 	}
+	r.answered = turn.Answered
 	return turn.Result, turn.Failure
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"sitehub/actors"
+	"sitehub/events"
 	"sitehub/internal/rawjson"
 	"sitehub/internal/wire/mcpwire"
 	"sitehub/projections"
@@ -34,11 +35,11 @@ type conversation struct {
 // A turn is a question or, without one, the call's result.
 type turn struct {
 	form   rawjson.Object
-	result rawjson.Value
+	result turnResult
 }
 
 // converse starts a call, and returns its result or its first question.
-func (e *Endpoint) converse(r *request, call projections.Call, callID string, assistant actors.Assistant, run func(context.Context, actors.Assistant) rawjson.Value) turnResult {
+func (e *Endpoint) converse(r *request, call projections.Call, callID string, assistant actors.Assistant, run func(context.Context, actors.Assistant) turnResult) turnResult {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(r.ctx))
 	c := &conversation{callID: callID, cancel: cancel, turns: make(chan turn, 2), replies: make(chan rawjson.Object, 1)}
 	c.progress.Store(&assistant.Progress)
@@ -67,18 +68,20 @@ func (e *Endpoint) converse(r *request, call projections.Call, callID string, as
 	return e.nextTurn(r.ctx, c, e.statePurpose(call))
 }
 
-// A turnResult is what one HTTP request of a conversation gets.
+// A turnResult is what one HTTP request of a call gets.
 type turnResult struct {
 	Result  rawjson.Value  `json:"result,omitzero"`
 	Asks    bool           `json:"asks,omitzero"` // Result is input_required
 	Failure *mcpwire.Error `json:"failure,omitzero"`
+	// Answered is the call whose answer Result is. A refusal or a question has none.
+	Answered events.Call `json:"answered,omitzero"`
 }
 
 func (e *Endpoint) nextTurn(ctx context.Context, c *conversation, purpose string) turnResult {
 	defer context.AfterFunc(ctx, c.cancel)() // in this revision, closing the request cancels it
 	next := <-c.turns
 	if next.form == nil {
-		return turnResult{Result: next.result}
+		return next.result
 	}
 	ticket, name := rand.Text(), cmp.Or(next.form.Object("_meta").Text(mcpwire.MetaInputName), inputName)
 	request := rawjson.Object{
@@ -101,10 +104,10 @@ type parking struct {
 	question rawjson.Value
 }
 
-// statePurpose binds a requestState to the person, the tool and the arguments.
+// statePurpose binds a requestState to the token, the tool and the arguments.
 func (e *Endpoint) statePurpose(call projections.Call) string {
 	arguments := rawjson.Canonical(call.Arguments.JSON()) // a client may write them out afresh
-	return strings.Join([]string{"requestState", call.Caller.Person.ID, string(call.Caller.Access), call.Tool, e.Keys.MAC("arguments", arguments)}, "\n")
+	return strings.Join([]string{"requestState", call.Caller.Token, call.Tool, e.Keys.MAC("arguments", arguments)}, "\n")
 }
 
 // A resumption is a client's return to a conversation, once its requestState has been checked.
@@ -120,10 +123,13 @@ func (e *Endpoint) resume(r *request, call projections.Call, progress func(rawjs
 	purpose := e.statePurpose(call)
 	state, ok := e.Keys.Unwrap(purpose, r.params.Text("requestState"))
 	if !ok {
-		return turnResult{Failure: mcpwire.Errorf(mcpwire.CodeInvalidParams, "the requestState is not one that the Hub gave for this person, tool and arguments")}
+		return turnResult{Failure: mcpwire.Errorf(mcpwire.CodeInvalidParams, "the requestState is not one that the Hub gave for this token, tool and arguments")}
 	}
 	parts := strings.SplitN(state, " ", 4) // the node's run, the ticket, the call and the question's name
 	back := resumption{parts[1], parts[2], purpose, r.params.Object("inputResponses").Get(parts[3])}
+	if err := rawjson.CheckUnicode(back.Reply); err != nil {
+		return turnResult{Failure: mcpwire.Errorf(mcpwire.CodeInvalidParams, "inputResponses cannot be passed on: %v", err)}
+	}
 	if parts[0] != e.Run {
 		return e.resumeThere(r.ctx, parts[0], back, progress)
 	}

@@ -5,6 +5,7 @@
 package endpoint
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -58,8 +59,9 @@ type Endpoint struct {
 	detached sync.WaitGroup // calls that outlive their HTTP request
 
 	pace      pacer
-	running   table[context.CancelFunc]  // older clients' calls, by session and request id
-	questions table[chan rawjson.Object] // put to older clients, by session and question id
+	digests   listDigests
+	running   table[context.CancelFunc]  // older clients' calls, by session, token and request id
+	questions table[chan rawjson.Object] // put to older clients, by session, token and question id
 	parked    table[parking]             // waiting for a client to call again, by ticket
 }
 
@@ -139,18 +141,31 @@ func (e *Endpoint) post(out *response, r *http.Request, caller projections.Calle
 		return
 	}
 	if !message.IsRequest() {
-		e.notified(request)
-		out.accept()
+		if failure := e.notified(request); failure != nil {
+			out.fail(http.StatusBadRequest, failure)
+		} else {
+			out.accept()
+		}
 		return
 	}
 	result, failure := e.dispatch(request)
 	switch {
 	case failure == nil:
-		e.Actors.Hold(result, func() { out.finish(request.complete(result)) })
+		e.Actors.Hold(result, func() { e.writeResult(request, result) })
 	case request.stateless && failure.Code == mcpwire.CodeMethodNotFound:
 		out.fail(http.StatusNotFound, failure)
 	default:
 		out.fail(http.StatusOK, failure)
+	}
+}
+
+// writeResult ends a request. A call's outcome is logged before its answer is
+// written, so an answer that does not get through is an event of its own.
+func (e *Endpoint) writeResult(r *request, result rawjson.Value) {
+	left := r.ctx.Err() // A short answer fits in the buffer of a connection that has closed.
+	err := cmp.Or(r.out.finish(r.complete(result)), left)
+	if err != nil && r.answered.ID != "" {
+		e.Calls.Undelivered(r.caller.Cause(), r.answered, err)
 	}
 }
 

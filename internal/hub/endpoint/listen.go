@@ -2,7 +2,6 @@ package endpoint
 
 import (
 	"context"
-	"crypto/sha256"
 	"net/http"
 	"time"
 
@@ -56,7 +55,8 @@ func (e *Endpoint) subscribe(r *request) rawjson.Value {
 
 // watchTools calls notify each time the caller's tool list changes, for as long as their token works.
 func (e *Endpoint) watchTools(ctx context.Context, caller projections.Caller, opened func(), notify func() error) {
-	changed, listed := e.Ledger.Changed(), sha256.Sum256(e.toolList(caller))
+	changed := e.Ledger.Changed()
+	listed := e.digestOfList(caller)
 	opened()
 	for {
 		select {
@@ -71,10 +71,10 @@ func (e *Endpoint) watchTools(ctx context.Context, caller projections.Caller, op
 		if ledger.Get(e.Ledger, func(s *projections.State) error { return s.CheckCaller(caller, time.Now()) }) != nil {
 			return
 		}
-		if now := sha256.Sum256(e.toolList(caller)); now != listed {
-			if listed = now; notify() != nil {
-				return
-			}
+		current := e.digestOfList(caller)
+		if current != listed && notify() != nil {
+			return
 		}
+		listed = current
 	}
 }

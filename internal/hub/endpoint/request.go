@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 
+	"sitehub/events"
 	"sitehub/internal/rawjson"
 	"sitehub/internal/wire/mcpwire"
 	"sitehub/projections"
@@ -22,6 +23,8 @@ type request struct {
 	stateless    bool    // protocol 2026-07-28
 	session      session // of an older client
 	forms        bool    // the assistant can show one
+
+	answered events.Call // the call whose answer is the result, if any
 }
 
 // understand works out a request's era and what its client can do.

@@ -13,12 +13,8 @@ import (
 	"sitehub/internal/wire/mcpwire"
 )
 
-const (
-	// keepAliveInterval is under the 30 s after which many proxies cut an idle stream.
-	keepAliveInterval = 15 * time.Second
-	// writeTimeout is for each write, so it frees a client that never reads and cuts no long stream.
-	writeTimeout = 30 * time.Second
-)
+// keepAliveInterval is under the 30 s after which many proxies cut an idle stream.
+const keepAliveInterval = 15 * time.Second
 
 // A response is plain JSON unless something has to come before the result
 // (progress, a question, a keep-alive), which turns it into an event stream.
@@ -73,32 +69,30 @@ func (r *response) event(parts net.Buffers) error {
 		r.w.Header().Set("X-Accel-Buffering", "no")
 	}
 	r.keepAlive.Reset(keepAliveInterval)
-	if err := r.write(append(parts, []byte("\n"))); err != nil {
+	return r.write(append(parts, []byte("\n")))
+}
+
+// write relies on hubhttp.DropStalledReaders, around all of the node's routes, for its timeout.
+func (r *response) write(parts net.Buffers) error {
+	if _, err := parts.WriteTo(r.w); err != nil {
 		return err
 	}
 	return r.control.Flush()
 }
 
-func (r *response) write(parts net.Buffers) error {
-	_ = r.control.SetWriteDeadline(time.Now().Add(writeTimeout)) // where it is unsupported there is no socket to hold
-	_, err := parts.WriteTo(r.w)
-	return err
-}
-
-func (r *response) finish(result rawjson.Value) {
-	r.end(http.StatusOK, &mcpwire.Message{ID: r.id, Result: result})
+func (r *response) finish(result rawjson.Value) error {
+	return r.end(http.StatusOK, &mcpwire.Message{ID: r.id, Result: result})
 }
 
 func (r *response) fail(status int, failure *mcpwire.Error) {
-	r.end(status, &mcpwire.Message{ID: r.id, Error: failure})
+	_ = r.end(status, &mcpwire.Message{ID: r.id, Error: failure}) // There is nobody left to tell.
 }
 
 // accept ends the response to a message that has no answer.
-func (r *response) accept() { r.end(http.StatusAccepted, nil) }
+func (r *response) accept() { _ = r.end(http.StatusAccepted, nil) }
 
-// end writes the last message. Only the first call does anything, and there is
-// nobody to tell if it fails.
-func (r *response) end(status int, message *mcpwire.Message) {
+// end writes the last message. Only the first call does anything.
+func (r *response) end(status int, message *mcpwire.Message) (err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch {
@@ -106,7 +100,7 @@ func (r *response) end(status int, message *mcpwire.Message) {
 	case message == nil:
 		r.w.WriteHeader(status)
 	case r.streaming:
-		_ = r.event(append(net.Buffers{[]byte("data: ")}, message.Parts()...))
+		err = r.event(append(net.Buffers{[]byte("data: ")}, message.Parts()...))
 	default:
 		parts, size := message.Parts(), 0
 		for _, part := range parts {
@@ -115,9 +109,10 @@ func (r *response) end(status int, message *mcpwire.Message) {
 		r.w.Header().Set("Content-Type", "application/json")
 		r.w.Header().Set("Content-Length", strconv.Itoa(size))
 		r.w.WriteHeader(status)
-		_ = r.write(parts)
+		err = r.write(parts)
 	}
 	r.done = true
+	return err
 }
 
 // close keeps any goroutine from writing once the handler has returned.

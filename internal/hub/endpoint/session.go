@@ -48,20 +48,31 @@ func (e *Endpoint) session(header http.Header, caller projections.Caller) (sessi
 	return s, nil
 }
 
-// key names a request or question within a session.
-func (s session) key(id rawjson.Value) string { return s.ID + " " + string(id) }
+// sessionKey names a call or question within the request's session. A session is
+// good for any token of its person, so the key holds the token too: only the one that
+// made a call may answer its questions or cancel it. An OAuth refresh keeps the token's id.
+func (r *request) sessionKey(id rawjson.Value) string {
+	return r.session.ID + " " + r.caller.Token + " " + string(id)
+}
 
 // notified takes a message that has no answer: a reply to a question, or a cancel.
-func (e *Endpoint) notified(r *request) {
+func (e *Endpoint) notified(r *request) (failure *mcpwire.Error) {
 	switch {
 	case r.session.ID == "":
 	case r.Method == "":
 		id, _ := rawjson.Text(r.ID)
 		run, _, _ := strings.Cut(id, ".") // a question's id names the node that waits for the reply
-		e.forward(r.ctx, note{Key: r.session.key(r.ID), Reply: r.Result}, run)
+		reply := note{Key: r.sessionKey(r.ID)}
+		if err := rawjson.CheckUnicode(r.Result); err != nil {
+			failure = mcpwire.Errorf(mcpwire.CodeInvalidParams, "the reply counts as a cancel, because %v", err)
+		} else {
+			reply.Reply = r.Result
+		}
+		e.forward(r.ctx, reply, run)
 	case r.Method == mcpwire.MethodCancelled:
-		e.forward(r.ctx, note{Key: r.session.key(r.params.Get("requestId")), Cancel: true}, e.mesh.Peers()...)
+		e.forward(r.ctx, note{Key: r.sessionKey(r.params.Get("requestId")), Cancel: true}, e.mesh.Peers()...)
 	}
+	return failure
 }
 
 // A note is for a call that another HTTP request of the session is waiting on.
@@ -94,7 +105,7 @@ func (e *Endpoint) callContext(r *request) (context.Context, func()) {
 	if r.session.ID == "" {
 		return ctx, cancel
 	}
-	key := r.session.key(r.ID)
+	key := r.sessionKey(r.ID)
 	e.running.put(key, cancel)
 	return ctx, func() {
 		e.running.take(key)
@@ -106,7 +117,7 @@ func (e *Endpoint) callContext(r *request) (context.Context, func()) {
 // one that never opens a GET stream can answer too.
 func (e *Endpoint) askOnStream(ctx context.Context, r *request, form rawjson.Object) (rawjson.Object, error) {
 	id := rawjson.String(e.Run + "." + rand.Text())
-	key, replies := r.session.key(id), make(chan rawjson.Object, 1)
+	key, replies := r.sessionKey(id), make(chan rawjson.Object, 1)
 	e.questions.put(key, replies)
 	defer e.questions.take(key)
 	if err := r.out.send(&mcpwire.Message{ID: id, Method: mcpwire.MethodElicit, Params: form.Without("_meta").JSON()}); err != nil {

@@ -38,7 +38,7 @@ func (n *Node) routes() (http.Handler, error) {
 	table, err := n.routeTable()
 	mux := http.NewServeMux()
 	for pattern, handler := range table {
-		mux.Handle(pattern, handler)
+		mux.Handle(pattern, hubhttp.DropStalledReaders(handler))
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if n.LocalOnly && !hubhttp.IsLoopback((&url.URL{Host: r.Host}).Hostname()) {

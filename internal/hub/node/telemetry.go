@@ -12,6 +12,7 @@ import (
 	"sitehub/events"
 	"sitehub/internal/hub/admin"
 	"sitehub/internal/hub/telemetry"
+	"sitehub/internal/hubhttp"
 	"sitehub/projections"
 )
 
@@ -48,7 +49,7 @@ func (n *Node) serveMetrics(address string) error {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", n.telemetry.metrics)
 	server := &http.Server{
-		Handler: mux, ReadTimeout: 15 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute,
+		Handler: hubhttp.DropStalledReaders(mux), ReadTimeout: 15 * time.Second, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(n.Logger.Handler(), slog.LevelWarn),
 	}
 	go func() { _ = server.Serve(listener) }() // until Close
