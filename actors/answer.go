@@ -20,7 +20,7 @@ const maxAnswerDepth = 5000
 // answered turns a site's last message into the call's result.
 func (c *siteCall) answered(answer tunnel.Answer, payload []byte) calllog.Result {
 	if answer.Receipt != "" {
-		if receipt, ok := c.system.checkReceipt(c.permit.Site, answer.Receipt); ok && receipt.Call == c.entry.ID {
+		if receipt, ok := c.calls.doubts.checkReceipt(c.permit.Site, answer.Receipt); ok && receipt.Call == c.entry.ID {
 			c.entry.Finished.Receipt, c.entry.Finished.Fate = answer.Receipt, string(receipt.Fate)
 		}
 	}

@@ -37,8 +37,8 @@ func (b *budget) Take(bytes int) bool {
 func (b *budget) Give(bytes int) { b.used.Add(-int64(bytes)) }
 
 // Hold counts an answer against the node's limit while write runs. It is in memory already, so it is never refused.
-func (s *System) Hold(answer []byte, write func()) {
-	s.budget.used.Add(int64(len(answer)))
-	defer s.budget.Give(len(answer))
+func (cs *Calls) Hold(answer []byte, write func()) {
+	cs.budget.used.Add(int64(len(answer)))
+	defer cs.budget.Give(len(answer))
 	write()
 }

@@ -16,6 +16,13 @@ import (
 	"sitehub/projections"
 )
 
+// Calls runs calls at one site, and across tags.
+type Calls struct {
+	*host
+	sites  *Sites
+	doubts *Doubts
+}
+
 // Assistant is the way back to whoever made a call.
 type Assistant struct {
 	// Meta is the part of the request's _meta that goes on to the server.
@@ -35,7 +42,7 @@ func (a Assistant) count(finished, total int) {
 
 // A siteCall is one call to one site. It runs in its caller's goroutine.
 type siteCall struct {
-	system    *System
+	calls     *Calls
 	request   projections.Request
 	entry     *calllog.Entry
 	assistant Assistant
@@ -53,8 +60,8 @@ type siteCall struct {
 const silenceGrace = 5 * time.Second
 
 // Call runs a tool at one site. The outcome is durable when it returns.
-func (s *System) Call(ctx context.Context, entry *calllog.Entry, call projections.Call, label string, assistant Assistant) calllog.Result {
-	c := &siteCall{system: s, request: projections.Request{Call: call, Site: label}, entry: entry, assistant: assistant}
+func (cs *Calls) Call(ctx context.Context, entry *calllog.Entry, call projections.Call, label string, assistant Assistant) calllog.Result {
+	c := &siteCall{calls: cs, request: projections.Request{Call: call, Site: label}, entry: entry, assistant: assistant}
 	return c.finish(c.run(ctx))
 }
 
@@ -66,13 +73,13 @@ func (c *siteCall) run(ctx context.Context) calllog.Result {
 	}
 
 	arguments := c.permit.Arguments(c.request.Call)
-	line, err := c.system.dial(ctx, c.permit.Tunnel, c.entry.Call, len(arguments))
+	line, err := c.calls.sites.dial(ctx, c.permit.Tunnel, c.entry.Call, len(arguments))
 	if err != nil {
 		return c.unsent(err)
 	}
 	c.line = line
 	defer c.line.close()
-	ctx, done := c.system.cancellable(ctx, c.entry.ID)
+	ctx, done := c.calls.cancellable(ctx, c.entry.ID)
 	defer done()
 
 	c.sentAt = time.Now()
@@ -90,29 +97,29 @@ func (c *siteCall) run(ctx context.Context) calllog.Result {
 	deadline := c.send(first, c.sentAt, arguments)
 	result := c.await(ctx, deadline)
 
-	if refusal := c.system.judgeAfresh(c.revoked); refusal != nil {
+	if refusal := c.calls.judgeAfresh(c.revoked); refusal != nil {
 		return c.withheld(refusal, result)
 	}
 	return result
 }
 
 func (c *siteCall) authorize() (refusal *projections.Refusal) {
-	if c.system.config.Ledger.Ready() != nil {
+	if c.calls.config.Ledger.Ready() != nil {
 		return logUnreadable()
 	}
 	c.request.Time = time.Now()
-	c.permit, refusal = ledger.Get2(c.system.config.Ledger, func(s *projections.State) (projections.Permit, *projections.Refusal) {
+	c.permit, refusal = ledger.Get2(c.calls.config.Ledger, func(s *projections.State) (projections.Permit, *projections.Refusal) {
 		return s.Authorize(c.request)
 	})
 	return refusal
 }
 
 func (c *siteCall) reauthorize() *projections.Refusal {
-	if c.system.config.Ledger.Ready() != nil {
+	if c.calls.config.Ledger.Ready() != nil {
 		return logUnreadable()
 	}
 	c.request.Time = time.Now()
-	return ledger.Get(c.system.config.Ledger, func(s *projections.State) *projections.Refusal {
+	return ledger.Get(c.calls.config.Ledger, func(s *projections.State) *projections.Refusal {
 		return s.Reauthorize(c.request, c.permit)
 	})
 }
@@ -134,7 +141,7 @@ func (c *siteCall) logWrite() *projections.Refusal {
 func (c *siteCall) subjectFor(arguments []byte) statement.Subject {
 	caller := c.request.Caller
 	return statement.Subject{
-		Hub: c.system.config.Keys.HubID, Site: c.permit.Site.ID, Nonce: c.permit.Tunnel.Nonce, Call: c.entry.ID,
+		Hub: c.calls.config.Keys.HubID, Site: c.permit.Site.ID, Nonce: c.permit.Tunnel.Nonce, Call: c.entry.ID,
 		Person: caller.Person.ID, PersonName: caller.Person.Name, Role: c.permit.Role, Access: string(caller.Access),
 		Tool: c.request.Tool, Definition: c.permit.Tool.Definition, Class: calllog.Class(c.permit.Tool),
 		Arguments: statement.Digest(arguments), CanAsk: c.assistant.Ask != nil, ReadCap: c.permit.Settings.ReadCapBytes,
@@ -173,7 +180,7 @@ func (c *siteCall) send(s statement.Statement, now time.Time, payload []byte) ti
 		deadline = c.notAfter
 	}
 	s.Subject, s.IssuedAt, s.Deadline = c.subject, statement.DateOf(now), statement.DateOf(deadline)
-	keys := c.system.config.Keys.Current()
+	keys := c.calls.config.Keys.Current()
 	signed, err := s.Sign(keys.Number, keys.Statement)
 	if err != nil {
 		panic(err) // the key ring has checked the key
@@ -199,7 +206,7 @@ func (c *siteCall) await(ctx context.Context, deadline time.Time) calllog.Result
 	for {
 		select {
 		case <-reviews:
-			if refusal := ledger.Get(c.system.config.Ledger, c.revoked); refusal != nil {
+			if refusal := ledger.Get(c.calls.config.Ledger, c.revoked); refusal != nil {
 				c.cancel()
 				return c.withheld(refusal, calllog.Result{})
 			}
@@ -240,7 +247,7 @@ func (c *siteCall) progress(payload []byte) {
 	if err != nil || c.assistant.Progress == nil || !utf8.Valid(payload) {
 		return
 	}
-	if ledger.Get(c.system.config.Ledger, c.revoked) == nil {
+	if ledger.Get(c.calls.config.Ledger, c.revoked) == nil {
 		params, _ = mcpwire.WithoutOwnMeta(params)
 		c.assistant.Progress(params)
 	}
@@ -266,9 +273,9 @@ func (c *siteCall) finish(result calllog.Result) calllog.Result {
 		return result
 	}
 	if logged && c.entry.Finished.Receipt != "" {
-		c.system.post(c.permit.Site, c.permit.Tunnel, tunnel.Logged{Call: c.entry.ID})
+		c.calls.sites.post(c.permit.Site, c.permit.Tunnel, tunnel.Logged{Call: c.entry.ID})
 	} else if !logged || result.Refusal != nil && result.Refusal.MayHaveRun {
-		c.system.raiseDoubt(c.permit.Site, events.Doubt{
+		c.calls.doubts.raiseDoubt(c.permit.Site, events.Doubt{
 			Call: c.entry.ID, Nonce: c.permit.Tunnel.Nonce, Journal: c.permit.Tunnel.Journal, SentAt: c.sentAt.UnixMilli(),
 		})
 	}

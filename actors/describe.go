@@ -107,11 +107,32 @@ const (
 	endedFor, maxEnded = 2 * time.Minute, 20
 )
 
-func (s *System) describeHere(ctx context.Context, query Query) Tree {
-	tree := Tree{Run: s.config.Run, Counts: map[string]int{}}
-	top, children := s.roster.recentlyEnded(), map[string][]*card{}
-	live := map[string]*card{}
-	for _, c := range s.roster.all() {
+// Describe returns the actors of every node, this one first. An actor or node
+// that does not answer delays it by two seconds at most.
+func (o *Operator) Describe(ctx context.Context, query Query) []Tree {
+	ctx, cancel := context.WithTimeout(ctx, peerTimeout)
+	defer cancel()
+	runs := o.config.Mesh.Peers()
+	trees := make([]Tree, 1+len(runs))
+	var asking sync.WaitGroup
+	for i, run := range runs {
+		asking.Go(func() {
+			var err error
+			if trees[1+i], err = describeService.Ask(ctx, o.config.Mesh, run, query, nil); err != nil {
+				trees[1+i] = Tree{Run: run, Problem: "the node does not answer"}
+			}
+		})
+	}
+	trees[0] = o.describeHere(ctx, query)
+	asking.Wait()
+	return trees
+}
+
+func (o *Operator) describeHere(ctx context.Context, query Query) Tree {
+	tree := Tree{Run: o.config.Run, Counts: map[string]int{}}
+	top, children := o.registry.recentlyEnded(), map[string][]*registration{}
+	live := map[string]*registration{}
+	for _, c := range o.registry.all() {
 		if tree.Counts[c.kind]++; c.kind == kindWorker {
 			children[c.parent.Id] = append(children[c.parent.Id], c)
 		} else {
@@ -130,7 +151,7 @@ func (s *System) describeHere(ctx context.Context, query Query) Tree {
 	top = top[min(max(query.Offset, 0), len(top)):]
 	for _, d := range top[:min(len(top), max(0, cmp.Or(query.Limit, 100)), maxDescribed)] {
 		tree.Actors = append(tree.Actors, d)
-		slices.SortFunc(children[d.ID], func(a, b *card) int { return a.started.Compare(b.started) })
+		slices.SortFunc(children[d.ID], func(a, b *registration) int { return a.started.Compare(b.started) })
 		for _, child := range children[d.ID] {
 			tree.Actors, live[child.pid.Id] = append(tree.Actors, child.description()), child
 		}
@@ -141,7 +162,7 @@ func (s *System) describeHere(ctx context.Context, query Query) Tree {
 	var asking sync.WaitGroup
 	for i := range tree.Actors {
 		if d := &tree.Actors[i]; d.Ended.IsZero() {
-			asking.Go(func() { s.ask(ctx, live[d.ID].pid, d) })
+			asking.Go(func() { o.ask(ctx, live[d.ID].pid, d) })
 		}
 	}
 	asking.Wait()
@@ -160,15 +181,15 @@ func (d *Description) rank() int {
 	return 0
 }
 
-func (s *System) ask(ctx context.Context, pid *actor.PID, d *Description) {
+func (o *Operator) ask(ctx context.Context, pid *actor.PID, d *Description) {
 	reply := make(chan Description, 1)
-	s.proto.Root.Send(pid, describe{reply})
+	o.proto.Root.Send(pid, describe{reply})
 	for ticks := time.Tick(20 * time.Millisecond); d.State == ""; {
 		select {
 		case own := <-reply:
 			d.State, d.Site, d.Crew = own.State, own.Site, own.Crew
 		case <-ticks:
-			if s.roster.find(pid.Id) == nil {
+			if o.registry.find(pid.Id) == nil {
 				d.State = "ended"
 			}
 		case <-ctx.Done():
@@ -184,7 +205,7 @@ func (a *siteActor) describe() Description {
 		tunnel.Received, tunnel.Sent = l.conn.Traffic()
 		d.State, d.Site.Tunnels = "idle", append(d.Site.Tunnels, tunnel)
 	}
-	for _, f := range a.flights {
+	for _, f := range a.lines {
 		d.State, d.Site.Calls = "calling", append(d.Site.Calls, CallDetail{f.call, f.began, f.bytes})
 	}
 	slices.SortFunc(d.Site.Calls, func(a, b CallDetail) int { return a.Began.Compare(b.Began) })

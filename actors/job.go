@@ -19,7 +19,7 @@ import (
 // into events for its schedule, and carries out the steps that come back.
 // Whatever goes wrong, it just stops, and Jobs starts another from the store.
 type jobActor struct {
-	system   *System
+	calls    *Calls
 	store    *jobstore.Store
 	job      projections.Job
 	schedule *schedule.Schedule
@@ -52,10 +52,10 @@ type (
 
 var errJobActorFailed = errors.New("its actor failed")
 
-func newJobActor(ctx context.Context, system *System, store *jobstore.Store, job projections.Job, stopped chan<- error) *jobActor {
+func newJobActor(ctx context.Context, calls *Calls, store *jobstore.Store, job projections.Job, stopped chan<- error) *jobActor {
 	a := &jobActor{
-		system: system, store: store, job: job, stopped: stopped,
-		schedule: schedule.New(job.Concurrency), workers: workerPool{system: system}, results: map[int]calllog.Result{},
+		calls: calls, store: store, job: job, stopped: stopped,
+		schedule: schedule.New(job.Concurrency), workers: workerPool{host: calls.host}, results: map[int]calllog.Result{},
 	}
 	a.ctx, a.cancel = context.WithCancel(ctx)
 	return a
@@ -109,10 +109,10 @@ func (a *jobActor) open(ctx actor.Context, m jobOpened) {
 
 	arguments, _ := rawjson.ParseObject(m.record.Arguments) // start_job has checked them
 	call := projections.Call{Caller: a.job.Caller(), Tool: a.job.Tool, Arguments: arguments}
-	entry := a.system.config.Calls.Begin(call)
+	entry := a.calls.config.Calls.Begin(call)
 	entry.Call = a.job.Call
 	entry.Request = a.job.Request
-	a.callSite = a.system.siteCaller(entry, call, Assistant{Meta: m.record.Meta})
+	a.callSite = a.calls.siteCaller(entry, call, Assistant{Meta: m.record.Meta})
 
 	sites := make([]schedule.Site, len(a.sites))
 	for index, site := range a.sites {
@@ -144,11 +144,11 @@ func (a *jobActor) handle(ctx actor.Context, event schedule.Event) {
 	var steps []schedule.Step
 	var allowed time.Duration
 	var lapses time.Time
-	a.system.config.Ledger.View(func(state *projections.State) {
+	a.calls.config.Ledger.View(func(state *projections.State) {
 		world := schedule.World{Now: time.Now(), Presence: func(site int) schedule.Presence {
 			return presenceOf(state.SiteByID(a.sites[site].ID))
 		}}
-		steps = a.schedule.Next(overrule(event, state, a.job.ID, a.system.config.Run, world.Now), world)
+		steps = a.schedule.Next(overrule(event, state, a.job.ID, a.calls.config.Run, world.Now), world)
 		allowed = seconds(state.Settings.SiteAnswerSeconds)
 		lapses = state.JobLapses(a.job)
 	})
@@ -175,12 +175,12 @@ func (a *jobActor) handle(ctx actor.Context, event schedule.Event) {
 func overrule(event schedule.Event, state *projections.State, jobID, run string, now time.Time) schedule.Event {
 	job, _ := state.Job(jobID)
 	_, leaves := event.(schedule.Leave)
-	barred := state.CheckCaller(job.Caller(), now)
+	barred := state.Barred(job.Caller(), now)
 	switch {
 	case leaves, job.End != nil, job.Run != run, !state.RunIsOpen(run):
 		return schedule.Leave{}
 	case barred != nil:
-		return schedule.End{State: events.JobStopped, Reason: barred.Error()}
+		return schedule.End{State: events.JobStopped, Reason: barred.Reason}
 	case job.State(now) == events.JobExpired:
 		return schedule.End{State: events.JobExpired}
 	}
@@ -201,7 +201,7 @@ func (a *jobActor) call(ctx actor.Context, index int, allowed time.Duration) {
 	site := projections.TagSite{ID: a.sites[index].ID, Label: a.sites[index].Label}
 	a.workers.assign(ctx, index, site.Label, allowed, func(ctx context.Context) calllog.Result {
 		// A log that cannot be read interrupts the job, rather than have it refuse every site that is left.
-		if err := a.system.config.Ledger.Ready(); err != nil {
+		if err := a.calls.config.Ledger.Ready(); err != nil {
 			a.tell(jobFailed{err})
 			return calllog.Result{Outcome: events.Failed}
 		}
@@ -222,7 +222,7 @@ func (a *jobActor) storeResults(sites []int) {
 
 func (a *jobActor) logEnd(end schedule.LogEnd) {
 	a.inBackground(func() (any, error) {
-		return schedule.Leave{}, a.store.End(a.ctx, a.job, events.ByHub(a.system.config.Run), end.State, end.Reason)
+		return schedule.Leave{}, a.store.End(a.ctx, a.job, events.ByHub(a.calls.config.Run), end.State, end.Reason)
 	})
 }
 
@@ -240,7 +240,7 @@ func (a *jobActor) setAlarm(lapses time.Time) {
 
 // watchLedger sends one message at the next change of the state, so a burst of changes cannot fill the mailbox.
 func (a *jobActor) watchLedger() {
-	applied := a.system.config.Ledger.Applied()
+	applied := a.calls.config.Ledger.Applied()
 	go func() {
 		select {
 		case <-applied:
@@ -252,7 +252,7 @@ func (a *jobActor) watchLedger() {
 
 // inBackground does what Receive must not wait for, and sends the actor the task's message or its failure.
 func (a *jobActor) inBackground(task func() (message any, err error)) {
-	started := a.system.background(func() {
+	started := a.calls.background(func() {
 		message, err := task()
 		if err != nil {
 			message = jobFailed{err}
@@ -264,7 +264,7 @@ func (a *jobActor) inBackground(task func() (message any, err error)) {
 	}
 }
 
-func (a *jobActor) tell(message any) { a.system.proto.Root.Send(a.self, message) }
+func (a *jobActor) tell(message any) { a.calls.proto.Root.Send(a.self, message) }
 
 func (a *jobActor) describe() Description {
 	finished := a.schedule.Outcomes()

@@ -22,10 +22,10 @@ const (
 // Jobs keeps an actor for each job that the log gives this node, and takes over
 // the jobs of nodes that have gone. To start or end a job is to log it in the jobstore.Store.
 type Jobs struct {
-	system *System
-	store  *jobstore.Store
-	ctx    context.Context // ends at Drain
-	drain  context.CancelFunc
+	calls *Calls
+	store *jobstore.Store
+	ctx   context.Context // ends at Drain
+	drain context.CancelFunc
 
 	running map[string]*runningJob // by the job's id; only follow touches it
 	stopped chan string            // the ids of jobs whose actors have stopped
@@ -37,10 +37,10 @@ type runningJob struct {
 }
 
 // StartJobs runs jobs until Drain, or until the System closes. The node's run must be in the log.
-func StartJobs(system *System, store *jobstore.Store) *Jobs {
-	j := &Jobs{system: system, store: store, running: map[string]*runningJob{}, stopped: make(chan string)}
-	j.ctx, j.drain = context.WithCancel(system.ctx)
-	system.background(j.follow)
+func StartJobs(calls *Calls, store *jobstore.Store) *Jobs {
+	j := &Jobs{calls: calls, store: store, running: map[string]*runningJob{}, stopped: make(chan string)}
+	j.ctx, j.drain = context.WithCancel(calls.ctx)
+	calls.background(j.follow)
 	return j
 }
 
@@ -52,7 +52,7 @@ func (j *Jobs) Drain() { j.drain() }
 func (j *Jobs) follow() {
 	var pause <-chan time.Time // set while no job may be taken over
 	for j.ctx.Err() == nil {
-		applied := j.system.config.Ledger.Applied()
+		applied := j.calls.config.Ledger.Applied()
 		own, orphans := j.find()
 		j.runAll(own)
 		if len(orphans) > 0 && pause == nil {
@@ -71,8 +71,8 @@ func (j *Jobs) follow() {
 
 // find returns the running jobs of this node, and those whose node has gone.
 func (j *Jobs) find() (own, orphans []projections.Job) {
-	run := j.system.config.Run
-	j.system.config.Ledger.View(func(state *projections.State) {
+	run := j.calls.config.Run
+	j.calls.config.Ledger.View(func(state *projections.State) {
 		if !state.RunIsOpen(run) {
 			return
 		}
@@ -89,8 +89,8 @@ func (j *Jobs) find() (own, orphans []projections.Job) {
 
 // takeOver tries to give a job to this node, and returns the pause before the next try.
 func (j *Jobs) takeOver(job projections.Job) <-chan time.Time {
-	if err := j.store.TakeOver(job.ID, j.system.config.Run); err != nil {
-		j.system.config.Logger.Error("a job could not be taken over", "job", job.ID, "error", err)
+	if err := j.store.TakeOver(job.ID, j.calls.config.Run); err != nil {
+		j.calls.config.Logger.Error("a job could not be taken over", "job", job.ID, "error", err)
 		return time.After(jobRetry)
 	}
 	return time.After(takeOverPause)
@@ -106,19 +106,19 @@ func (j *Jobs) runAll(jobs []projections.Job) {
 		}
 		if running := j.running[job.ID]; running.share != share {
 			running.share = share
-			j.system.proto.Root.Send(running.pid, schedule.Shared{Calls: share})
+			j.calls.proto.Root.Send(running.pid, schedule.Shared{Calls: share})
 		}
 	}
 }
 
 func (j *Jobs) spawn(job projections.Job) *actor.PID {
-	s := j.system
+	calls := j.calls
 	stopped := make(chan error, 1)
-	a := newJobActor(j.ctx, s, j.store, job, stopped)
-	pid := s.roster.spawn(s.proto.Root, kindJob, job.Tool+" across "+job.Request.Tag, func() describer { return a }, stopOnFailure)
-	watched := s.background(func() { j.supervise(job.ID, pid, stopped) })
+	a := newJobActor(j.ctx, calls, j.store, job, stopped)
+	pid := calls.registry.spawn(calls.proto.Root, kindJob, job.Tool+" across "+job.Request.Tag, func() describer { return a }, stopOnFailure)
+	watched := calls.background(func() { j.supervise(job.ID, pid, stopped) })
 	if !watched {
-		s.proto.Root.Stop(pid)
+		calls.proto.Root.Stop(pid)
 	}
 	return pid
 }
@@ -127,7 +127,7 @@ func (j *Jobs) spawn(job projections.Job) *actor.PID {
 func (j *Jobs) supervise(id string, pid *actor.PID, stopped <-chan error) {
 	err := j.awaitStop(id, pid, stopped)
 	if err != nil && j.ctx.Err() == nil {
-		j.system.config.Logger.Warn("a job was interrupted, and will go on from its stored answers", "job", id, "error", err)
+		j.calls.config.Logger.Warn("a job was interrupted, and will go on from its stored answers", "job", id, "error", err)
 		select {
 		case <-time.After(jobRetry):
 		case <-j.ctx.Done():
@@ -141,7 +141,7 @@ func (j *Jobs) supervise(id string, pid *actor.PID, stopped <-chan error) {
 
 // awaitStop passes an operator's cancel and the node's drain on to a job's actor, until that stops.
 func (j *Jobs) awaitStop(id string, pid *actor.PID, stopped <-chan error) error {
-	cancelled, done := j.system.cancellable(j.ctx, id)
+	cancelled, done := j.calls.cancellable(j.ctx, id)
 	defer done()
 	select {
 	case err := <-stopped:
@@ -152,6 +152,6 @@ func (j *Jobs) awaitStop(id string, pid *actor.PID, stopped <-chan error) error 
 	if j.ctx.Err() != nil {
 		event = schedule.Leave{}
 	}
-	j.system.proto.Root.Send(pid, event)
+	j.calls.proto.Root.Send(pid, event)
 	return <-stopped
 }

@@ -26,7 +26,7 @@ const (
 // A link is the hub's end of one tunnel: the goroutine that reads it and the timer that pings it.
 type link struct {
 	events.Tunnel
-	system *System
+	sites  *Sites
 	site   events.Ref
 	key    ed25519.PublicKey
 	handle *siteHandle
@@ -45,11 +45,11 @@ type link struct {
 
 func (l *link) closeReason() error { return context.Cause(l.conn.Context()) }
 
-func (l *link) tell(message any) { l.system.proto.Root.Send(l.handle.pid, message) }
+func (l *link) tell(message any) { l.sites.proto.Root.Send(l.handle.pid, message) }
 
 // read runs until the tunnel closes.
 func (l *link) read() {
-	l.conn.Limit(&l.system.budget)
+	l.conn.Limit(&l.sites.budget)
 	for {
 		message, payload, err := l.conn.Receive()
 		if errors.Is(err, tunnel.ErrNoRoom) {
@@ -120,23 +120,23 @@ func (l *link) keepAlive() {
 
 // inquire asks about the calls in doubt. It is repeated, since another node's asking may be lost.
 func (l *link) inquire() {
-	doubts := ledger.Get(l.system.config.Ledger, func(state *projections.State) []events.Doubt {
+	doubts := ledger.Get(l.sites.config.Ledger, func(state *projections.State) []events.Doubt {
 		if site := state.SiteByID(l.site.ID); site != nil {
 			return site.Doubts
 		}
 		return nil
 	})
 	for _, doubt := range doubts {
-		l.system.post(l.site, l.Tunnel, inquiry(doubt))
+		l.sites.post(l.site, l.Tunnel, inquiry(doubt))
 	}
 }
 
 func (l *link) ping() error {
-	keys := l.system.config.Keys.Current()
+	keys := l.sites.config.Keys.Current()
 	l.offerKeys(keys.Number, keys.Certificate)
 	ping := tunnel.Ping{Time: time.Now().UnixMilli()}
 	l.mu.Lock()
-	if newest := l.system.config.Checkpoint(); newest != l.checkpoint {
+	if newest := l.sites.config.Checkpoint(); newest != l.checkpoint {
 		ping.Checkpoint, l.checkpoint = newest, newest
 	}
 	l.mu.Unlock()

@@ -7,10 +7,29 @@ import (
 
 	"sitehub/events"
 	"sitehub/internal/hub/ledger"
+	"sitehub/internal/rawjson"
 	"sitehub/projections"
 )
 
-// What operators do to actors. Each is logged before it is done.
+// Operator shows the actors of every node, and carries out operators' orders. Each is logged before it is done.
+type Operator struct {
+	*host
+	sites *Sites
+}
+
+func (o *Operator) servePeers() {
+	m := o.config.Mesh
+	describeService.Serve(m, func(ctx context.Context, query Query, _ func(rawjson.Object)) Tree { return o.describeHere(ctx, query) })
+	orderService.Serve(m, func(_ context.Context, given givenOrder, _ func(rawjson.Object)) (failure string) {
+		err := o.obey(given)
+		if errors.Is(err, ErrNoSuchTarget) {
+			return relayedNoSuchTarget
+		} else if err != nil {
+			return err.Error()
+		}
+		return ""
+	})
+}
 
 // ErrNoSuchTarget is returned for a site, actor or call that is not there, or no longer.
 var ErrNoSuchTarget = errors.New("there is no such site, actor or running call")
@@ -36,41 +55,41 @@ const (
 type restart struct{}
 
 // DropTunnel closes a site's tunnel. The site reconnects by itself.
-func (s *System) DropTunnel(ctx context.Context, by events.Cause, label string) error {
-	site := ledger.Get(s.config.Ledger, func(state *projections.State) events.Ref { return state.SiteRef(label) })
-	return s.give(ctx, by, order{dropTunnel, site.ID}, site)
+func (o *Operator) DropTunnel(ctx context.Context, by events.Cause, label string) error {
+	site := ledger.Get(o.config.Ledger, func(state *projections.State) events.Ref { return state.SiteRef(label) })
+	return o.give(ctx, by, order{dropTunnel, site.ID}, site)
 }
 
 // RestartActor restarts an actor by the ID of its Description. A site actor
 // fails its calls and drops its tunnel; a tag call answers with what it has.
-func (s *System) RestartActor(ctx context.Context, by events.Cause, id string) error {
-	return s.give(ctx, by, order{restartActor, id}, events.Ref{})
+func (o *Operator) RestartActor(ctx context.Context, by events.Cause, id string) error {
+	return o.give(ctx, by, order{restartActor, id}, events.Ref{})
 }
 
 // CancelCall cancels a call to one site, or a whole tag call.
-func (s *System) CancelCall(ctx context.Context, by events.Cause, callID string) error {
-	return s.give(ctx, by, order{cancelCall, callID}, events.Ref{})
+func (o *Operator) CancelCall(ctx context.Context, by events.Cause, callID string) error {
+	return o.give(ctx, by, order{cancelCall, callID}, events.Ref{})
 }
 
 // PauseSite refuses calls to a site for a time. A duration of 0 ends a pause.
-func (s *System) PauseSite(by events.Cause, label string, duration time.Duration) error {
-	site := ledger.Get(s.config.Ledger, func(state *projections.State) events.Ref { return state.SiteRef(label) })
+func (o *Operator) PauseSite(by events.Cause, label string, duration time.Duration) error {
+	site := ledger.Get(o.config.Ledger, func(state *projections.State) events.Ref { return state.SiteRef(label) })
 	if site.ID == "" {
 		return ErrNoSuchTarget
 	}
-	return s.config.Ledger.Record(events.SiteStream(site.ID), by, events.SitePaused{Site: site, Until: time.Now().UTC().Add(duration)})
+	return o.config.Ledger.Record(events.SiteStream(site.ID), by, events.SitePaused{Site: site, Until: time.Now().UTC().Add(duration)})
 }
 
 // give takes an order from node to node until one has its target.
-func (s *System) give(ctx context.Context, by events.Cause, o order, site events.Ref) error {
-	given := givenOrder{o, by, site}
-	if err := s.obey(given); !errors.Is(err, ErrNoSuchTarget) {
+func (o *Operator) give(ctx context.Context, by events.Cause, wanted order, site events.Ref) error {
+	given := givenOrder{wanted, by, site}
+	if err := o.obey(given); !errors.Is(err, ErrNoSuchTarget) {
 		return err
 	}
 	result := ErrNoSuchTarget
-	for _, run := range s.config.Mesh.Peers() {
+	for _, run := range o.config.Mesh.Peers() {
 		ctx, cancel := context.WithTimeout(ctx, peerTimeout)
-		failure, err := orderService.Ask(ctx, s.config.Mesh, run, given, nil)
+		failure, err := orderService.Ask(ctx, o.config.Mesh, run, given, nil)
 		cancel()
 		switch {
 		case err != nil:
@@ -91,8 +110,8 @@ type givenOrder struct {
 }
 
 // obey logs and carries out an order whose target is on this node.
-func (s *System) obey(given givenOrder) error {
-	carryOut := s.target(given.Order)
+func (o *Operator) obey(given givenOrder) error {
+	carryOut := o.target(given.Order)
 	if carryOut == nil {
 		return ErrNoSuchTarget
 	}
@@ -100,41 +119,27 @@ func (s *System) obey(given givenOrder) error {
 	if given.Order.Action == cancelCall {
 		acted.Call = given.Order.Target
 	}
-	if err := s.config.Ledger.Record(events.Nodes, given.By, acted); err != nil {
+	if err := o.config.Ledger.Record(events.Nodes, given.By, acted); err != nil {
 		return err
 	}
 	carryOut()
 	return nil
 }
 
-func (s *System) target(o order) (carryOut func()) {
-	switch o.Action {
+func (o *Operator) target(wanted order) (carryOut func()) {
+	switch wanted.Action {
 	case restartActor:
-		if c := s.roster.find(o.Target); c != nil {
-			return func() { s.proto.Root.Send(c.pid, restart{}) }
+		if c := o.registry.find(wanted.Target); c != nil {
+			return func() { o.proto.Root.Send(c.pid, restart{}) }
 		}
 	case cancelCall:
-		if cancel, ok := s.running.Load(o.Target); ok {
+		if cancel, ok := o.running.Load(wanted.Target); ok {
 			return cancel.(context.CancelFunc)
 		}
 	case dropTunnel:
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		for _, l := range s.links {
-			if l.site.ID == o.Target {
-				return func() { l.conn.Close("an operator dropped it") }
-			}
+		if l := o.sites.linkOf(wanted.Target); l != nil {
+			return func() { l.conn.Close("an operator dropped it") }
 		}
 	}
 	return nil
-}
-
-// cancellable lets an operator cancel a call, until done.
-func (s *System) cancellable(ctx context.Context, callID string) (_ context.Context, done func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	s.running.Store(callID, cancel)
-	return ctx, func() {
-		s.running.Delete(callID)
-		cancel()
-	}
 }

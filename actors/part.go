@@ -13,32 +13,32 @@ import (
 // CallTag runs a tool at the sites of a plan, until they, the time or the Read
 // Cap run out. It returns the results of the sites reached, which are the first
 // of the plan's, or a refusal if the caller's token has stopped working.
-func (s *System) CallTag(
+func (cs *Calls) CallTag(
 	ctx context.Context, entry *calllog.Entry, call projections.Call, plan projections.TagPlan, assistant Assistant,
 ) ([]SiteResult, *projections.Refusal) {
-	ctx, done := s.cancellable(ctx, entry.ID)
+	ctx, done := cs.cancellable(ctx, entry.ID)
 	defer done()
 	barred := func(state *projections.State) *projections.Refusal { return state.Barred(call.Caller, time.Now()) }
 	go func() {
-		if s.awaitRefusal(ctx, barred) != nil {
+		if cs.awaitRefusal(ctx, barred) != nil {
 			done()
 		}
 	}()
 
-	results := s.superviseTag(ctx, entry.Call, plan, assistant, s.siteCaller(entry, call, assistant))
+	results := cs.superviseTag(ctx, entry.Call, plan, assistant, cs.siteCaller(entry, call, assistant))
 
-	if refusal := s.judgeAfresh(barred); refusal != nil {
+	if refusal := cs.judgeAfresh(barred); refusal != nil {
 		refusal = refusal.Stopping("tag '" + plan.Tag + "'")
 		refusal.MayHaveRun = true
 		return results, refusal
 	}
-	s.withholdRevoked(call.Caller, results)
+	cs.withholdRevoked(call.Caller, results)
 	return results, nil
 }
 
 // withholdRevoked drops the answers of sites whose grant went while later sites ran.
-func (s *System) withholdRevoked(caller projections.Caller, results []SiteResult) {
-	s.config.Ledger.View(func(state *projections.State) {
+func (cs *Calls) withholdRevoked(caller projections.Caller, results []SiteResult) {
+	cs.config.Ledger.View(func(state *projections.State) {
 		for i := range results {
 			result := &results[i]
 			if result.Outcome != events.NotPermitted && state.Revoked(caller, result.ID, time.Now()) != nil {
@@ -49,18 +49,18 @@ func (s *System) withholdRevoked(caller projections.Caller, results []SiteResult
 }
 
 // siteCaller returns the way to run one site's part of a tag call or job.
-func (s *System) siteCaller(whole *calllog.Entry, call projections.Call, assistant Assistant) siteCaller {
+func (cs *Calls) siteCaller(whole *calllog.Entry, call projections.Call, assistant Assistant) siteCaller {
 	parent := *whole // an abandoned worker may outlive the caller's use of it
 	return func(ctx context.Context, site projections.TagSite, notAfter time.Time) calllog.Result {
 		c := &siteCall{
-			system:    s,
+			calls:     cs,
 			request:   projections.Request{Call: call, Site: site.Label, AmongMany: true},
 			entry:     parent.Part(),
 			assistant: Assistant{Meta: assistant.Meta},
 			notAfter:  notAfter,
 		}
 		c.entry.Site = events.Ref{ID: site.ID, Name: site.Label}
-		if s.judgeAfresh(c.revoked) != nil {
+		if cs.judgeAfresh(c.revoked) != nil {
 			return c.finish(calllog.Result{Outcome: events.NotPermitted})
 		}
 		return c.finish(c.run(ctx))
@@ -71,9 +71,9 @@ func (s *System) siteCaller(whole *calllog.Entry, call projections.Call, assista
 type judge func(*projections.State) *projections.Refusal
 
 // judgeAfresh asks once the state has every change that any node has completed.
-func (s *System) judgeAfresh(ask judge) *projections.Refusal {
-	_ = s.config.Ledger.Refresh() // while the log is down no outcome can be logged, so no answer is given anyway
-	return ledger.Get(s.config.Ledger, ask)
+func (cs *Calls) judgeAfresh(ask judge) *projections.Refusal {
+	_ = cs.config.Ledger.Refresh() // while the log is down no outcome can be logged, so no answer is given anyway
+	return ledger.Get(cs.config.Ledger, ask)
 }
 
 // reviewInterval is how soon a call under way notices that its caller has lost access.
@@ -81,12 +81,12 @@ func (s *System) judgeAfresh(ask judge) *projections.Refusal {
 const reviewInterval = 250 * time.Millisecond
 
 // awaitRefusal returns the first refusal that ask gives, or nil once ctx ends.
-func (s *System) awaitRefusal(ctx context.Context, ask judge) *projections.Refusal {
+func (cs *Calls) awaitRefusal(ctx context.Context, ask judge) *projections.Refusal {
 	reviews := time.Tick(reviewInterval)
 	for {
 		select {
 		case <-reviews:
-			if refusal := ledger.Get(s.config.Ledger, ask); refusal != nil {
+			if refusal := ledger.Get(cs.config.Ledger, ask); refusal != nil {
 				return refusal
 			}
 		case <-ctx.Done():

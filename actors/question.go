@@ -69,7 +69,7 @@ func (c *siteCall) personsReply(ctx context.Context, question tunnel.Question, p
 	}()
 	reviews := time.Tick(time.Second) // for what no event announces, such as a token's expiry
 	for {
-		changed := c.system.config.Ledger.Changed()
+		changed := c.calls.config.Ledger.Changed()
 		if refusal := c.noLongerAllowed(); refusal != nil {
 			return nil, c.stop(question, refusal)
 		}
@@ -96,7 +96,7 @@ func (c *siteCall) personsReply(ctx context.Context, question tunnel.Question, p
 }
 
 func (c *siteCall) noLongerAllowed() *projections.Refusal {
-	_ = c.system.config.Ledger.Refresh() // for a revoke on another node; reauthorize refuses if the log is down
+	_ = c.calls.config.Ledger.Refresh() // for a revoke on another node; reauthorize refuses if the log is down
 	if refusal := c.reauthorize(); refusal != nil {
 		return refusal.Stopping("site '" + c.permit.Site.Name + "'")
 	}

@@ -20,8 +20,8 @@ const (
 )
 
 // checkReceipt returns a receipt that the site did sign, and that makes sense.
-func (s *System) checkReceipt(site events.Ref, signed string) (statement.Receipt, bool) {
-	key := ledger.Get(s.config.Ledger, func(state *projections.State) ed25519.PublicKey {
+func (d *Doubts) checkReceipt(site events.Ref, signed string) (statement.Receipt, bool) {
+	key := ledger.Get(d.config.Ledger, func(state *projections.State) ed25519.PublicKey {
 		if site := state.SiteByID(site.ID); site != nil {
 			return site.PublicKey
 		}
@@ -41,7 +41,7 @@ func (l *link) takeReceipt(signed string) {
 		return
 	}
 	if l.receipts = append(l.receipts, signed); len(l.receipts) == 1 {
-		l.system.background(l.logReceipts)
+		l.sites.background(l.logReceipts)
 	}
 }
 
@@ -50,8 +50,8 @@ func (l *link) logReceipts() {
 		l.mu.Lock()
 		signed := l.receipts[0]
 		l.mu.Unlock()
-		if receipt, ok := l.system.checkReceipt(l.site, signed); ok {
-			l.system.insist(func() error { return l.logReceipt(receipt, signed) })
+		if receipt, ok := l.sites.doubts.checkReceipt(l.site, signed); ok {
+			l.sites.retry(func() error { return l.logReceipt(receipt, signed) })
 		}
 		l.mu.Lock()
 		l.receipts = l.receipts[1:]
@@ -62,7 +62,7 @@ func (l *link) logReceipts() {
 
 // logReceipt makes a receipt durable, then lets the site forget it.
 func (l *link) logReceipt(receipt statement.Receipt, signed string) error {
-	s := l.system
+	s := l.sites
 	story, err := s.config.Ledger.Story(s.ctx, receipt.Call)
 	if err != nil {
 		return err
@@ -85,7 +85,7 @@ func (l *link) logReceipt(receipt statement.Receipt, signed string) error {
 	}
 	if err == nil {
 		_ = l.conn.Send(tunnel.Logged{Call: receipt.Call}, nil) // if it is lost, the receipt comes again
-		err = s.endDoubt(l.site, receipt.Call)
+		err = s.doubts.endDoubt(l.site, receipt.Call)
 	}
 	return err
 }

@@ -21,13 +21,13 @@ const (
 
 // RecoverCalls finds the writes that were in flight when runs were lost, and
 // puts each in doubt.
-func (s *System) RecoverCalls(ctx context.Context, lostRuns []string) error {
-	calls, err := openCalls(ctx, s.config.Ledger.Store, lostRuns)
+func (d *Doubts) RecoverCalls(ctx context.Context, lostRuns []string) error {
+	calls, err := openCalls(ctx, d.config.Ledger.Store, lostRuns)
 	if err != nil {
 		return err
 	}
 	for _, call := range calls {
-		if err := s.recoverCall(ctx, call, lostRuns); err != nil {
+		if err := d.recoverCall(ctx, call, lostRuns); err != nil {
 			return err
 		}
 	}
@@ -81,22 +81,22 @@ func closesCall(event *events.Event) bool {
 	return false
 }
 
-func (s *System) recoverCall(ctx context.Context, call string, lostRuns []string) error {
-	story, err := s.config.Ledger.Story(ctx, call)
+func (d *Doubts) recoverCall(ctx context.Context, call string, lostRuns []string) error {
+	story, err := d.config.Ledger.Story(ctx, call)
 	if fate, _ := story.Fate(); err != nil || fate != projections.Pending || story.Started == nil || !slices.Contains(lostRuns, story.Started.Run) {
 		return err
 	}
 	if story.Finished == nil {
-		err = s.config.Ledger.Log.Append(events.CallStream(call), story.Revision, events.Encode(events.ByHub(s.config.Run), events.CallFinished{
+		err = d.config.Ledger.Log.Append(events.CallStream(call), story.Revision, events.Encode(events.ByHub(d.config.Run), events.CallFinished{
 			Call: story.Call, Outcome: events.Failed, Code: events.OperationRefused, MayHaveRun: true,
 			Reason: "The Hub node was lost before the answer came.",
 		}))
 	}
 	if errors.Is(err, events.ErrConflict) {
-		return s.recoverCall(ctx, call, lostRuns)
+		return d.recoverCall(ctx, call, lostRuns)
 	} else if err != nil {
 		return err
 	}
 	started := story.Started
-	return s.logDoubt(ctx, story.Call.Site, events.Doubt{Call: call, Nonce: started.Nonce, Journal: started.Journal, SentAt: started.SentAt})
+	return d.logDoubt(ctx, story.Call.Site, events.Doubt{Call: call, Nonce: started.Nonce, Journal: started.Journal, SentAt: started.SentAt})
 }

@@ -77,7 +77,7 @@ func (e envelope) open() tunnel.Message {
 }
 
 // dial opens a line to the actor that holds a tunnel.
-func (s *System) dial(ctx context.Context, open events.Tunnel, call events.Call, bytes int) (line, error) {
+func (s *Sites) dial(ctx context.Context, open events.Tunnel, call events.Call, bytes int) (line, error) {
 	if open.Run == s.config.Run {
 		return s.admit(call, open.Nonce, bytes)
 	}
@@ -89,14 +89,14 @@ func (s *System) dial(ctx context.Context, open events.Tunnel, call events.Call,
 		s.budget.Give(bytes)
 		return nil, errNotConnected
 	}
-	r := &relay{system: s, channel: channel, call: call, nonce: open.Nonce, bytes: bytes, replies: make(chan reply), closed: make(chan struct{})}
+	r := &relay{sites: s, channel: channel, call: call, nonce: open.Nonce, bytes: bytes, replies: make(chan reply), closed: make(chan struct{})}
 	go r.listen()
 	return r, nil
 }
 
 // A relay is a line to a site actor on another node.
 type relay struct {
-	system  *System
+	sites   *Sites
 	channel *mesh.Channel
 	call    events.Call
 	nonce   string
@@ -118,7 +118,7 @@ func (r *relay) heard() <-chan reply { return r.replies }
 func (r *relay) close() {
 	r.channel.Close()
 	close(r.closed)
-	r.system.budget.Give(r.bytes)
+	r.sites.budget.Give(r.bytes)
 }
 
 func (r *relay) listen() {
@@ -151,7 +151,7 @@ func relayed(message mesh.Message) reply {
 
 // serveRelay is the holder's side of one call. The site's actor checks each
 // step's deadline, so one that sat in a frozen node is not sent.
-func (s *System) serveRelay(channel *mesh.Channel) {
+func (s *Sites) serveRelay(channel *mesh.Channel) {
 	pass := func(r reply) {
 		header := relayedReply{envelope: enclose(r.message), Unsent: r.unsent}
 		if errors.Is(r.err, errNotConnected) {

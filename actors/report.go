@@ -259,7 +259,7 @@ func (r *reporter) log() error {
 			return err
 		}
 		next = r.latest
-		changes := ledger.Get(l.system.config.Ledger, func(s *projections.State) []events.Body { return s.ToolChanges(l.site.ID, next.Toolset) })
+		changes := ledger.Get(l.sites.config.Ledger, func(s *projections.State) []events.Body { return s.ToolChanges(l.site.ID, next.Toolset) })
 		facts = append(facts, changes...)
 		facts = append(facts, events.SettingsReported{Site: l.site, Nonce: l.Nonce, Report: next})
 	case events.PartSettings:
@@ -303,13 +303,13 @@ const maxHeldBytes = 32 * tooldef.MaxSiteBytes
 
 // setTools replaces the tools that wait to be logged.
 func (r *reporter) setTools(set *toolset) {
-	r.link.system.budget.held.Add(set.memory() - r.tools.memory())
+	r.link.sites.budget.held.Add(set.memory() - r.tools.memory())
 	r.tools = set
 }
 
 // shed lets go of the definitions that are held back if the node keeps too many.
 func (r *reporter) shed() {
-	held := &r.link.system.budget.held
+	held := &r.link.sites.budget.held
 	if r.tools != nil && held.Load() > maxHeldBytes {
 		held.Add(-r.tools.memory())
 		r.tools.definitions = nil

@@ -22,7 +22,7 @@ type rivalry struct {
 // faceRivals replaces the tunnels that the log has before this one, except
 // those on which another connector still answers: they are clones.
 func (l *link) faceRivals() error {
-	s := l.system
+	s := l.sites
 	tunnels := ledger.Get(s.config.Ledger, func(state *projections.State) []projections.Tunnel {
 		if site := state.SiteByID(l.site.ID); site != nil {
 			return site.Tunnels
@@ -52,7 +52,7 @@ func (l *link) faceRivals() error {
 	return nil
 }
 
-func (s *System) isClone(run string, r rivalry) bool {
+func (s *Sites) isClone(run string, r rivalry) bool {
 	if run == s.config.Run {
 		return s.isCloneHere(r)
 	}
@@ -63,7 +63,7 @@ func (s *System) isClone(run string, r rivalry) bool {
 	return clone
 }
 
-func (s *System) isCloneHere(r rivalry) bool {
+func (s *Sites) isCloneHere(r rivalry) bool {
 	s.mu.Lock()
 	earlier := s.links[r.Earlier]
 	s.mu.Unlock()

@@ -15,11 +15,11 @@ import (
 
 // siteActor holds one site's tunnel, last settings report and calls in flight.
 type siteActor struct {
-	system   *System
+	sites    *Sites
 	id       string
 	report   *events.Report
 	links    []*link // more than one only while a rival is being probed, or with clones
-	flights  map[string]*flight
+	lines    map[string]*localLine
 	retiring bool
 }
 
@@ -36,16 +36,16 @@ type (
 	}
 	// send puts one step of a call on the tunnel.
 	send struct {
-		flight *flight
-		step   step
+		line *localLine
+		step step
 	}
 	// notice puts a message that belongs to no call on the tunnel, if it is still there.
 	notice struct {
 		nonce   string
 		message tunnel.Message
 	}
-	// land forgets a call that the hub has stopped waiting for.
-	land struct{ flight *flight }
+	// forget drops a call that the hub has stopped waiting for.
+	forget struct{ line *localLine }
 	// retire takes no more calls, and closes the tunnel after the last in flight.
 	retire struct{}
 )
@@ -81,8 +81,8 @@ var (
 func (a *siteActor) Receive(ctx actor.Context) {
 	switch m := ctx.Message().(type) {
 	case *actor.Started:
-		a.flights = map[string]*flight{}
-		a.report = ledger.Get(a.system.config.Ledger, func(s *projections.State) *events.Report {
+		a.lines = map[string]*localLine{}
+		a.report = ledger.Get(a.sites.config.Ledger, func(s *projections.State) *events.Report {
 			if site := s.SiteByID(a.id); site != nil {
 				return site.Report
 			}
@@ -99,19 +99,19 @@ func (a *siteActor) Receive(ctx actor.Context) {
 	case reported:
 		a.report = m.report
 	case send:
-		a.send(m.flight, m.step)
+		a.send(m.line, m.step)
 	case heard:
 		a.hear(m)
 	case notice:
 		if l := a.link(m.nonce); l != nil {
 			_ = l.conn.Send(m.message, nil) // the next tunnel makes up for a lost one
 		}
-	case land:
-		delete(a.flights, m.flight.call.ID)
+	case forget:
+		delete(a.lines, m.line.call.ID)
 	case retire:
 		a.retiring = true
 	}
-	if a.retiring && len(a.flights) == 0 {
+	if a.retiring && len(a.lines) == 0 {
 		a.dropAll(reasonStopping)
 	}
 }
@@ -125,55 +125,55 @@ func (a *siteActor) link(nonce string) *link {
 	return nil
 }
 
-func (a *siteActor) send(f *flight, s step) {
-	l := a.link(f.nonce)
+func (a *siteActor) send(line *localLine, s step) {
+	l := a.link(line.nonce)
 	var err error
 	switch {
-	case !s.First && a.flights[f.call.ID] == nil:
+	case !s.First && a.lines[line.call.ID] == nil:
 		return // it has had its last reply
 	case l == nil, s.First && a.retiring:
 		err = errNotConnected
 	case time.Now().After(s.Deadline):
 		err = errExpired
-	case s.First && l.reports.holdsBack(f.call.Tool):
+	case s.First && l.reports.holdsBack(line.call.Tool):
 		err = errToolHeldBack
 	default:
 		l.offerKeys(s.KeyNumber, s.Certificate)
-		err = l.conn.Send(tunnel.Step{Call: f.call.ID, Statement: s.Statement}, s.Payload)
+		err = l.conn.Send(tunnel.Step{Call: line.call.ID, Statement: s.Statement}, s.Payload)
 	}
 	if err != nil {
-		a.finish(f, reply{err: err, unsent: true})
+		a.finish(line, reply{err: err, unsent: true})
 	} else {
-		a.flights[f.call.ID] = f
+		a.lines[line.call.ID] = line
 	}
 }
 
 func (a *siteActor) hear(m heard) {
 	defer m.link.heardOne()
-	f := a.flights[m.call]
+	line := a.lines[m.call]
 	answer, isLast := m.message.(tunnel.Answer)
 	switch {
-	case f == nil || f.nonce != m.link.Nonce:
+	case line == nil || line.nonce != m.link.Nonce:
 		if answer.Receipt != "" { // too late for its call, but it settles the doubt
 			m.link.takeReceipt(answer.Receipt)
 		}
 	case isLast:
-		a.finish(f, m.reply)
+		a.finish(line, m.reply)
 	default:
-		f.offer(m.reply)
+		line.offer(m.reply)
 	}
 }
 
-func (a *siteActor) finish(f *flight, last reply) {
-	delete(a.flights, f.call.ID)
-	f.replies <- last // offer keeps a place free for it
+func (a *siteActor) finish(line *localLine, last reply) {
+	delete(a.lines, line.call.ID)
+	line.replies <- last // offer keeps a place free for it
 }
 
 func (a *siteActor) drop(l *link) {
 	a.links = slices.DeleteFunc(a.links, func(other *link) bool { return other == l })
-	for _, f := range a.flights {
-		if f.nonce == l.Nonce {
-			a.finish(f, reply{err: l.closeReason()})
+	for _, line := range a.lines {
+		if line.nonce == l.Nonce {
+			a.finish(line, reply{err: l.closeReason()})
 		}
 	}
 }

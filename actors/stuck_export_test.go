@@ -14,12 +14,12 @@ func (a *stuckActor) Receive(ctx actor.Context) {
 func (a *stuckActor) describe() Description { return Description{State: "idle"} }
 
 // SpawnStuck starts a site actor that is stuck in Receive, with messages waiting, until release is called.
-func (s *System) SpawnStuck(label string, waiting int) (release func()) {
+func (o *Operator) SpawnStuck(label string, waiting int) (release func()) {
 	a := &stuckActor{make(chan struct{}), make(chan struct{})}
-	pid := s.roster.spawn(s.proto.Root, kindSite, label, func() describer { return a })
+	pid := o.registry.spawn(o.proto.Root, kindSite, label, func() describer { return a })
 	<-a.stuck
 	for range waiting {
-		s.proto.Root.Send(pid, struct{}{})
+		o.proto.Root.Send(pid, struct{}{})
 	}
 	return func() { close(a.release) }
 }

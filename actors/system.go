@@ -7,12 +7,8 @@
 package actors
 
 import (
-	"context"
 	"log/slog"
 	"sync"
-	"time"
-
-	"github.com/asynkron/protoactor-go/actor"
 
 	"sitehub/events"
 	"sitehub/internal/hub/calllog"
@@ -35,99 +31,37 @@ type Config struct {
 	Witness func(site events.Ref, checkpoint string)
 }
 
-// System is one node's actors.
+// System is one node's actors, in parts that each have one job.
 type System struct {
-	config Config
-	proto  *actor.ActorSystem
-	roster roster
+	Sites    *Sites
+	Calls    *Calls
+	Doubts   *Doubts
+	Operator *Operator
 
-	ctx   context.Context // ends at Close
-	stop  context.CancelFunc
-	tasks sync.WaitGroup // every goroutine that may write to the log
-
-	mu               sync.Mutex
-	sites            map[string]*siteHandle // by site id
-	links            map[string]*link       // by nonce
-	draining, closed bool
-
-	running sync.Map // the context.CancelFunc of each call, by its id
-	budget  budget
+	host    *host
+	closing sync.Once
 }
 
 // Start returns a running System.
 func Start(config Config) *System {
-	s := &System{config: config, sites: map[string]*siteHandle{}, links: map[string]*link{}}
-	s.roster.logger, s.roster.run, s.roster.cards = config.Logger, config.Run, map[string]*card{}
-	// Proto.Actor would log undelivered messages whole, statements included.
-	// Failures are logged by the roster, with their stack.
-	s.proto = actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger {
-		return slog.New(slog.DiscardHandler)
-	}))
-	s.ctx, s.stop = context.WithCancel(context.Background())
-	s.tasks.Go(s.watchTunnels)
-	s.servePeers()
-	return s
-}
+	h := newHost(config)
+	sites := &Sites{host: h, handles: map[string]*siteHandle{}, links: map[string]*link{}}
+	doubts := &Doubts{host: h, sites: sites}
+	sites.doubts = doubts
+	operator := &Operator{host: h, sites: sites}
 
-// Drain closes each tunnel as soon as it has no call in flight, so that its site
-// moves to another node. It returns when all are closed or ctx ends.
-func (s *System) Drain(ctx context.Context) {
-	s.mu.Lock()
-	s.draining = true
-	for _, l := range s.links {
-		l.tell(retire{})
-	}
-	s.mu.Unlock()
-	for ticks := time.Tick(20 * time.Millisecond); s.hasOpenTunnel(); {
-		select {
-		case <-ticks:
-		case <-ctx.Done():
-			return
-		}
-	}
+	h.background(sites.watchTunnels)
+	sites.servePeers()
+	operator.servePeers()
+	return &System{Sites: sites, Calls: &Calls{host: h, sites: sites, doubts: doubts}, Doubts: doubts, Operator: operator, host: h}
 }
-
-func (s *System) hasOpenTunnel() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, l := range s.links {
-		if l.closeReason() == nil {
-			return true
-		}
-	}
-	return false
-}
-
-const reasonStopping = "the Hub node is stopping"
 
 // Close ends every tunnel, and waits until that is logged.
 func (s *System) Close() {
-	s.mu.Lock()
-	if s.closed {
-		s.mu.Unlock()
-		return
-	}
-	s.draining, s.closed = true, true
-	for _, l := range s.links {
-		l.conn.Close(reasonStopping)
-	}
-	s.mu.Unlock()
-	s.stop()
-	s.tasks.Wait()
-	s.mu.Lock()
-	for _, site := range s.sites {
-		s.proto.Root.Stop(site.pid)
-	}
-	s.mu.Unlock()
-	s.proto.Shutdown()
-}
-
-// background runs a task that Close waits for. It reports false once the System is closed.
-func (s *System) background(task func()) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !s.closed {
-		s.tasks.Go(task)
-	}
-	return !s.closed
+	s.closing.Do(func() {
+		s.Sites.closeTunnels()
+		s.host.endTasks()
+		s.Sites.stopActors()
+		s.host.proto.Shutdown()
+	})
 }

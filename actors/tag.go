@@ -36,15 +36,15 @@ func (r *SiteResult) Size() int {
 // A siteCaller runs the tool at one site, to be answered by notAfter.
 type siteCaller func(ctx context.Context, site projections.TagSite, notAfter time.Time) calllog.Result
 
-func (s *System) superviseTag(ctx context.Context, call events.Call, plan projections.TagPlan, assistant Assistant, callSite siteCaller) []SiteResult {
+func (cs *Calls) superviseTag(ctx context.Context, call events.Call, plan projections.TagPlan, assistant Assistant, callSite siteCaller) []SiteResult {
 	// The supervisor writes to these, and never waits for them to be read.
 	progress := make(chan int, 1)
 	done := make(chan []SiteResult, 1)
 	supervisor := &tagSupervisor{
-		id: call.ID, plan: plan, callSite: callSite, workers: workerPool{system: s}, progress: progress, done: done,
+		id: call.ID, plan: plan, callSite: callSite, workers: workerPool{host: cs.host}, progress: progress, done: done,
 		deadline: time.Now().Add(seconds(plan.Settings.RequestTimeoutSeconds)),
 	}
-	pid := s.roster.spawn(s.proto.Root, kindTag, call.Tool+" across "+plan.Tag, func() describer { return supervisor }, stopOnFailure)
+	pid := cs.registry.spawn(cs.proto.Root, kindTag, call.Tool+" across "+plan.Tag, func() describer { return supervisor }, stopOnFailure)
 	cancelled := ctx.Done()
 	for {
 		select {
@@ -53,7 +53,7 @@ func (s *System) superviseTag(ctx context.Context, call events.Call, plan projec
 		case finished := <-progress:
 			assistant.count(finished, len(plan.Sites))
 		case <-cancelled:
-			s.proto.Root.Stop(pid)
+			cs.proto.Root.Stop(pid)
 			cancelled = nil
 		}
 	}

@@ -12,8 +12,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/asynkron/protoactor-go/actor"
-
 	"sitehub/events"
 	"sitehub/internal/hub/calllog"
 	"sitehub/internal/rawjson"
@@ -22,7 +20,7 @@ import (
 
 // A tagBench runs real supervisors and workers on synctest's clock, with a function in place of the sites.
 type tagBench struct {
-	system   *System
+	calls    *Calls
 	settings events.Settings
 	labels   []string
 	began    time.Time
@@ -34,16 +32,14 @@ type tagBench struct {
 
 func onTagBench(t *testing.T, sites int, check func(*testing.T, *tagBench)) {
 	synctest.Test(t, func(t *testing.T) {
-		quiet := slog.New(slog.DiscardHandler)
-		s := &System{proto: actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return quiet }))}
-		s.roster.logger, s.roster.cards = quiet, map[string]*card{}
-		b := &tagBench{system: s, settings: projections.DefaultSettings, began: time.Now(), starts: map[string][]time.Duration{}}
+		s := &Calls{host: newHost(Config{Logger: slog.New(slog.DiscardHandler)})}
+		b := &tagBench{calls: s, settings: projections.DefaultSettings, began: time.Now(), starts: map[string][]time.Duration{}}
 		for i := range sites {
 			b.labels = append(b.labels, fmt.Sprintf("s%02d", i))
 		}
 		check(t, b)
 		time.Sleep(time.Hour) // for the sites that were given up on
-		if left := s.roster.all(); len(left) > 0 {
+		if left := s.registry.all(); len(left) > 0 {
 			t.Errorf("%d actors outlived their call", len(left))
 		}
 	})
@@ -55,7 +51,7 @@ func (b *tagBench) call(ctx context.Context, from int, site func(ctx context.Con
 	for _, label := range b.labels[from:] {
 		plan.Sites = append(plan.Sites, projections.TagSite{Label: label})
 	}
-	return b.system.superviseTag(ctx, events.Call{Tool: "read"}, plan, Assistant{}, func(ctx context.Context, at projections.TagSite, _ time.Time) calllog.Result {
+	return b.calls.superviseTag(ctx, events.Call{Tool: "read"}, plan, Assistant{}, func(ctx context.Context, at projections.TagSite, _ time.Time) calllog.Result {
 		b.mu.Lock()
 		b.running++
 		b.most, b.starts[at.Label] = max(b.most, b.running), append(b.starts[at.Label], time.Since(b.began))

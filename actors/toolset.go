@@ -66,7 +66,7 @@ func (l *link) readToolset(payload []byte) (*toolset, error) {
 	for _, tool := range tools {
 		definition, err := tooldef.Parse(tool.Definition)
 		if err != nil {
-			l.system.config.Logger.Warn("a site's tool is withheld", "site", l.site.Name, "reason", err)
+			l.sites.config.Logger.Warn("a site's tool is withheld", "site", l.site.Name, "reason", err)
 			continue
 		}
 		hash := tooldef.Hash(tool.Definition)
@@ -75,7 +75,7 @@ func (l *link) readToolset(payload []byte) (*toolset, error) {
 			Definition: hash, ReadOnly: tool.ReadOnly, Confirm: tool.Confirm, Asks: tool.Asks, Whole: tool.Whole,
 		})
 	}
-	set.newBytes = ledger.Get(l.system.config.Ledger, set.bytesNewTo)
+	set.newBytes = ledger.Get(l.sites.config.Ledger, set.bytesNewTo)
 	return set, nil
 }
 
@@ -94,13 +94,13 @@ func (t *toolset) bytesNewTo(s *projections.State) int {
 
 // logToolset adds to the catalog whatever it lacks of a toolset.
 func (l *link) logToolset(set *toolset) error {
-	if set == nil || ledger.Get(l.system.config.Ledger, func(s *projections.State) bool { return s.HasToolset(set.Hash) }) {
+	if set == nil || ledger.Get(l.sites.config.Ledger, func(s *projections.State) bool { return s.HasToolset(set.Hash) }) {
 		return nil
 	}
 	if len(set.definitions) < len(set.Tools) {
 		return errors.New("the Hub had no room for the tools that it held back; the next tunnel brings them again")
 	}
-	_, err := l.system.config.Ledger.Change(events.Catalog, events.BySite(l.site), set.catalogEvents)
+	_, err := l.sites.config.Ledger.Change(events.Catalog, events.BySite(l.site), set.catalogEvents)
 	if errors.Is(err, ledger.ErrLog) {
 		return ledger.ErrLog // its cause is not for the site
 	}
@@ -128,7 +128,7 @@ func (l *link) toolsNotIn(newer *toolset) (names []string) {
 			unchanged[entry] = true
 		}
 	}
-	logged := ledger.Get(l.system.config.Ledger, func(s *projections.State) []projections.Tool { return s.ToolsAt(s.SiteByID(l.site.ID)) })
+	logged := ledger.Get(l.sites.config.Ledger, func(s *projections.State) []projections.Tool { return s.ToolsAt(s.SiteByID(l.site.ID)) })
 	for _, tool := range logged {
 		if !unchanged[tool.ToolsetEntry] {
 			names = append(names, tool.Name())

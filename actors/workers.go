@@ -23,7 +23,7 @@ const (
 // A workerPool is the child workers of a tag supervisor or a job. A worker that
 // panics or overruns fails its site and is replaced. Only their parent touches the pool.
 type workerPool struct {
-	system   *System
+	host     *host
 	pids     []*actor.PID  // by the worker's number; nil once it has been stopped
 	calls    []*assignment // by the worker's number; nil while it is idle
 	busy     int
@@ -64,7 +64,7 @@ func (p *workerPool) start(ctx actor.Context, workers int) {
 
 func (p *workerPool) spawn(ctx actor.Context, number int) {
 	name := fmt.Sprint("worker ", number+1)
-	p.pids[number] = p.system.roster.spawn(ctx, kindWorker, name, func() describer { return &worker{system: p.system} })
+	p.pids[number] = p.host.registry.spawn(ctx, kindWorker, name, func() describer { return &worker{host: p.host} })
 }
 
 func (p *workerPool) hasIdle() bool { return p.busy < len(p.pids) }
@@ -75,7 +75,7 @@ func (p *workerPool) assign(ctx actor.Context, site int, label string, allowed t
 	call := &assignment{WorkerCall: WorkerCall{Lane: number, Site: label, Began: time.Now()}, site: site}
 	parent := ctx.Self()
 	call.watchdog = time.AfterFunc(allowed+silenceGrace+watchdogMargin, func() {
-		p.system.proto.Root.Send(parent, callOverran{call})
+		p.host.proto.Root.Send(parent, callOverran{call})
 	})
 	p.calls[number] = call
 	p.busy++
@@ -161,7 +161,7 @@ func (p *workerPool) describe(detail WorkersDetail) *WorkersDetail {
 // A worker calls one site at a time. The call waits on the site and the log,
 // so it runs beside the actor, and is cancelled when the actor stops.
 type worker struct {
-	system *System
+	host   *host
 	ctx    context.Context
 	cancel context.CancelFunc
 	label  string // of the site being called
@@ -177,7 +177,7 @@ func (w *worker) Receive(ctx actor.Context) {
 		w.label = m.call.Site
 		self := ctx.Self()
 		// In the background, so that a call which is cut short logs its outcome before the log closes.
-		started := w.system.background(func() { w.run(self, m) })
+		started := w.host.background(func() { w.run(self, m) })
 		if !started {
 			refusal := projections.Unsent(events.OperationRefused, "The Hub node is stopping.")
 			ctx.Send(self, callEnded{m.call, calllog.Refused(refusal)})
@@ -191,7 +191,7 @@ func (w *worker) Receive(ctx actor.Context) {
 }
 
 func (w *worker) run(self *actor.PID, m startCall) {
-	root := w.system.proto.Root
+	root := w.host.proto.Root
 	defer func() {
 		if reason := recover(); reason != nil {
 			root.Send(self, callCrashed{fmt.Sprintf("%v\n%s", reason, debug.Stack())})

@@ -27,7 +27,7 @@ const Prefix = "/api/v1"
 // Admin serves the API of one node.
 type Admin struct {
 	manage.Hub
-	Actors        *actors.System
+	Actors        *actors.Operator
 	JobStore      *jobstore.Store
 	LicenseIssuer ed25519.PublicKey
 	Logger        *slog.Logger

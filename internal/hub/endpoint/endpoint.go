@@ -38,7 +38,7 @@ const (
 // Config is what an Endpoint works with.
 type Config struct {
 	Ledger *ledger.Ledger
-	Actors *actors.System
+	Actors *actors.Calls
 	Jobs   *jobstore.Store
 	Calls  *calllog.Recorder
 	Keys   *keyring.Ring

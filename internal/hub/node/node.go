@@ -108,13 +108,13 @@ func Start(ctx context.Context, options Options) (_ *Node, err error) {
 	jobStore := jobstore.New(n.ledger, n.keys)
 	n.Admin = &admin.Admin{
 		Hub:    manage.Hub{Ledger: n.ledger, Keys: n.keys, Run: n.run},
-		Actors: n.actors, JobStore: jobStore, Logger: n.Logger, Checkpoint: n.seal, LicenseIssuer: n.LicenseIssuer,
+		Actors: n.actors.Operator, JobStore: jobStore, Logger: n.Logger, Checkpoint: n.seal, LicenseIssuer: n.LicenseIssuer,
 	}
 	if n.LicenseIssuer == nil {
 		n.Admin.LicenseIssuer = n.keys.Root
 	}
 	n.endpoint = endpoint.New(endpoint.Config{
-		Ledger: n.ledger, Actors: n.actors, Calls: n.calls, Keys: n.keys, Run: n.run, URL: n.URL + "/mcp", Logger: n.Logger,
+		Ledger: n.ledger, Actors: n.actors.Calls, Calls: n.calls, Keys: n.keys, Run: n.run, URL: n.URL + "/mcp", Logger: n.Logger,
 		Jobs: jobStore, Challenge: n.challenge(),
 	})
 	n.endpoint.Join(n.mesh)
@@ -130,7 +130,7 @@ func Start(ctx context.Context, options Options) (_ *Node, err error) {
 	if err := n.beginRun(ctx, replaced); err != nil {
 		return nil, err
 	}
-	n.jobs = actors.StartJobs(n.actors, jobStore)
+	n.jobs = actors.StartJobs(n.actors.Calls, jobStore)
 	if n.handler, err = n.routes(); err != nil {
 		return nil, err
 	}
@@ -139,7 +139,7 @@ func Start(ctx context.Context, options Options) (_ *Node, err error) {
 	n.tasks.Go(func() { n.answerRollCalls(beforeRun) })
 	n.tasks.Go(func() { n.every(snapshotInterval, n.saveSnapshot) })
 	if n.mesh != nil {
-		n.tasks.Go(func() { n.every(reviewInterval, n.burySilent) })
+		n.tasks.Go(func() { n.every(reviewInterval, n.endSilentRuns) })
 	}
 	n.tasks.Go(func() { n.Admin.KeepCheckingIn(n.ctx) })
 	n.tasks.Go(func() { n.every(calllog.FlushInterval, n.calls.Flush) })
@@ -220,7 +220,7 @@ func (n *Node) Close() error {
 	n.endpoint.Wait()
 	draining, cancel := context.WithTimeout(n.ctx, drainTimeout) // other nodes' calls may be on its tunnels
 	defer cancel()
-	n.actors.Drain(draining)
+	n.actors.Sites.Drain(draining)
 	n.mesh.Drain(draining)
 	n.actors.Close()
 	n.stop()

@@ -80,7 +80,7 @@ func (n *Node) checkRivals(ctx context.Context) ([]string, error) {
 
 // beginRun ends the runs that this one replaces, and logs its start.
 func (n *Node) beginRun(ctx context.Context, replaced []string) error {
-	if err := n.bury(ctx, replaced, ""); err != nil {
+	if err := n.logLost(ctx, replaced, ""); err != nil {
 		return err
 	}
 	if err := n.noteRun(); err != nil {
@@ -111,13 +111,13 @@ func (n *Node) addresses() map[string]string {
 	return ledger.Get(n.ledger, (*projections.State).RunAddresses)
 }
 
-// bury logs runs as lost, unless witness is set and has itself been lost. It
+// logLost logs runs as lost, unless witness is set and has itself been lost. It
 // accounts for their calls first, so that it is tried again if it is cut short.
-func (n *Node) bury(ctx context.Context, runs []string, witness string) error {
+func (n *Node) logLost(ctx context.Context, runs []string, witness string) error {
 	if len(runs) == 0 {
 		return nil
 	}
-	if err := n.actors.RecoverCalls(ctx, runs); err != nil {
+	if err := n.actors.Doubts.RecoverCalls(ctx, runs); err != nil {
 		return err
 	}
 	addresses := n.addresses()
@@ -162,7 +162,7 @@ func (n *Node) followRuns() {
 	}
 }
 
-func (n *Node) burySilent() {
+func (n *Node) endSilentRuns() {
 	silent := n.mesh.Silent()
 	// A node that cannot read the log may be the one that is cut off.
 	if len(silent) == 0 || n.ledger.Refresh() != nil || n.isLost() {
@@ -173,7 +173,7 @@ func (n *Node) burySilent() {
 		<-n.ctx.Done()
 		return
 	}
-	if err := n.bury(n.ctx, silent, n.run); err != nil {
+	if err := n.logLost(n.ctx, silent, n.run); err != nil {
 		n.Logger.Error("a lost run could not be logged", "error", err)
 	}
 }

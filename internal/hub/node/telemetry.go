@@ -58,7 +58,7 @@ func (n *Node) serveMetrics(address string) error {
 }
 
 func (n *Node) reading() telemetry.Reading {
-	r := telemetry.Reading{Load: n.actors.Load(), Ready: n.notReady() == ""}
+	r := telemetry.Reading{Load: n.actors.Sites.Load(), Ready: n.notReady() == ""}
 	n.ledger.View(func(s *projections.State) {
 		r.Sites, r.Lockdown = s.SiteCount(), s.Lockdown() != ""
 		for site := range s.Sites("") {

@@ -41,7 +41,7 @@ func (n *Node) pacedTunnels(pace *rate.Limiter) http.Handler {
 			return
 		}
 		if socket, err := websocket.Accept(smallBuffers{w}, r, nil); err == nil { // otherwise Accept has answered
-			n.actors.Accept(tunnel.NewConn(socket), n.clientAddress(r), awaitTurn)
+			n.actors.Sites.Accept(tunnel.NewConn(socket), n.clientAddress(r), awaitTurn)
 		}
 	})
 }

@@ -22,18 +22,18 @@ const (
 	kindWorker = "worker"
 )
 
-// The roster watches actors from outside, so it can tell of one that is stuck.
-type roster struct {
+// The registry watches actors from outside, so it can tell of one that is stuck.
+type registry struct {
 	logger *slog.Logger
 	run    string
 
-	mu    sync.Mutex
-	cards map[string]*card // by the actor's id
-	ended []Description    // oldest first
+	mu      sync.Mutex
+	entries map[string]*registration // by the actor's id
+	ended   []Description            // oldest first
 }
 
-// A card is what the roster knows of one actor.
-type card struct {
+// A registration is what the registry knows of one actor.
+type registration struct {
 	pid, parent *actor.PID
 	kind, name  string
 	started     time.Time
@@ -48,9 +48,9 @@ type describer interface {
 	describe() Description
 }
 
-// spawn starts an actor that is in the roster for as long as it lives.
-func (r *roster) spawn(parent actor.SpawnerContext, kind, name string, produce func() describer, options ...actor.PropsOption) *actor.PID {
-	c := &card{kind: kind, name: name, started: time.Now(), mailbox: actor.Unbounded()()}
+// spawn starts an actor that is in the registry for as long as it lives.
+func (r *registry) spawn(parent actor.SpawnerContext, kind, name string, produce func() describer, options ...actor.PropsOption) *actor.PID {
+	c := &registration{kind: kind, name: name, started: time.Now(), mailbox: actor.Unbounded()()}
 	watch := actor.WithReceiverMiddleware(func(next actor.ReceiverFunc) actor.ReceiverFunc {
 		return func(ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) {
 			defer r.notePanic(c)
@@ -75,19 +75,19 @@ func (r *roster) spawn(parent actor.SpawnerContext, kind, name string, produce f
 	return parent.SpawnPrefix(actor.PropsFromProducer(func() actor.Actor { return produce() }, options...), r.run+"-"+strings.Fields(kind)[0])
 }
 
-func (r *roster) enter(c *card, ctx actor.ReceiverContext) {
+func (r *registry) enter(c *registration, ctx actor.ReceiverContext) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if c.pid == nil {
 		c.pid, c.parent = ctx.Self(), ctx.Parent()
-		r.cards[c.pid.Id] = c
+		r.entries[c.pid.Id] = c
 	}
 }
 
-func (r *roster) leave(c *card, a describer) {
+func (r *registry) leave(c *registration, a describer) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	delete(r.cards, c.pid.Id)
+	delete(r.entries, c.pid.Id)
 	if c.kind == kindTag || c.kind == kindJob {
 		d := c.description()
 		d.State, d.Ended, d.Crew = "ended", time.Now(), a.describe().Crew
@@ -95,25 +95,25 @@ func (r *roster) leave(c *card, a describer) {
 	}
 }
 
-func (r *roster) find(id string) *card {
+func (r *registry) find(id string) *registration {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.cards[id]
+	return r.entries[id]
 }
 
-func (r *roster) all() []*card {
+func (r *registry) all() []*registration {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.Collect(maps.Values(r.cards))
+	return slices.Collect(maps.Values(r.entries))
 }
 
-func (r *roster) recentlyEnded() []Description {
+func (r *registry) recentlyEnded() []Description {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(r.ended), func(d Description) bool { return time.Since(d.Ended) > endedFor })
 }
 
-func (c *card) description() Description {
+func (c *registration) description() Description {
 	d := Description{ID: c.pid.Id, Kind: c.kind, Name: c.name, Started: c.started, Mailbox: c.mailbox.UserMessageCount(), Restarts: c.restarts.Load()}
 	if c.kind == kindWorker {
 		d.Parent = c.parent.Id
@@ -125,7 +125,7 @@ func (c *card) description() Description {
 }
 
 // notePanic logs a panic with its stack, which Proto.Actor does not, and passes it on to the supervisor.
-func (r *roster) notePanic(c *card) {
+func (r *registry) notePanic(c *registration) {
 	if reason := recover(); reason != nil {
 		c.lastFailure.Store(new(fmt.Sprint(reason)))
 		r.logger.Error("an actor failed", "kind", c.kind, "name", c.name, "reason", reason, "stack", string(debug.Stack()))

@@ -1,0 +1,85 @@
+package actors
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+)
+
+// A host is what the parts of a System share: the actor runtime, the tasks beside it, and the node's limits.
+type host struct {
+	config   Config
+	proto    *actor.ActorSystem
+	registry registry
+	budget   budget
+	running  sync.Map // the context.CancelFunc of each call, by its id
+
+	ctx   context.Context // ends at endTasks
+	stop  context.CancelFunc
+	tasks sync.WaitGroup // every goroutine that may write to the log
+
+	closing sync.Mutex // guards closed
+	closed  bool
+}
+
+func newHost(config Config) *host {
+	h := &host{
+		config:   config,
+		registry: registry{logger: config.Logger, run: config.Run, entries: map[string]*registration{}},
+	}
+	// Proto.Actor would log undelivered messages whole, statements included.
+	// Failures are logged by the registry, with their stack.
+	h.proto = actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger {
+		return slog.New(slog.DiscardHandler)
+	}))
+	h.ctx, h.stop = context.WithCancel(context.Background())
+	return h
+}
+
+// background runs a task that endTasks waits for. It reports false once that has been called.
+func (h *host) background(task func()) bool {
+	h.closing.Lock()
+	defer h.closing.Unlock()
+	if h.closed {
+		return false
+	}
+	h.tasks.Go(task)
+	return true
+}
+
+func (h *host) endTasks() {
+	h.closing.Lock()
+	h.closed = true
+	h.closing.Unlock()
+	h.stop()
+	h.tasks.Wait()
+}
+
+// retry repeats a write to the log until it succeeds or the System closes.
+func (h *host) retry(write func() error) {
+	pause := time.Second
+	for {
+		if write() == nil {
+			return
+		}
+		select {
+		case <-time.After(pause):
+		case <-h.ctx.Done():
+			return
+		}
+		pause = min(2*pause, 10*time.Second)
+	}
+}
+
+// cancellable lets an operator cancel a call, until done.
+func (h *host) cancellable(ctx context.Context, callID string) (_ context.Context, done func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	h.running.Store(callID, cancel)
+	return ctx, func() {
+		h.running.Delete(callID)
+		cancel()
+	}
+}
