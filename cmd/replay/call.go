@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -43,7 +42,7 @@ func (c *callCommand) Run(ctx context.Context, replay *commands) error {
 				return err
 			}
 		}
-		show, err := audit.NewPrinter(format, os.Stdout)
+		show, err := audit.NewPrinter(format, cli.Stdout)
 		for _, r := range records {
 			err = errors.Join(err, show(r))
 		}
@@ -97,8 +96,8 @@ func printRequest(call events.Call, request events.Request, state string) {
 		"Arguments", request.Arguments, "Judged by", judgedBy, "State", state,
 	}, 2) {
 		if line[1] != "" {
-			fmt.Printf("%-11s %s\n", line[0], cli.Safe(line[1]))
+			cli.Printf("%-11s %s\n", line[0], cli.Safe(line[1]))
 		}
 	}
-	fmt.Println()
+	cli.Println()
 }
