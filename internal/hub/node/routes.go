@@ -22,7 +22,7 @@ func (n *Node) routeTable() (map[string]http.Handler, error) {
 		return nil, err
 	}
 	maps.Copy(table, n.consoleRoutes())
-	maps.Copy(table, n.jobRoutes())
+	maps.Copy(table, n.Admin.JobAndToolRoutes())
 	maps.Copy(table, n.telemetryRoutes())
 	maps.Copy(table, n.Admin.Routes())
 	maps.Copy(table, map[string]http.Handler{
