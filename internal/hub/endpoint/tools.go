@@ -98,8 +98,11 @@ var ownDefinitions = sync.OnceValue(func() (definitions []rawjson.Value) {
 
 // definitions returns the hub's own tools, then the caller's site tools.
 func (e *Endpoint) definitions(caller projections.Caller) []rawjson.Value {
-	tools := ledger.Get(e.Ledger, func(s *projections.State) *ledger.Tools { return e.Ledger.Tools(s, caller.Person.ID) })
-	return slices.Concat(ownDefinitions(), tools.Listings(caller.Access))
+	return slices.Concat(ownDefinitions(), e.siteTools(caller).Listings(caller.Access))
+}
+
+func (e *Endpoint) siteTools(caller projections.Caller) *ledger.Tools {
+	return ledger.Get(e.Ledger, func(s *projections.State) *ledger.Tools { return e.Ledger.Tools(s, caller.Person.ID) })
 }
 
 func (e *Endpoint) toolList(caller projections.Caller) rawjson.Value {

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"crypto/sha256"
 	"maps"
 	"sync"
 
@@ -13,15 +14,28 @@ import (
 type Tools struct {
 	List                projections.ToolList
 	version             uint64 // of the role's tools
-	readOnly, readWrite func() []rawjson.Value
+	readOnly, readWrite listing
+}
+
+// A listing is what one access is shown. Each part is worked out at its first use.
+type listing struct {
+	definitions func() []rawjson.Value
+	digest      func() [sha256.Size]byte
 }
 
 // Listings returns the definitions to list for an access. The caller must not change them.
 func (t *Tools) Listings(access events.Access) []rawjson.Value {
+	return t.shownTo(access).definitions()
+}
+
+// Digest stands for Listings, so that any number of streams can tell cheaply whether their list has changed.
+func (t *Tools) Digest(access events.Access) [sha256.Size]byte { return t.shownTo(access).digest() }
+
+func (t *Tools) shownTo(access events.Access) listing {
 	if access == events.ReadWrite {
-		return t.readWrite()
+		return t.readWrite
 	}
-	return t.readOnly()
+	return t.readOnly
 }
 
 type toolCache struct {
@@ -41,7 +55,7 @@ func (l *Ledger) Tools(s *projections.State, personID string) *Tools {
 	list := s.Tools(role)
 	tools := &Tools{
 		List: list, version: role.ToolsVersion(),
-		readOnly: listings(list, events.ReadOnly), readWrite: listings(list, events.ReadWrite),
+		readOnly: newListing(list, events.ReadOnly), readWrite: newListing(list, events.ReadWrite),
 	}
 	l.tools.byRole[role] = tools
 	return tools
@@ -56,11 +70,13 @@ func (c *toolCache) dropStale(s *projections.State) {
 	})
 }
 
-func listings(list projections.ToolList, access events.Access) func() []rawjson.Value {
-	return sync.OnceValue(func() (definitions []rawjson.Value) {
+func newListing(list projections.ToolList, access events.Access) listing {
+	definitions := sync.OnceValue(func() (definitions []rawjson.Value) {
 		for _, tool := range list.For(access) {
 			definitions = append(definitions, rawjson.Value(tool.Listing()))
 		}
 		return definitions
 	})
+	digest := sync.OnceValue(func() [sha256.Size]byte { return sha256.Sum256(rawjson.Array(definitions())) })
+	return listing{definitions, digest}
 }
