@@ -25,9 +25,8 @@ import (
 var errLoss = errors.New("the event log has lost events")
 
 const (
-	maxSiteCheckpoint = 1 << 10
-	maxAccounted      = 10_000
-	witnessTimeout    = 5 * time.Second
+	maxAccounted   = 10_000
+	witnessTimeout = 5 * time.Second
 )
 
 func (n *Node) history() projections.History {
@@ -93,7 +92,7 @@ type witnessed struct {
 // Only the hub's own signature can raise it, and it is logged once until a gap is declared.
 func (n *Node) witness(site events.Ref, signed string) {
 	kept, err := checkpoint.Peek(signed)
-	if err != nil || len(signed) > maxSiteCheckpoint {
+	if err != nil || len(signed) > checkpoint.MaxBytes {
 		return
 	}
 	if err := n.checkSiteCheckpoint(site, signed, kept); err != nil {

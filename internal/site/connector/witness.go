@@ -12,5 +12,9 @@ func (c *Connector) newestCheckpoint() string {
 	if len(history) == 0 {
 		return ""
 	}
-	return history[len(history)-1].Note
+	note := history[len(history)-1].Note
+	if len(note) > checkpoint.MaxBytes {
+		return "" // a damaged file must not make the hello too large to be taken
+	}
+	return note
 }

@@ -22,6 +22,13 @@ func (s *Server) StartStandby() *Server {
 	return standby
 }
 
+// StopWaiting has the server commit without its standby.
+func (s *Server) StopWaiting() {
+	s.t.Helper()
+	s.must(s.exec(`ALTER SYSTEM RESET synchronous_standby_names`))
+	s.must(s.exec(`SELECT pg_reload_conf()`))
+}
+
 // Promote makes a standby take writes.
 func (s *Server) Promote() {
 	s.t.Helper()

@@ -18,6 +18,9 @@ import (
 
 const originPrefix = "sitehub/"
 
+// MaxBytes bounds a signed checkpoint.
+const MaxBytes = 1 << 10
+
 // NewestFile is where a hub's data folder holds its newest checkpoint, which shows a log whose end was cut off.
 const NewestFile = "checkpoint"
 

@@ -1,0 +1,62 @@
+package cluster_test
+
+import (
+	"testing"
+
+	"sitehub/internal/testkit/pgtest"
+	"sitehub/test/rig"
+)
+
+func TestARevocationIsAcknowledgedOnlyOnceTheStandbyHasIt(t *testing.T) {
+	t.Parallel()
+	primary := pgtest.Start(t)
+	url := primary.URL(t)
+	standby := primary.StartStandby()
+	hub := rig.NewClusterOn(t, primary.WithStandby(url, standby), 2)
+	first := hub.Nodes[0].Direct()
+	second := hub.Nodes[1].Direct()
+
+	standby.Stop()
+	stop := primary.CancelWaits()
+	// The first leaves a commit on the primary, so the others find nothing to change.
+	for _, node := range []*rig.Hub{first, first, second} {
+		refused(t, node, "cannot be written", "revoke", "Operators", "East")
+	}
+	first.Await("synchronous standby")
+	stop()
+	standby.Restart()
+	second.Do("revoke", "Operators", "East")
+
+	primary.Stop()
+	standby.Promote()
+	if revoked := hub.Events("--type", "GrantRevoked"); len(revoked) != 1 {
+		t.Errorf("the standby has %d revocations", len(revoked))
+	}
+	rig.Eventually(t, "the hub goes on", func() bool { return rig.Try(t, first.Command("checkpoint")).Status == 0 })
+	verify(t, hub)
+}
+
+func TestAHubStopsWhenItsLogLosesSealedEventsUnderIt(t *testing.T) {
+	t.Parallel()
+	primary := pgtest.Start(t)
+	url := primary.URL(t)
+	standby := primary.StartStandby()
+	store := primary.WithStandby(url, standby)
+	hub := soloOn(t, t.TempDir(), store)
+	hub.Apply(rig.Fleet)
+
+	standby.Stop()
+	primary.StopWaiting()
+	hub.Do("revoke", "Operators", "East")
+	hub.Do("checkpoint")
+	primary.Stop()
+	standby.Restart()
+	standby.Promote()
+
+	hub.Await("hub declare-gap")
+	rig.Eventually(t, "the hub stops", hub.Exited)
+	refused(t, hub, "has lost events", "serve", "--listen", "127.0.0.1:0", "--store", store)
+	hub.Do("declare-gap", "--store", store)
+	soloOn(t, hub.Dir, store).Stop()
+	rig.Contains(t, rig.Must(t, hub.Replay("verify", "--store", store)), "Declared gap")
+}
