@@ -99,7 +99,7 @@ func TestANewcomerNeverEndsALiveHub(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer deaf.Close()
-		refused(t, hub, "has not reached this one", advertising(deaf.Addr().String())...)
+		refused(t, hub, "has no link with this one", advertising(deaf.Addr().String())...)
 		if hub.Nodes[0].Run() != node.Run {
 			t.Error("the live node had to start anew")
 		}

@@ -113,6 +113,17 @@ func (m *Member) Silent() (runs []string) {
 	return runs
 }
 
+// HasAnswered reports whether a run of the hub has ever answered this one.
+func (m *Member) HasAnswered(run string) bool {
+	p := m.all()[run]
+	if p == nil {
+		return false
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.answered
+}
+
 // Handle has serve run, in a goroutine of its own, for each channel that
 // another node opens to a service. The channel closes when serve returns.
 func (m *Member) Handle(service string, serve func(*Channel)) {

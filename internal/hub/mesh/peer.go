@@ -28,6 +28,7 @@ type peer struct {
 	confirmed   uint64 // frames up to this number are no news of the peer
 	lastUse     uint64 // the number of the last frame sent on a channel
 	reachable   bool
+	answered    bool // ever
 	leaving     bool
 	dismissed   bool
 	quietBeats  int
@@ -104,6 +105,7 @@ func (p *peer) receive(f *frame) {
 	// Only an answer to a new frame shows that both directions work.
 	if f.Heard > p.confirmed {
 		p.confirmed, p.reachable, p.quietBeats = f.Heard, true, 0
+		p.answered = true
 		p.meet()
 	}
 

@@ -56,9 +56,6 @@ func (n *Node) checkOwnCheckpoint(ctx context.Context) error {
 
 // checkLogHas returns an errLoss unless the log accounts for a checkpoint of this node's.
 func (n *Node) checkLogHas(ctx context.Context, signed string) error {
-	if signed == "" {
-		return nil
-	}
 	path := filepath.Join(n.DataDir, checkpoint.NewestFile)
 	// Its signature is not checked, since its key's certificate may be among what was lost.
 	own, err := checkpoint.Peek(signed)

@@ -75,8 +75,7 @@ type Node struct {
 	draining   atomic.Bool
 	lost       chan struct{} // closed once the log says that this run has ended
 	failed     chan error    // takes the first reason for which the node must not go on
-	began      time.Time
-	elders     []string // the runs that were open when this one began
+	elders     []string      // the runs that were open when this one began
 	witnessed  witnessed
 
 	ctx     context.Context // of the node's own tasks

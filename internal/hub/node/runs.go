@@ -21,11 +21,11 @@ import (
 // calls have been accounted for, so the node has to start anew.
 var ErrRunLost = errors.New("another node found this one silent, and logged its run as lost")
 
+var errUnlinked = errors.New("a running node has no link with this one")
+
 const (
 	reviewInterval = 250 * time.Millisecond
-	// A node that is found silent within neverHeard of a run's start may never have been heard by that run.
-	neverHeard = 9 * time.Second
-	// elderWait is how long such a node has to answer a roll call. It has been silent for seconds already.
+	// elderWait is how long a node that has been silent for seconds already has to answer a roll call.
 	elderWait = 2 * time.Second
 )
 
@@ -94,7 +94,6 @@ func (n *Node) beginRun(ctx context.Context, replaced []string) error {
 		n.elders = s.OpenRuns()
 		return []events.Body{started}, nil
 	})
-	n.began = time.Now()
 	if n.mesh != nil {
 		n.mesh.Meet(n.addresses())
 	}
@@ -168,28 +167,47 @@ func (n *Node) endSilentRuns() {
 	if len(silent) == 0 || n.ledger.Refresh() != nil || n.isLost() {
 		return
 	}
-	if err := n.checkElders(silent); err != nil {
+	err := n.checkElders(silent)
+	if errors.Is(err, errUnlinked) {
 		n.fail(err)
-		<-n.ctx.Done()
+		<-n.ctx.Done() // so that it asks no more while it stops
 		return
 	}
-	if err := n.logLost(n.ctx, silent, n.run); err != nil {
+	if err == nil {
+		err = n.logLost(n.ctx, silent, n.run)
+	}
+	if err != nil {
 		n.Logger.Error("a lost run could not be logged", "error", err)
 	}
 }
 
-// checkElders keeps a newcomer that the other nodes cannot reach from logging them as lost.
+// checkElders keeps a newcomer that has no link with the other nodes from logging them as lost.
 func (n *Node) checkElders(silent []string) error {
-	if time.Since(n.began) > neverHeard {
-		return nil
-	}
-	unheard := slices.DeleteFunc(slices.Clone(silent), func(run string) bool { return !slices.Contains(n.elders, run) })
-	alive, err := callRoll(n.ctx, n.ledger, events.ByHub(n.run), unheard, elderWait)
+	unmet := slices.DeleteFunc(slices.Clone(silent), func(run string) bool {
+		return !slices.Contains(n.elders, run) || n.mesh.HasAnswered(run)
+	})
+	alive, err := callRoll(n.ctx, n.ledger, events.ByHub(n.run), unmet, elderWait)
 	if alive != nil {
-		return fmt.Errorf("the node on %s is running, but has not reached this one at %s; check --node-advertise and the firewall",
-			alive.Host, n.address())
+		return n.unlinked()
 	}
 	return err
+}
+
+// whyLost tells a run that may start anew from a newcomer that never had a link, and would only be lost again.
+func (n *Node) whyLost() error {
+	if n.mesh == nil || slices.ContainsFunc(n.mesh.Peers(), n.mesh.HasAnswered) {
+		return ErrRunLost
+	}
+	for run := range n.addresses() {
+		if slices.Contains(n.elders, run) {
+			return n.unlinked()
+		}
+	}
+	return ErrRunLost
+}
+
+func (n *Node) unlinked() error {
+	return fmt.Errorf("%w, which gives its address as %s; check --node-advertise and the firewall", errUnlinked, n.address())
 }
 
 func (n *Node) isLost() bool {

@@ -35,11 +35,14 @@ func (n *Node) seal() (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), sealTimeout)
 	defer cancel()
 	// A failover to a standby that was behind takes events from under a running node.
-	if err := n.checkLogHas(ctx, *n.checkpoint.Load()); err != nil {
+	if last := *n.checkpoint.Load(); last != "" {
+		err := n.checkLogHas(ctx, last)
 		if errors.Is(err, errLoss) {
 			n.fail(err)
 		}
-		return "", err
+		if err != nil {
+			return "", err
+		}
 	}
 	note, err := n.ledger.Log.Seal(ctx, events.ByHub(n.run), func(count int64, root events.Hash) (string, error) {
 		keys := n.keys.Current()

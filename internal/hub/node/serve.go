@@ -41,7 +41,7 @@ func Serve(ctx context.Context, listener net.Listener, localURL string, options 
 		case <-n.lost:
 			n.Drain()
 			n.actors.Close() // which ends the calls that Shutdown would wait for
-			err = ErrRunLost
+			err = n.whyLost()
 		}
 	}
 
