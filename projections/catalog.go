@@ -30,9 +30,10 @@ type variant struct {
 }
 
 type toolset struct {
-	tools    map[string]Tool // by name
-	revision int64           // of the catalog stream
-	defined  time.Time
+	tools     map[string]Tool   // by name
+	realNames map[string]string // by alias
+	revision  int64             // of the catalog stream
+	defined   time.Time
 
 	reported   bool // by any site, since it was defined
 	usedLately bool // since the last sweep
@@ -44,8 +45,11 @@ type Tool struct {
 	definition *tooldef.Definition
 }
 
-// Name is the tool's name.
+// Name is the tool's name at its site.
 func (t Tool) Name() string { return t.definition.Name }
+
+// ListedName is the name in an assistant's list: Name, or its alias.
+func (t Tool) ListedName() string { return tooldef.ListedName(t.Name()) }
 
 // Description is the tool's description as its server wrote it.
 func (t Tool) Description() string { return t.definition.Description }
@@ -107,10 +111,14 @@ func (s *State) defineToolset(e events.ToolsetDefined, revision int64, at time.T
 			tools[kept.tool.Name()] = kept.tool
 		}
 	}
-	for _, tool := range tools {
+	realNames := map[string]string{}
+	for name, tool := range tools {
 		s.variants[tool.ToolsetEntry].toolsets++
+		if listed := tool.ListedName(); listed != name {
+			realNames[listed] = name
+		}
 	}
-	s.toolsets[e.Hash] = &toolset{tools: tools, revision: revision, defined: at, usedLately: true}
+	s.toolsets[e.Hash] = &toolset{tools: tools, realNames: realNames, revision: revision, defined: at, usedLately: true}
 	s.shelf.changes++
 }
 
