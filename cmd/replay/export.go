@@ -53,7 +53,7 @@ func copyAndVerify(ctx context.Context, from, to *record, ordersStreams bool) er
 		return err
 	}
 	if err != nil {
-		return fmt.Errorf("the copy is unfinished, and the same command goes on with it: %w", err)
+		return fmt.Errorf("the copy is incomplete, and no hub will start on it; once the cause is mended, the same command resumes: %w", err)
 	}
 	verdict, err := audit.Verify(ctx, to, audit.Trust{})
 	// A true copy of a log that does not verify is as finished as it can be.

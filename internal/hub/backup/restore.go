@@ -39,7 +39,7 @@ func Restore(ctx context.Context, file string, to Place, revokeTokens bool) (_ G
 	}
 	working, err := verify(ctx, staging, keys)
 	if err != nil {
-		return Gap{}, fmt.Errorf("%s was not restored: %w", file, err)
+		return Gap{}, fmt.Errorf("%s cannot be restored: %w", file, err)
 	}
 	// Keys that are there already stay, unless they are older than the backup's.
 	if keyring.Exists(to.KeysDir) {
