@@ -84,6 +84,12 @@ func (c *siteCall) refusedBySite(sent *tunnel.Refusal) *projections.Refusal {
 	}
 	refusal := projections.Refuse(code, format, c.permit.Site.Name, strings.TrimSuffix(rawjson.Prefix(sent.Message, 1000), "."))
 	refusal.Detail, refusal.MayHaveRun = rawjson.Prefix(sent.Detail, 2000), sent.MayHaveRun
+	if sent.ServerError != nil {
+		refusal.ServerError = (*projections.ServerError)(sent.ServerError.Bounded())
+		if data := refusal.ServerError.Data; !rawjson.IsAbsent(data) { // A model reads the text, and seldom _meta.
+			refusal.Detail += "; data: " + rawjson.Prefix(string(rawjson.Compact(data)), 2000)
+		}
+	}
 	return refusal
 }
 

@@ -45,7 +45,8 @@ func (t *toolset) memory() (bytes int64) {
 // readToolset reads the payload of a report. The hub works out every hash
 // itself, so a site cannot put its own text under another's.
 func (l *link) readToolset(payload []byte) (*toolset, error) {
-	if len(payload) > tooldef.MaxSiteBytes+toolsetEntryBytes*tooldef.MaxSiteTools {
+	const longestEscape = len(`\u0000`)
+	if len(payload) > tooldef.MaxSiteBytes+toolsetEntryBytes*tooldef.MaxSiteTools+longestEscape*tunnel.MaxSiteInstructions {
 		return nil, errors.New("the report is past the limit of 8 MiB of tool definitions")
 	}
 	tools, err := rawjson.Decode[[]tunnel.Tool](payload)
@@ -75,15 +76,34 @@ func (l *link) readToolset(payload []byte) (*toolset, error) {
 			Definition: hash, ReadOnly: tool.ReadOnly, Confirm: tool.Confirm, Asks: tool.Asks, Whole: tool.Whole,
 		})
 	}
+	set.Instructions = readInstructions(tools)
 	set.newBytes = ledger.Get(l.sites.config.Ledger, set.bytesNewTo)
 	return set, nil
+}
+
+// readInstructions gathers each server's instructions, as far as the limits go.
+func readInstructions(tools []tunnel.Tool) (all []events.Instructions) {
+	places := map[int]int{} // in all, by the server's number
+	room := tunnel.MaxSiteInstructions
+	for _, tool := range tools {
+		text := rawjson.Prefix(tool.Instructions, min(room, tunnel.MaxInstructions))
+		if tool.Server != 0 && text != "" {
+			room -= len(text)
+			places[tool.Server] = len(all)
+			all = append(all, events.Instructions{Text: text})
+		}
+		if place, instructed := places[tool.Server]; instructed {
+			all[place].Definitions = append(all[place].Definitions, tooldef.Hash(tool.Definition))
+		}
+	}
+	return all
 }
 
 func (t *toolset) bytesNewTo(s *projections.State) int {
 	if s.HasToolset(t.Hash) {
 		return 0
 	}
-	size := toolsetEntryBytes * len(t.Tools)
+	size := toolsetEntryBytes*len(t.Tools) + len(rawjson.Encode(t.Instructions))
 	for _, definition := range t.definitions {
 		if !s.HasDefinition(definition.Hash) {
 			size += len(definition.Definition)

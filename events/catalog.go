@@ -18,8 +18,9 @@ type (
 	// ToolsetDefined holds the tools of one or more sites.
 	ToolsetDefined struct {
 		fact
-		Hash  string         `json:"hash"`
-		Tools []ToolsetEntry `json:"tools"`
+		Hash         string         `json:"hash"`
+		Tools        []ToolsetEntry `json:"tools"`
+		Instructions []Instructions `json:"instructions,omitempty"`
 	}
 	// ToolApproved lets a definition, so classed, be listed and called while approveToolChanges is on.
 	ToolApproved struct {
@@ -47,6 +48,12 @@ type ToolsetEntry struct {
 // ID names a definition together with its class, which is what administrators approve.
 func (e ToolsetEntry) ID() string {
 	return Hash(sha256.Sum256(fmt.Appendf(nil, "%s %t %t %t %t", e.Definition, e.ReadOnly, e.Confirm, e.Asks, e.Whole))).String()
+}
+
+// Instructions are what one server tells assistants about the use of its tools.
+type Instructions struct {
+	Text        string   `json:"text"`
+	Definitions []string `json:"definitions"` // the hashes of those tools
 }
 
 // ToolChange is a tool that a site added, changed or removed.

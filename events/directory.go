@@ -11,6 +11,8 @@ type (
 	HubCreated struct {
 		fact
 		RootKey ed25519.PublicKey `json:"rootKey"`
+		// Defaults are the settings that the hub begins with, so that a later release's do not change it. Release 0.1.0 logged none.
+		Defaults Settings `json:"defaults,omitzero"`
 	}
 	// KeysCertified puts a set of working keys into use.
 	KeysCertified struct {
@@ -97,6 +99,12 @@ type (
 		fact
 		Role string `json:"role"`
 	}
+	// ToolListChosen sets what a role's assistants are listed. It changes nobody's access.
+	ToolListChosen struct {
+		fact
+		Role     string   `json:"role"`
+		ToolList ToolList `json:"toolList"`
+	}
 	// GrantGiven gives a role the MCP grant at the sites that carry a tag.
 	GrantGiven struct {
 		fact
@@ -160,6 +168,15 @@ type Settings struct {
 	CallsPerMinute        int  `json:"callsPerMinute"`
 	ApproveToolChanges    bool `json:"approveToolChanges"`
 }
+
+// ToolList is the form of a role's tool list.
+type ToolList string
+
+// The forms of a tool list.
+const (
+	FullList    ToolList = "full"    // the hub's tools and every site tool
+	CompactList ToolList = "compact" // the hub's tools, among them those that find and run site tools
+)
 
 // Profile is what can change about a person.
 type Profile struct {

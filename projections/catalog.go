@@ -37,6 +37,8 @@ type toolset struct {
 
 	reported   bool // by any site, since it was defined
 	usedLately bool // since the last sweep
+
+	instructions []events.Instructions
 }
 
 // Tool is a definition as one site classes it.
@@ -118,7 +120,7 @@ func (s *State) defineToolset(e events.ToolsetDefined, revision int64, at time.T
 			realNames[listed] = name
 		}
 	}
-	s.toolsets[e.Hash] = &toolset{tools: tools, realNames: realNames, revision: revision, defined: at, usedLately: true}
+	s.toolsets[e.Hash] = &toolset{tools: tools, realNames: realNames, revision: revision, defined: at, instructions: e.Instructions, usedLately: true}
 	s.shelf.changes++
 }
 

@@ -15,7 +15,7 @@ const AllSites = "All sites"
 
 const allSitesKey = "all sites"
 
-// DefaultSettings hold until the first SettingsChanged.
+// DefaultSettings are those of a hub whose HubCreated names none.
 var DefaultSettings = events.Settings{
 	RequestTimeoutSeconds: 60, ReadCapBytes: 256 << 10, MaxPageSize: 500, SiteAnswerSeconds: 60, CallsPerMinute: 6000,
 }
@@ -25,6 +25,7 @@ type Directory struct {
 	RootKey   ed25519.PublicKey
 	KeyNumber int // of the newest working keys
 	Settings  events.Settings
+	Defaults  events.Settings // that the hub began with
 	Licensing Licensing
 
 	sites      siteList
@@ -41,8 +42,9 @@ type Directory struct {
 
 // Role is a Hub role.
 type Role struct {
-	Name   string
-	Grants []Grant
+	Name     string
+	Grants   []Grant
+	ToolList events.ToolList
 
 	// holders counts the role's sites by the toolset that they last reported,
 	// so that its tool list takes no visit to every site.
@@ -72,7 +74,7 @@ type Licensing struct {
 
 func newDirectory() Directory {
 	return Directory{
-		Settings:   DefaultSettings,
+		Settings: DefaultSettings, Defaults: DefaultSettings,
 		sitesByTag: map[string]siteList{}, sitesByID: map[string]*Site{},
 		tags: map[string]string{}, roles: map[string]*Role{},
 		people: map[string]*Person{}, peopleByID: map[string]*Person{},
@@ -166,6 +168,9 @@ func (r *Role) Covers(site *Site) bool {
 	_, ok := r.GrantAt(site)
 	return ok
 }
+
+// Compact reports whether the role, which may be nil, has the compact tool list.
+func (r *Role) Compact() bool { return r != nil && r.ToolList == events.CompactList }
 
 // Tags returns the tags that the role holds the MCP grant for.
 func (r *Role) Tags() []string {

@@ -1,6 +1,7 @@
 package projections
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -45,6 +46,8 @@ func (s *State) evolveHub(c change) {
 	switch e := c.body.(type) {
 	case events.HubCreated:
 		s.RootKey = e.RootKey
+		s.Defaults = cmp.Or(e.Defaults, DefaultSettings)
+		s.Settings = s.Defaults
 	case events.KeysCertified:
 		s.KeyNumber = e.Number
 	case events.SettingsChanged:
@@ -128,9 +131,14 @@ func (s *State) evolveAccess(c change) {
 		delete(s.tags, Key(e.Tag))
 		s.endInvitationsFor(e.Tag)
 	case events.RoleCreated:
-		s.roles[Key(e.Role)] = &Role{Name: e.Role, holders: map[string]int{}}
+		s.roles[Key(e.Role)] = &Role{Name: e.Role, ToolList: events.FullList, holders: map[string]int{}}
 	case events.RoleRemoved:
 		delete(s.roles, Key(e.Role))
+	case events.ToolListChosen:
+		if role := s.Role(e.Role); role != nil {
+			role.ToolList = e.ToolList
+			role.toolsVersion++
+		}
 	case events.GrantGiven:
 		if role := s.Role(e.Role); role != nil {
 			s.countUngranted(role, e.Tag, +1)

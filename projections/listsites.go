@@ -20,6 +20,26 @@ type ListedSite struct {
 	Connected      bool     `json:"connected"`
 	TakesMCPCalls  bool     `json:"takesMcpCalls"`
 	Reason         string   `json:"reason,omitzero"`
+
+	BrokenServers []BrokenServer `json:"brokenServers,omitempty"`
+}
+
+// BrokenServer is one of a site's MCP servers that was not working when the site last reported.
+type BrokenServer struct {
+	Name    string `json:"name"`
+	Problem string `json:"problem"`
+}
+
+func (s *Site) brokenServers() (broken []BrokenServer) {
+	if s.Report == nil {
+		return nil
+	}
+	for _, server := range s.Report.Servers {
+		if !server.Healthy {
+			broken = append(broken, BrokenServer{server.Name, server.Problem})
+		}
+	}
+	return broken
 }
 
 // SitePage is one page of list_sites.
@@ -54,7 +74,7 @@ func (s *State) ListSites(personID string, query SiteQuery) (SitePage, *Refusal)
 		reason := site.Reason(role.Name)
 		page.Sites = append(page.Sites, ListedSite{
 			Site: site.Name, DisplayName: site.DisplayName, SiteIdentifier: site.ID, Tags: append([]string{}, site.Tags...),
-			Connected: site.Connected(), TakesMCPCalls: reason == "", Reason: reason,
+			Connected: site.Connected(), TakesMCPCalls: reason == "", Reason: reason, BrokenServers: site.brokenServers(),
 		})
 	}
 	if len(page.Sites) == 0 && !s.Any(Selector{Scope: role.Scope()}) {

@@ -15,11 +15,20 @@ type Refusal struct {
 	// Detail is what a site's server said. It may repeat the arguments, so it
 	// goes to the assistant and not into the log.
 	Detail string
+	// ServerError is the JSON-RPC error that Detail comes from, if any. It stays out of the log too.
+	ServerError *ServerError
 	// Cause is what a program goes by, so that the words can change. It is
 	// empty for a refusal that no program needs to tell from another.
 	Cause Cause
 	// Reason is the cause as a phrase, for a listing or another sentence.
 	Reason string
+}
+
+// ServerError is a JSON-RPC error as a site's server sent it.
+type ServerError struct {
+	Code    int           `json:"code"`
+	Message string        `json:"message"`
+	Data    rawjson.Value `json:"data,omitzero"`
 }
 
 // Cause tells refusals apart.

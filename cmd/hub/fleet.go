@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 
+	"sitehub/events"
 	"sitehub/internal/cli"
 	"sitehub/internal/hub/admin"
 	"sitehub/internal/hubhttp"
@@ -84,7 +85,17 @@ type settingsShow struct{ cli.Format }
 
 func (c *settingsShow) Run(ctx context.Context, hub *commands) error {
 	settings, err := get[admin.Settings](ctx, hub, "settings")
-	return printYAML(c.Format, settings, err)
+	if err := printYAML(c.Format, settings, err); err != nil {
+		return err
+	}
+	waits := events.Settings{
+		RequestTimeoutSeconds: valueOf(settings.RequestTimeoutSeconds),
+		SiteAnswerSeconds:     valueOf(settings.SiteAnswerSeconds),
+	}
+	if warning := projections.LateAnswerWarning(waits); warning != "" {
+		cli.Note("Warning: %s", warning)
+	}
+	return nil
 }
 
 type settingsSet struct {

@@ -12,17 +12,29 @@ import (
 
 type roleCommands struct {
 	Add    roleAdd    `cmd:"" help:"Add a Hub role." example:"hub role add Operators --grant East"`
+	Set    roleSet    `cmd:"" help:"Choose a role's tool list." example:"hub role set Operators --tool-list compact"`
 	List   roleList   `cmd:"" help:"List the roles and their grants." example:"hub role list"`
 	Remove roleRemove `cmd:"" help:"Remove a role that nobody has." example:"hub role remove Operators"`
 }
 
 type roleAdd struct {
 	named
-	Grant []string `sep:"none" placeholder:"TAG" help:"A tag to give it the MCP grant for; may be repeated."`
+	Grant    []string `sep:"none" placeholder:"TAG" help:"A tag to give it the MCP grant for; may be repeated."`
+	ToolList *string  `placeholder:"FORM" help:"full, the default, or compact: only the hub's tools, which find and run site tools."`
 }
 
 func (c *roleAdd) Run(ctx context.Context, hub *commands) error {
-	return change(ctx, hub, http.MethodPost, path("roles"), rawjson.Encode(admin.RoleEntry{Name: c.Name, MCPTags: &c.Grant}))
+	entry := admin.RoleEntry{Name: c.Name, MCPTags: &c.Grant, ToolList: c.ToolList}
+	return change(ctx, hub, http.MethodPost, path("roles"), rawjson.Encode(entry))
+}
+
+type roleSet struct {
+	named
+	ToolList string `required:"" placeholder:"FORM" help:"full, or compact: only the hub's tools, which find and run site tools."`
+}
+
+func (c *roleSet) Run(ctx context.Context, hub *commands) error {
+	return change(ctx, hub, http.MethodPatch, path("roles", c.Name), rawjson.Encode(admin.RoleEntry{ToolList: &c.ToolList}))
 }
 
 // valueOf returns what p points to, or the zero value.
@@ -36,8 +48,8 @@ func valueOf[T any](p *T) (value T) {
 type roleList struct{ cli.Format }
 
 func (c *roleList) Run(ctx context.Context, hub *commands) error {
-	return list(ctx, hub, "roles", c.Format, "ROLE\tMCP GRANT FOR", func(r admin.RoleEntry) []string {
-		return []string{r.Name, strings.Join(valueOf(r.MCPTags), ", ")}
+	return list(ctx, hub, "roles", c.Format, "ROLE\tMCP GRANT FOR\tTOOL LIST", func(r admin.RoleEntry) []string {
+		return []string{r.Name, strings.Join(valueOf(r.MCPTags), ", "), valueOf(r.ToolList)}
 	})
 }
 

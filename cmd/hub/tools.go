@@ -28,13 +28,23 @@ type catalogCommands struct {
 type toolsList struct{ cli.Format }
 
 func (c *toolsList) Run(ctx context.Context, hub *commands) error {
-	return list(ctx, hub, "tools", c.Format, "TOOL\tSITES\tDEFINITIONS\tWAITING", func(t admin.ToolView) []string {
+	err := list(ctx, hub, "tools", c.Format, "TOOL\tSITES\tDEFINITIONS\tWAITING", func(t admin.ToolView) []string {
 		var waiting []string
 		for _, id := range t.Waiting {
 			waiting = append(waiting, id[:admin.ShortID])
 		}
 		return []string{t.Name, fmt.Sprint(t.Sites), fmt.Sprint(t.Definitions), abridged(waiting, 3)}
 	})
+	if err != nil {
+		return err
+	}
+	toolLists, _ := get[[]admin.ToolListView](ctx, hub, "tools", "lists") // A hub of release 0.1.0 has no such route.
+	for _, toolList := range toolLists {
+		if toolList.Warning != "" {
+			cli.Note("Warning: %s: hub role set %q --tool-list compact", toolList.Warning, toolList.Role)
+		}
+	}
+	return nil
 }
 
 // abridged joins the first names, and counts the rest.

@@ -163,11 +163,11 @@ func TestChangesOneAtATime(t *testing.T) {
 		{"site remove east-lab", 0, "remove site east-lab"},
 		{"site list --json", 0, "[]"},
 
-		{"settings", 0, "requestTimeoutSeconds: 60 readCapBytes: 262144 maxPageSize: 500 siteAnswerSeconds: 60 callsPerMinute: 6000"},
+		{"settings", 0, "requestTimeoutSeconds: 52 readCapBytes: 262144 maxPageSize: 500 siteAnswerSeconds: 55 callsPerMinute: 6000"},
 		{"settings set maxPageSize=20 callsperminute=0", 0, "maxPageSize 20"},
 		{"settings set readCapBytes 1MB", 2, `readCapBytes must be a whole number, not "1MB"`},
 		{"settings set pageSize=20", 2, `unknown key "pageSize"`},
 		{"settings set maxPageSize=30 readCapBytes=1", 1, "readCapBytes must be 1024 to"},
-		{"settings show --json", 0, `"maxPageSize": 20, "siteAnswerSeconds": 60, "callsPerMinute": 0`},
+		{"settings show --json", 0, `"maxPageSize": 20, "siteAnswerSeconds": 55, "callsPerMinute": 0`},
 	})
 }

@@ -84,8 +84,8 @@ sites:
 		refused(t, ana.Call("write", `{"site":"disabled-and-unreported"}`), "operation_refused", "disabled")
 		refused(t, ana.Call("write", `{"site":"away-and-off"}`), "operation_refused", "'Use Hub' is off")
 	})
-	w.rule("the hub waits 60 seconds for an answer, which can only be lowered", func(t *testing.T, w *world) {
-		equal(t, "default", *rig.API[admin.Settings](w.Hub, http.MethodGet, "/settings", struct{}{}).SiteAnswerSeconds, 60)
+	w.rule("a new hub waits 55 seconds for an answer, and no hub more than 60", func(t *testing.T, w *world) {
+		equal(t, "default", *rig.API[admin.Settings](w.Hub, http.MethodGet, "/settings", struct{}{}).SiteAnswerSeconds, 55)
 		rig.Contains(t, rig.Try(t, w.Command("settings", "set", "siteAnswerSeconds=61")).Stderr, "siteAnswerSeconds must be 1 to 60")
 	})
 	w.rule("a call that gets no answer may still have run", func(t *testing.T, w *world) {

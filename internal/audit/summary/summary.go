@@ -59,6 +59,8 @@ func ofDirectory(body events.Body) string {
 		return "remove tag " + e.Tag
 	case events.RoleCreated:
 		return "add role " + e.Role
+	case events.ToolListChosen:
+		return "give role " + e.Role + " the " + string(e.ToolList) + " tool list"
 	case events.RoleRemoved:
 		return "remove role " + e.Role
 	case events.GrantGiven:

@@ -31,6 +31,8 @@ type Admin struct {
 	JobStore      *jobstore.Store
 	LicenseIssuer ed25519.PublicKey
 	Logger        *slog.Logger
+	// HubTools is how many of the hub's own tools a full tool list has.
+	HubTools int
 	// Checkpoint seals what is new and returns the checkpoint.
 	Checkpoint func() (string, error)
 }

@@ -31,7 +31,8 @@ func (a *Admin) JobAndToolRoutes() map[string]http.Handler {
 			return a.CancelJob(r.Context(), r.Caller.Cause(), r.PathValue("id"))
 		}, events.Operator),
 
-		"GET /api/v1/tools": Handle(a, func(Request) ([]ToolView, error) { return a.Tools(), nil }, events.Operator, events.Auditor),
+		"GET /api/v1/tools":       Handle(a, func(Request) ([]ToolView, error) { return a.Tools(), nil }, events.Operator, events.Auditor),
+		"GET /api/v1/tools/lists": Handle(a, func(Request) ([]ToolListView, error) { return a.ToolLists(), nil }, events.Operator, events.Auditor),
 		// The name is not in the path, because ".." is a valid one.
 		"GET /api/v1/tools/definitions":       Handle(a, func(r Request) (ToolDetail, error) { return a.Tool(r.FormValue("tool")) }, events.Operator, events.Auditor),
 		"PUT /api/v1/tools/approvals/{id}":    approval,

@@ -52,6 +52,10 @@ func (a *Admin) Routes() map[string]http.Handler {
 		"DELETE /api/v1/roles/{name}":              a.change(func(r Request) ledger.Decision { return manage.RemoveRole(name(r)) }),
 		"PUT /api/v1/roles/{name}/grants/{tag}":    grant,
 		"DELETE /api/v1/roles/{name}/grants/{tag}": grant,
+		"PATCH /api/v1/roles/{name}": changeBy(a, func(r Request, e RoleEntry) ledger.Decision {
+			e.Name = name(r)
+			return manage.ChangeRole(e)
+		}),
 
 		"GET /api/v1/people":  view(a, manage.ExportPeople),
 		"POST /api/v1/people": changeBy(a, func(_ Request, e PersonEntry) ledger.Decision { return manage.AddPerson(e) }),

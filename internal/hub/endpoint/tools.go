@@ -108,3 +108,6 @@ func (e *Endpoint) siteTools(caller projections.Caller) *ledger.Tools {
 func (e *Endpoint) toolList(caller projections.Caller) rawjson.Value {
 	return rawjson.Array(e.definitions(caller))
 }
+
+// HubToolCount is how many of the hub's own tools a full tool list has.
+func HubToolCount() int { return len(ownTools) }

@@ -46,7 +46,11 @@ type toolCache struct {
 // Tools returns the site tools of a person's role. It returns the same pointer
 // for as long as they cannot have changed. Call it inside View.
 func (l *Ledger) Tools(s *projections.State, personID string) *Tools {
-	role := s.RoleOf(personID)
+	return l.RoleTools(s, s.RoleOf(personID))
+}
+
+// RoleTools is Tools for a role, which may be nil.
+func (l *Ledger) RoleTools(s *projections.State, role *projections.Role) *Tools {
 	l.tools.mu.Lock()
 	defer l.tools.mu.Unlock()
 	if kept := l.tools.byRole[role]; kept != nil && kept.version == role.ToolsVersion() {

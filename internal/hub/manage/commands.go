@@ -63,6 +63,12 @@ func AddRole(entry RoleEntry) ledger.Decision {
 	return provided(check, Fleet{Roles: []RoleEntry{entry}})
 }
 
+// ChangeRole sets what entry mentions.
+func ChangeRole(entry RoleEntry) ledger.Decision {
+	check := func(s *projections.State) error { return expect(true, s.Role(entry.Name) != nil, "role", entry.Name) }
+	return provided(check, Fleet{Roles: []RoleEntry{entry}})
+}
+
 // AddTag adds a tag.
 func AddTag(name string) ledger.Decision {
 	return provided(func(s *projections.State) error {

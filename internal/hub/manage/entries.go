@@ -16,7 +16,7 @@ import (
 
 func (p *plan) settings(said *Settings) {
 	said = cmp.Or(said, &Settings{})
-	current, byDefault := p.state.Settings, projections.DefaultSettings
+	current, byDefault := p.state.Settings, p.state.Defaults
 	within := func(name string, said *int, current, byDefault, least, most int) int {
 		value := pick(p, said, current, byDefault)
 		if value < least || value > most {
@@ -95,6 +95,22 @@ func (p *plan) role(entry RoleEntry) {
 	}
 	for _, tag := range notIn(wanted, current) {
 		p.add(events.GrantGiven{Role: name, Tag: tag})
+	}
+	p.toolList(name, entry.ToolList)
+}
+
+func (p *plan) toolList(roleName string, said *string) {
+	current := events.FullList
+	if role := p.state.Role(roleName); role != nil {
+		current = role.ToolList
+	}
+	text := pick(p, said, string(current), "")
+	switch wanted := cmp.Or(events.ToolList(projections.Key(text)), events.FullList); wanted {
+	case current:
+	case events.FullList, events.CompactList:
+		p.add(events.ToolListChosen{Role: roleName, ToolList: wanted})
+	default:
+		p.ok(invalid("role %s: toolList must be full or compact, not %.100q", roleName, text))
 	}
 }
 

@@ -33,8 +33,9 @@ type SiteEntry struct {
 
 // RoleEntry is a role in a fleet file.
 type RoleEntry struct {
-	Name    string    `yaml:"name" json:"name"`
-	MCPTags *[]string `yaml:"mcpTags,omitempty,flow" json:"mcpTags,omitzero"`
+	Name     string    `yaml:"name" json:"name"`
+	MCPTags  *[]string `yaml:"mcpTags,omitempty,flow" json:"mcpTags,omitzero"`
+	ToolList *string   `yaml:"toolList,omitempty" json:"toolList,omitzero"`
 }
 
 // PersonEntry is a person in a fleet file. An empty string clears a member.
@@ -58,7 +59,11 @@ func Export(s *projections.State) Fleet {
 // ExportRoles returns the roles as a fleet file lists them.
 func ExportRoles(s *projections.State) (roles []RoleEntry) {
 	for _, role := range s.Roles() {
-		roles = append(roles, RoleEntry{role.Name, new(role.Tags())})
+		entry := RoleEntry{Name: role.Name, MCPTags: new(role.Tags())}
+		if role.Compact() {
+			entry.ToolList = new(string(role.ToolList))
+		}
+		roles = append(roles, entry)
 	}
 	return roles
 }

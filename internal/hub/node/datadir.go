@@ -89,7 +89,7 @@ func (n *Node) found() error {
 			return nil, nil
 		}
 		return []events.Body{
-			events.HubCreated{RootKey: n.keys.Root},
+			events.HubCreated{RootKey: n.keys.Root, Defaults: projections.NewHubSettings()},
 			events.PersonAdded{Person: events.Ref{ID: uuid.NewString(), Name: "admin"}, Profile: events.Profile{Console: events.Administrator, Enabled: true}},
 		}, nil
 	})

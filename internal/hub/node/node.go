@@ -44,6 +44,8 @@ type Options struct {
 	URL string
 	// LocalOnly refuses requests for any host but this machine, against DNS rebinding.
 	LocalOnly bool
+	// AllowOrigins are the web origins that may call /mcp, besides the hub's own and those of hosted assistants.
+	AllowOrigins []string
 	// BehindProxy takes a client's address from X-Forwarded-For.
 	BehindProxy   bool
 	NewAdminToken bool
@@ -108,6 +110,7 @@ func Start(ctx context.Context, options Options) (_ *Node, err error) {
 	n.Admin = &admin.Admin{
 		Hub:    manage.Hub{Ledger: n.ledger, Keys: n.keys, Run: n.run},
 		Actors: n.actors.Operator, JobStore: jobStore, Logger: n.Logger, Checkpoint: n.seal, LicenseIssuer: n.LicenseIssuer,
+		HubTools: endpoint.HubToolCount(),
 	}
 	if n.LicenseIssuer == nil {
 		n.Admin.LicenseIssuer = n.keys.Root

@@ -71,6 +71,7 @@ var routesByCallers = []struct{ callers, routes []string }{
 	}},
 	{[]string{auditorToken, operatorToken, adminToken}, []string{
 		"GET /metrics", "GET /api/v1/jobs", "GET /api/v1/jobs/{id}", "GET /api/v1/tools", "GET /api/v1/tools/definitions",
+		"GET /api/v1/tools/lists",
 	}},
 	{[]string{auditorToken, adminToken}, []string{"POST /api/v1/checkpoint"}},
 	{[]string{operatorToken, adminToken}, []string{
@@ -82,7 +83,7 @@ var routesByCallers = []struct{ callers, routes []string }{
 		"GET /api/v1/sites", "POST /api/v1/sites", "GET /api/v1/sites/{label}", "PATCH /api/v1/sites/{label}", "DELETE /api/v1/sites/{label}",
 		"PUT /api/v1/sites/{label}/tags/{tag}", "DELETE /api/v1/sites/{label}/tags/{tag}",
 		"GET /api/v1/tags", "POST /api/v1/tags", "DELETE /api/v1/tags/{tag}", "GET /api/v1/roles", "POST /api/v1/roles", "DELETE /api/v1/roles/{name}",
-		"PUT /api/v1/roles/{name}/grants/{tag}", "DELETE /api/v1/roles/{name}/grants/{tag}",
+		"PUT /api/v1/roles/{name}/grants/{tag}", "DELETE /api/v1/roles/{name}/grants/{tag}", "PATCH /api/v1/roles/{name}",
 		"GET /api/v1/people", "POST /api/v1/people", "PATCH /api/v1/people/{name}", "DELETE /api/v1/people/{name}", "GET /api/v1/people/{name}/explain/{label}",
 		"POST /api/v1/people/{name}/sign-in-link", "POST /api/v1/people/{name}/password-link", "DELETE /api/v1/people/{name}/password",
 		"GET /api/v1/tokens", "POST /api/v1/tokens", "DELETE /api/v1/tokens/{id}", "GET /api/v1/assistants",

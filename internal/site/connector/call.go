@@ -176,9 +176,10 @@ func (c *call) explain(t *tool, err error) *tunnel.Refusal {
 		refused = refuse(tunnel.CauseMustAsk, "'%s' asks the person a question, and this assistant cannot show a form", t.name)
 	} else if failure, ok := errors.AsType[*mcpwire.Error](err); ok {
 		if refused = refuse(tunnel.CauseFailed, "its server answered with MCP error %d", failure.Code); failure.Code == mcpwire.CodeInvalidParams {
-			refused = refuse(tunnel.CauseInvalid, "its server rejected the arguments")
+			refused = refuse(tunnel.CauseInvalid, "its server rejected the arguments with MCP error %d", failure.Code)
 		}
 		refused.Detail = failure.Message
+		refused.ServerError = tunnel.ServerError(*failure).Bounded()
 	} else if status, ok := errors.AsType[*mcpclient.StatusError](err); ok {
 		notRun = status.Status == http.StatusUnauthorized || status.Status == http.StatusForbidden || status.Status == http.StatusNotFound
 	}

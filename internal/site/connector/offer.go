@@ -21,6 +21,8 @@ type offer struct {
 	report  tunnel.Report
 	listed  []tunnel.Tool
 	toolset string
+
+	instructionBytes int // that the servers' instructions add to the hub's log
 }
 
 // A tool is one of a server's, or one of the connector's own.
@@ -68,9 +70,11 @@ func newOffer(config *siteconfig.Config, servers []*server) *offer {
 	for _, server := range servers {
 		status := server.status()
 		o.report.Servers = append(o.report.Servers, tunnel.Server{Name: server.name, Healthy: status.problem == "", Problem: status.problem})
+		first := len(o.listed)
 		for _, definition := range status.tools {
 			o.add(server, definition, &bytes)
 		}
+		o.instruct(o.listed[first:], status.instructions)
 	}
 	o.toolset = tunnel.ToolsetHash(o.listed)
 	return o

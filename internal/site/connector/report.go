@@ -80,8 +80,9 @@ func (r *reporter) differs(current *offer) bool {
 func (r *reporter) whole(current *offer, held string) (message tunnel.Message, tools []byte) {
 	r.sent = current.report
 	r.toolset = current.toolset
-	if current.toolset != held {
-		tools = rawjson.Encode(current.listed)
+	listed, toolset := current.toolsFor(r.agreed)
+	if toolset != held {
+		tools = rawjson.Encode(listed)
 	}
 	return r.sent, tools
 }

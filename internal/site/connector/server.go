@@ -12,6 +12,7 @@ import (
 	"sitehub/internal/rawjson"
 	"sitehub/internal/site/siteconfig"
 	"sitehub/internal/wire/mcpclient"
+	"sitehub/internal/wire/tunnel"
 )
 
 // restartWait is how long a call waits for a server that is coming back.
@@ -41,6 +42,8 @@ type serverState struct {
 	session *mcpclient.Session // nil while it is down
 	tools   []rawjson.Value    // kept while it is down, so that assistants' lists hold still
 	problem string
+
+	instructions string // kept like the tools
 }
 
 func (c *Connector) newServer(name string, settings siteconfig.Server) *server {
@@ -70,11 +73,15 @@ func (s *server) set(state serverState) {
 	if sameProblem(state.problem, before.problem) {
 		state.problem = before.problem
 	}
+	state.instructions = before.instructions
+	if state.session != nil {
+		state.instructions = rawjson.Prefix(state.session.Instructions(), tunnel.MaxInstructions)
+	}
 	close(s.next)
 	s.state, s.next = state, make(chan struct{})
 	s.mu.Unlock()
 
-	sameTools := slices.EqualFunc(before.tools, state.tools, slices.Equal)
+	sameTools := slices.EqualFunc(before.tools, state.tools, slices.Equal) && before.instructions == state.instructions
 	if state.problem != "" && state.problem != before.problem {
 		s.logger.Warn("the server is not working", "problem", state.problem)
 	} else if state.problem == "" && (before.problem != "" || !sameTools) {
@@ -95,7 +102,7 @@ func (s *server) announce(before, after serverState, sameTools bool) {
 	current := s.reconsider()
 	reportBytes := len(rawjson.Encode(current.report))
 	if !sameTools {
-		cost := reportBytes + toolsetEntryBytes*len(current.listed)
+		cost := reportBytes + toolsetEntryBytes*len(current.listed) + current.instructionBytes
 		if before.tools != nil { // the hub makes room for a first list, however long
 			cost += addedBytes(before.tools, after.tools)
 		}

@@ -51,12 +51,13 @@ type transport interface {
 
 // Session is one initialised connection to a server.
 type Session struct {
-	options   Options
-	transport transport
-	version   atomic.Pointer[string]
-	lastID    atomic.Int64
-	ctx       context.Context
-	end       context.CancelCauseFunc
+	options      Options
+	transport    transport
+	version      atomic.Pointer[string]
+	instructions atomic.Pointer[string]
+	lastID       atomic.Int64
+	ctx          context.Context
+	end          context.CancelCauseFunc
 
 	// One stream carries every call's questions, so they must take turns. See takeTurn.
 	sharedStream bool
@@ -70,6 +71,7 @@ type Session struct {
 func newSession(options Options) *Session {
 	s := &Session{options: options, exchanges: map[string]*exchange{}, floor: semaphore.NewWeighted(wholeFloor), asker: semaphore.NewWeighted(1)}
 	s.version.Store(new(""))
+	s.instructions.Store(new(""))
 	s.ctx, s.end = context.WithCancelCause(context.Background())
 	return s
 }
@@ -79,6 +81,9 @@ func (s *Session) Context() context.Context { return s.ctx }
 
 // Version is the protocol revision in use.
 func (s *Session) Version() string { return *s.version.Load() }
+
+// Instructions are what the server tells assistants about the use of its tools, if anything.
+func (s *Session) Instructions() string { return *s.instructions.Load() }
 
 func (s *Session) stateless() bool { return s.Version() == mcpwire.Stateless }
 
@@ -119,6 +124,8 @@ func (s *Session) discover(ctx context.Context) bool {
 	offer, _ := rawjson.Decode[struct {
 		Versions []string `json:"supportedVersions"`
 	}](result)
+	members, _ := rawjson.ParseObject(result)
+	s.instructions.Store(new(members.Text("instructions")))
 	return err == nil && slices.Contains(offer.Versions, mcpwire.Stateless)
 }
 
@@ -144,6 +151,7 @@ func (s *Session) initialize(ctx context.Context) error {
 		return fmt.Errorf("the server wants MCP revision %.40q, which Sitehub does not speak", agreed)
 	}
 	s.version.Store(&agreed)
+	s.instructions.Store(new(members.Text("instructions")))
 	return s.transport.send(ctx, &mcpwire.Message{Method: "notifications/initialized"}, nil)
 }
 

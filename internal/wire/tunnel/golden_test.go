@@ -44,7 +44,7 @@ var everyMessage = []example{
 	{Progress{"CALL"}, `{"progress":1,"total":3}`},
 	{Question{"CALL", 1, true}, `{"message":"Sure?","requestedSchema":{}}`},
 	{Answer{Call: "CALL"}, `{"content":[]}`},
-	{Answer{"CALL", &Refusal{CauseOverran, "too slow", "its words", true}, "RECEIPT"}, ""},
+	{Answer{"CALL", &Refusal{Cause: CauseOverran, Message: "too slow", Detail: "its words", MayHaveRun: true}, "RECEIPT"}, ""},
 	{Inquiry{"CALL", "NONCE", 1790000000002}, ""},
 	{Receipt{"RECEIPT"}, ""},
 	{Logged{"CALL"}, ""},

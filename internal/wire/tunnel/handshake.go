@@ -18,13 +18,14 @@ const Version = 1
 
 // The capabilities that the two sides can agree on.
 const (
-	CapabilityCalls    = "calls"
-	CapabilityReceipts = "receipts"
-	CapabilityHealth   = "health"
+	CapabilityCalls        = "calls"
+	CapabilityReceipts     = "receipts"
+	CapabilityHealth       = "health"
+	CapabilityInstructions = "instructions"
 )
 
 // Capabilities are those that this build has.
-var Capabilities = []string{CapabilityCalls, CapabilityReceipts, CapabilityHealth}
+var Capabilities = []string{CapabilityCalls, CapabilityReceipts, CapabilityHealth, CapabilityInstructions}
 
 const handshakeTimeout = 15 * time.Second
 

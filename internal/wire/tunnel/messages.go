@@ -101,6 +101,30 @@ type Refusal struct {
 	Message    string `json:"message"`
 	Detail     string `json:"detail,omitzero"` // the server's own words, which the hub does not log
 	MayHaveRun bool   `json:"mayHaveRun,omitzero"`
+	// ServerError is set if the server answered with a JSON-RPC error. The hub does not log it either.
+	ServerError *ServerError `json:"serverError,omitzero"`
+}
+
+// ServerError is a JSON-RPC error as a site's server sent it.
+type ServerError struct {
+	Code    int           `json:"code"`
+	Message string        `json:"message"`
+	Data    rawjson.Value `json:"data,omitzero"`
+}
+
+const (
+	maxErrorMessage = 2000
+	maxErrorData    = 16 << 10
+	maxErrorDepth   = 64
+)
+
+// Bounded returns the error within the tunnel's limits. A note stands in for data that is past them.
+func (e ServerError) Bounded() *ServerError {
+	e.Message = rawjson.Prefix(e.Message, maxErrorMessage)
+	if len(e.Data) > 0 && (len(e.Data) > maxErrorData || rawjson.Depth(e.Data) > maxErrorDepth || !e.Data.IsValid()) {
+		e.Data = rawjson.String("The data was left out: it is past 16 KiB, nested more than 64 deep, or not valid JSON.")
+	}
+	return &e
 }
 
 // Cause classes a Refusal. The hub, not the site, turns it into a code.

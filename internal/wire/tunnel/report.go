@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"slices"
 
 	"sitehub/internal/rawjson"
 )
@@ -57,6 +58,27 @@ type Tool struct {
 	Confirm    bool          `json:"confirm,omitzero"`
 	Asks       bool          `json:"asks,omitzero"`
 	Whole      bool          `json:"whole,omitzero"`
+
+	// Where both sides have CapabilityInstructions, the tools of a server that
+	// gives instructions share a Server number, from 1, and the first has the text.
+	Server       int    `json:"server,omitzero"`
+	Instructions string `json:"instructions,omitzero"`
+}
+
+// Limits on the bytes of instructions.
+const (
+	MaxInstructions     = 8 << 10 // of one server
+	MaxSiteInstructions = 64 << 10
+)
+
+// WithoutInstructions returns the tools for a hub that lacks CapabilityInstructions.
+func WithoutInstructions(tools []Tool) []Tool {
+	tools = slices.Clone(tools)
+	for i := range tools {
+		tools[i].Server = 0
+		tools[i].Instructions = ""
+	}
+	return tools
 }
 
 // ToolsetHash names a list of tools.
@@ -64,6 +86,9 @@ func ToolsetHash(tools []Tool) string {
 	hash := sha256.New()
 	for _, t := range tools {
 		fmt.Fprintf(hash, "%x %t %t %t %t\n", sha256.Sum256(t.Definition), t.ReadOnly, t.Confirm, t.Asks, t.Whole)
+		if t.Server != 0 {
+			fmt.Fprintf(hash, "%d %x\n", t.Server, sha256.Sum256([]byte(t.Instructions)))
+		}
 	}
 	return hex.EncodeToString(hash.Sum(nil))
 }
