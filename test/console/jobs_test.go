@@ -49,6 +49,23 @@ func TestOnlyAJobsOwnerSeesItsAnswers(t *testing.T) {
 	rig.Contains(t, ana.get("jobs/"+endless), "cancelled")
 }
 
+func TestALargeGroupNamesEverySite(t *testing.T) {
+	t.Parallel()
+	hub := rig.NewHub(t)
+	hub.Swarm(1, rig.Status)
+	addSites(hub, 80)
+	hub.Do("grant", "Operators", "All sites")
+	assistant := hub.Assistant("ana")
+	job := startJob(assistant, "status", "All sites")
+	assistant.Call("get_job", `{"waitSeconds": 30, "jobId": "`+job+`"}`)
+
+	page := visit(t, hub, "ana").get("jobs/" + job)
+	rig.Contains(t, page, "<summary>and 32 more</summary>", "shop-00079", "Site &#39;shop-00001&#39;", "Likewise at 71 other sites.")
+	if strings.Contains(page, "&lt;site&gt;") {
+		t.Error("a group's message has a placeholder for its site")
+	}
+}
+
 func TestTheCatalogShowsDriftAndTakesApprovals(t *testing.T) {
 	t.Parallel()
 	hub := rig.NewHub(t)

@@ -2,6 +2,7 @@ package console
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -47,10 +48,11 @@ type groupView struct {
 	Text   string
 }
 
-// siteLabels is the first of what may be thousands.
+// siteLabels is what may be thousands. Those past the first are one folded text, which is cheap to keep live.
 type siteLabels struct {
 	First []string
 	More  int
+	Rest  string
 }
 
 // firstLabels keeps to those that the page's search box mentions.
@@ -58,7 +60,16 @@ func firstLabels(v visit, labels []string) siteLabels {
 	mentions := v.search()
 	labels = slices.DeleteFunc(slices.Clone(labels), func(label string) bool { return !mentions(label) })
 	shown := min(len(labels), 40)
-	return siteLabels{labels[:shown], len(labels) - shown}
+	return siteLabels{labels[:shown], len(labels) - shown, strings.Join(labels[shown:], ", ")}
+}
+
+// messageOf words a message that several sites share as the first of them got it.
+func messageOf(group admin.GroupView) string {
+	if len(group.Sites) == 0 || !strings.Contains(group.Message, projections.AnySite) {
+		return group.Message
+	}
+	first := strings.ReplaceAll(group.Message, projections.AnySite, "'"+group.Sites[0]+"'")
+	return first + " Likewise at " + plural(int64(group.Count-1), "other site") + "."
 }
 
 const maxShownResult = 4 << 10
@@ -80,6 +91,7 @@ func (c *Console) job(v visit) (jobView, error) {
 	groups := paged(v, slices.DeleteFunc(detail.Groups, func(g admin.GroupView) bool { return !mentions(g.Sites...) }))
 	view := jobView{detail, list[groupView]{Pager: groups.Pager}, mistake}
 	for _, group := range groups.Rows {
+		group.Message = messageOf(group)
 		text := gist(group.Result)
 		if len(text) > maxShownResult {
 			text = rawjson.Prefix(text, maxShownResult) + "\n… cut here; get_job returns more"
