@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -173,20 +174,26 @@ func (c *siteCall) withheld(revoked *projections.Refusal, result calllog.Result)
 	return calllog.Refused(refusal)
 }
 
+// allowedSeconds is how long the site has to answer each step.
+func (c *siteCall) allowedSeconds() int {
+	return cmp.Or(c.request.TimeoutSeconds, c.permit.Settings.SiteAnswerSeconds)
+}
+
 // send signs one step and hands it to the site's actor. It returns the step's deadline.
 func (c *siteCall) send(s statement.Statement, now time.Time, payload []byte) time.Time {
-	deadline := now.Add(seconds(c.permit.Settings.SiteAnswerSeconds))
+	deadline := now.Add(seconds(c.allowedSeconds()))
 	if s.Kind == statement.KindCall && !c.notAfter.IsZero() && c.notAfter.Before(deadline) {
 		deadline = c.notAfter
 	}
-	s.Subject, s.IssuedAt, s.Deadline = c.subject, statement.DateOf(now), statement.DateOf(deadline)
+	s.Subject = c.subject
+	s.Allow(now, deadline)
 	keys := c.calls.config.Keys.Current()
 	signed, err := s.Sign(keys.Number, keys.Statement)
 	if err != nil {
 		panic(err) // the key ring has checked the key
 	}
 	c.line.send(step{
-		First: s.Kind == statement.KindCall, Statement: signed, Payload: payload, Deadline: deadline,
+		First: s.Kind == statement.KindCall, Statement: signed, Payload: payload, Deadline: s.Deadline.Time(),
 		KeyNumber: keys.Number, Certificate: keys.Certificate,
 	})
 	return deadline
@@ -234,7 +241,7 @@ func (c *siteCall) await(ctx context.Context, deadline time.Time) calllog.Result
 			if c.request.AmongMany {
 				return c.inDoubt(events.Failed, "Site '%s' gave no answer in time.", c.permit.Site.Name)
 			}
-			return c.inDoubt(events.Refused, "Site '%s' gave no answer within %d seconds.", c.permit.Site.Name, c.permit.Settings.SiteAnswerSeconds)
+			return c.inDoubt(events.Refused, "Site '%s' gave no answer within %d seconds.", c.permit.Site.Name, c.allowedSeconds())
 		case <-ctx.Done():
 			c.cancel()
 			return c.inDoubt(events.Refused, "The call to site '%s' was cancelled before the answer came.", c.permit.Site.Name)

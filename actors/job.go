@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -108,7 +109,7 @@ func (a *jobActor) open(ctx actor.Context, m jobOpened) {
 	a.writer = m.writer
 
 	arguments, _ := rawjson.ParseObject(m.record.Arguments) // start_job has checked them
-	call := projections.Call{Caller: a.job.Caller(), Tool: a.job.Tool, Arguments: arguments}
+	call := projections.Call{Caller: a.job.Caller(), Tool: a.job.Tool, Arguments: arguments, TimeoutSeconds: a.job.Request.TimeoutSeconds}
 	entry := a.calls.config.Calls.Begin(call)
 	entry.Call = a.job.Call
 	entry.Request = a.job.Request
@@ -149,7 +150,7 @@ func (a *jobActor) handle(ctx actor.Context, event schedule.Event) {
 			return presenceOf(state.SiteByID(a.sites[site].ID))
 		}}
 		steps = a.schedule.Next(overrule(event, state, a.job.ID, a.calls.config.Run, world.Now), world)
-		allowed = seconds(state.Settings.SiteAnswerSeconds)
+		allowed = seconds(cmp.Or(a.job.Request.TimeoutSeconds, state.Settings.SiteAnswerSeconds))
 		lapses = state.JobLapses(a.job)
 	})
 	for _, step := range steps {

@@ -8,13 +8,14 @@ import (
 	"time"
 
 	"sitehub/events"
+	"sitehub/internal/wire/statement"
 	"sitehub/projections"
 )
 
 const (
 	// recoveryWindow is longer than any call can go without an event: a question
-	// for the longest Request Timeout, after a step for the longest site answer.
-	recoveryWindow = 12 * time.Minute
+	// for the longest Request Timeout, after a step of the longest call.
+	recoveryWindow = statement.LongestCall + 11*time.Minute
 	// maxPause is the most that a pause in the log counts toward it, because every node may have been down.
 	maxPause = 10 * time.Second
 )

@@ -58,7 +58,7 @@ func TestWhichCallsALostRunMayHaveLeftOpen(t *testing.T) {
 			p.write("old")
 			p.stayBusy(2 * time.Minute)
 			p.write("asking")
-			p.stayBusy(11 * time.Minute)
+			p.stayBusy(70 * time.Minute)
 		}, []string{"asking"}},
 		"however long every node was down": {func(p pastLog) {
 			p.write("running")

@@ -67,6 +67,8 @@ type Request struct {
 	ArgumentsCut      bool   `json:"argumentsCut,omitzero"`
 	ArgumentsBytes    int    `json:"argumentsBytes"`
 	ArgumentsMAC      string `json:"argumentsMac"`
+	// TimeoutSeconds, if set, is how long each site was given, in place of siteAnswerSeconds.
+	TimeoutSeconds int `json:"timeoutSeconds,omitzero"`
 }
 
 // The events of the calls and call streams. An answer itself is never logged.

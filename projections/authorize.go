@@ -5,6 +5,7 @@ import (
 
 	"sitehub/events"
 	"sitehub/internal/rawjson"
+	"sitehub/internal/wire/statement"
 )
 
 // Request asks whether a call may go to one site at a moment.
@@ -165,6 +166,8 @@ func (j *judgment) concerns(c condition) bool {
 		return !j.AnyToken
 	case c.cause == CauseUnknownEvent:
 		return j.state.Unknown != nil // it is no condition that people can plan for
+	case c.cause == CauseNoLongCalls:
+		return time.Duration(j.TimeoutSeconds)*time.Second > statement.ShortCall
 	case c.cause == CauseNoTool:
 		return j.Tool != "" || !j.AnyToken
 	case c.about == aboutTool:

@@ -3,10 +3,12 @@ package projections
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"sitehub/events"
 	"sitehub/internal/glob"
+	"sitehub/internal/wire/tunnel"
 )
 
 // The quoted texts in this file are the interface: assistants and people match on them.
@@ -241,6 +243,17 @@ var conditions = []condition{{
 		}
 		return nil
 	},
+}, {
+	cause:  CauseNoLongCalls,
+	about:  aboutTunnel,
+	name:   "The site's version lets a call run for as long as is asked",
+	remedy: "Upgrade the site's connector, and every Hub node.",
+	check: func(j *judgment) *Refusal {
+		const reason = "its connector, or the Hub node that it is connected to, is too old for a call of more than 60 seconds; " +
+			"upgrade it, or give a timeoutSeconds of at most 60"
+		open, _ := j.site.Tunnel()
+		return j.siteRefusesUnless(slices.Contains(open.Capabilities, tunnel.CapabilityLongCalls), reason)
+	},
 }}
 
 func (j *judgment) siteRefusesUnless(holds bool, reason string) *Refusal {
@@ -293,3 +306,6 @@ func (s *State) Lockdown() string {
 	}
 	return ""
 }
+
+// CauseNoLongCalls refuses a call that is given more time than the site's tunnel can carry.
+const CauseNoLongCalls Cause = "no long calls"

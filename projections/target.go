@@ -11,6 +11,8 @@ type Call struct {
 	Caller    Caller
 	Tool      string
 	Arguments rawjson.Object
+	// TimeoutSeconds, if set, is how long a site may take, in place of the hub's siteAnswerSeconds.
+	TimeoutSeconds int
 }
 
 // Target is where a call is to run: at one site or across a tag.

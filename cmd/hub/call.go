@@ -55,7 +55,7 @@ func (c *callCommand) Run(ctx context.Context, hub *commands) error {
 		return cli.UsageError(fmt.Sprintf("the arguments must be Unicode text in UTF-8, but %v", err))
 	}
 	if !c.Job && c.jobFlags != (jobFlags{}) {
-		return cli.UsageError("--group-by and --concurrency go with --job")
+		return cli.UsageError("--group-by, --concurrency and --timeout-seconds go with --job")
 	}
 	if client.Token == "" {
 		return cli.UsageError("give a person's token with HUB_TOKEN or --token; `hub token create PERSON` makes one")

@@ -42,9 +42,10 @@ func (c *jobsCancel) Run(ctx context.Context, hub *commands) error {
 
 // jobFlags have hub call run its tool as a job.
 type jobFlags struct {
-	Job         bool   `help:"Run the tool as a job across the tag in its arguments, wait, and print the answers in groups."`
-	GroupBy     string `placeholder:"POINTER" help:"With --job: group answers by the value at this JSON Pointer."`
-	Concurrency int    `placeholder:"N" help:"With --job: sites at a time, 1 to 256 (default 64)."`
+	Job            bool   `help:"Run the tool as a job across the tag in its arguments, wait, and print the answers in groups."`
+	GroupBy        string `placeholder:"POINTER" help:"With --job: group answers by the value at this JSON Pointer."`
+	Concurrency    int    `placeholder:"N" help:"With --job: sites at a time, 1 to 256 (default 64)."`
+	TimeoutSeconds int    `placeholder:"N" help:"With --job: how long each site may take, 1 to 3600 (default: siteAnswerSeconds)."`
 }
 
 // A toolCaller calls one tool of the hub and returns its result.
@@ -71,6 +72,9 @@ func (f jobFlags) runJob(call toolCaller, tool string, arguments rawjson.Object)
 	start := rawjson.Object{}.With("tool", rawjson.String(tool)).With("tag", arguments.Get(tooldef.Tag)).With("arguments", arguments.Without(tooldef.Tag).JSON())
 	if f.Concurrency != 0 {
 		start = start.With("concurrency", rawjson.Encode(f.Concurrency))
+	}
+	if f.TimeoutSeconds != 0 {
+		start = start.With("timeoutSeconds", rawjson.Encode(f.TimeoutSeconds))
 	}
 	result, err := call("start_job", start.JSON())
 	id := standingOf(result).JobID

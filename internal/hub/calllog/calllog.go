@@ -69,6 +69,7 @@ func (r *Recorder) Begin(call projections.Call) *Entry {
 		Request: events.Request{
 			Access: call.Caller.Access, Arguments: shown, ArgumentsCut: cut,
 			ArgumentsBytes: len(arguments), ArgumentsMAC: r.keys.MAC("arguments", arguments),
+			TimeoutSeconds: call.TimeoutSeconds,
 		},
 		recorder: r, by: call.Caller.Cause(), began: time.Now(),
 	}

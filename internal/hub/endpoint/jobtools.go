@@ -7,6 +7,7 @@ import (
 	"sitehub/events"
 	"sitehub/internal/hub/ledger"
 	"sitehub/internal/rawjson"
+	"sitehub/internal/wire/statement"
 	"sitehub/projections"
 )
 
@@ -21,6 +22,7 @@ func init() {
 			"arguments":{"type":"object","description":"The tool's own arguments, without site or tag."},
 			"tag":{"type":"string","description":"Run at every site that carries this tag. \"All sites\" reaches every site."},
 			"concurrency":{"type":"integer","minimum":1,"maximum":256,"description":"Sites at a time: 64 by default."},
+			"timeoutSeconds":{"type":"integer","minimum":1,"maximum":3600,"description":"How long each site may take, for a tool that needs more than a minute."},
 			"expiresInSeconds":{"type":"integer","minimum":1,"maximum":86400,"description":"When the job and its answers expire: a day after its start by default."}}`,
 		required: []string{"tool", "tag"},
 	}, startJob)
@@ -44,6 +46,7 @@ type startArguments struct {
 	Tag              string        `json:"tag"`
 	Concurrency      *int          `json:"concurrency"`
 	ExpiresInSeconds *int          `json:"expiresInSeconds"`
+	TimeoutSeconds   *int          `json:"timeoutSeconds"`
 }
 
 type startAnswer struct {
@@ -69,6 +72,10 @@ func startJob(c ownCall, arguments startArguments) (startAnswer, *projections.Re
 	}
 	const day = int(projections.JobLife / time.Second)
 	life, refusal := within("expiresInSeconds", arguments.ExpiresInSeconds, day, day)
+	if refusal != nil {
+		return startAnswer{}, refusal
+	}
+	call.TimeoutSeconds, refusal = within("timeoutSeconds", arguments.TimeoutSeconds, 0, int(statement.LongestCall/time.Second))
 	if refusal != nil {
 		return startAnswer{}, refusal
 	}

@@ -69,7 +69,7 @@ func newCall(ctx context.Context, l *link, s *statement.Statement, arguments []b
 }
 
 func (c *call) timeLeft(s *statement.Statement) time.Duration {
-	return s.Deadline.Time().Sub(c.link.clock.now())
+	return s.End().Sub(c.link.clock.now())
 }
 
 func (c *call) run() (rawjson.Value, *tunnel.Refusal) {

@@ -109,7 +109,7 @@ func Open(options Options) (*Connector, error) {
 const (
 	// firstListWait keeps the first report from going out without tools that are about to be there.
 	firstListWait = 10 * time.Second
-	// drainTimeout outlasts the latest deadline that the hub gives a call.
+	// drainTimeout outlasts any call but a long one, which would hold a restart up for too long.
 	drainTimeout = 65 * time.Second
 	idleAfter    = 5 * time.Second
 )

@@ -3,6 +3,7 @@ package statement
 import (
 	"crypto/ed25519"
 	"strconv"
+	"time"
 
 	"sitehub/internal/rawjson"
 )
@@ -54,6 +55,8 @@ type Statement struct {
 	Kind     Kind `json:"kind"`
 	IssuedAt Date `json:"iat"`
 	Deadline Date `json:"exp"`
+	// RunUntil, if set, lets the tool run on past the Deadline, by which the statement must still have arrived.
+	RunUntil Date `json:"runUntil,omitzero"`
 
 	// A KindCall statement may carry the assistant's _meta and ask for progress.
 	Meta     rawjson.Value `json:"meta,omitzero"`
@@ -63,6 +66,27 @@ type Statement struct {
 	Question int    `json:"question,omitzero"`
 	Reply    string `json:"reply,omitzero"`
 }
+
+const (
+	// ShortCall is the most time that a Deadline gives. A call that has more needs a RunUntil.
+	ShortCall = time.Minute
+	// LongestCall is the most time that a RunUntil gives.
+	LongestCall = time.Hour
+)
+
+// Allow gives the tool the time from now until end. However long that is, the
+// statement itself soon expires, so a site need not remember it for long.
+func (s *Statement) Allow(now, end time.Time) {
+	s.IssuedAt = DateOf(now)
+	s.Deadline = DateOf(end)
+	if end.Sub(now) > ShortCall {
+		s.Deadline = DateOf(now.Add(ShortCall))
+		s.RunUntil = DateOf(end)
+	}
+}
+
+// End is when the tool must have answered.
+func (s *Statement) End() time.Time { return max(s.Deadline, s.RunUntil).Time() }
 
 // Sign returns s as a JWT under the working key with that number.
 func (s *Statement) Sign(keyNumber int, key ed25519.PrivateKey) (string, error) {

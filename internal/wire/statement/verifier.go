@@ -79,6 +79,8 @@ func (v *Verifier) Accept(token string, payload []byte) (*Statement, error) {
 		return &s, ErrExpired
 	case s.Deadline.Time().Sub(now) > maxLife:
 		return nil, fmt.Errorf("its deadline is more than %v away", maxLife)
+	case s.End().Sub(s.Deadline.Time()) > LongestCall:
+		return nil, fmt.Errorf("it lets the tool run for more than %v", LongestCall)
 	case !v.firstUse(&s, now):
 		return nil, ErrReplayed
 	}

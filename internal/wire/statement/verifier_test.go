@@ -86,6 +86,30 @@ func TestStatementIsRememberedUntilItExpiresAndNoLonger(t *testing.T) {
 	}
 }
 
+func TestLongCallMustStartSoonAndEndWithinAnHour(t *testing.T) {
+	for _, test := range []struct {
+		allowed, arrivesAfter time.Duration
+		refusal               string
+	}{
+		{ShortCall, 0, ""},
+		{LongestCall, ShortCall - time.Second, ""},
+		{LongestCall, ShortCall, "it has expired"},
+		{2 * LongestCall, 0, "it lets the tool run for more than 1h0m0s"},
+	} {
+		s := example("CALL", start)
+		s.Allow(start, start.Add(test.allowed))
+		accepted, err := newVerifier(new(start.Add(test.arrivesAfter))).Accept(must(s.Sign(1, key)), nil)
+		switch {
+		case (s.RunUntil != 0) != (test.allowed > ShortCall):
+			t.Errorf("%+v: runUntil is %v", test, s.RunUntil)
+		case err != nil && err.Error() != test.refusal:
+			t.Errorf("%+v: %v", test, err)
+		case err == nil && (test.refusal != "" || accepted.End().Sub(start) != test.allowed):
+			t.Errorf("%+v: it may run until %v", test, accepted.End())
+		}
+	}
+}
+
 func TestOnlyOneOfManyAtOnceIsAccepted(t *testing.T) {
 	v, token := newVerifier(&start), must(example("CALL", start).Sign(1, key))
 	var accepted atomic.Int32

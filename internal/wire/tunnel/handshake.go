@@ -22,10 +22,12 @@ const (
 	CapabilityReceipts     = "receipts"
 	CapabilityHealth       = "health"
 	CapabilityInstructions = "instructions"
+	// CapabilityLongCalls says that the site lets a tool run until a statement's RunUntil.
+	CapabilityLongCalls = "longCalls"
 )
 
 // Capabilities are those that this build has.
-var Capabilities = []string{CapabilityCalls, CapabilityReceipts, CapabilityHealth, CapabilityInstructions}
+var Capabilities = []string{CapabilityCalls, CapabilityReceipts, CapabilityHealth, CapabilityInstructions, CapabilityLongCalls}
 
 const handshakeTimeout = 15 * time.Second
 
