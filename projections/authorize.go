@@ -65,7 +65,7 @@ func (s *State) Authorize(request Request) (Permit, *Refusal) {
 	permit.Tunnel = tunnel.Tunnel
 	permit.Tool = j.tool
 
-	return permit, j.firstRefusal(aboutTool | aboutTunnel)
+	return permit, j.firstRefusal(aboutOffer | aboutTool | aboutTunnel)
 }
 
 // Reauthorize judges a call again before its next statement. The call was
@@ -147,6 +147,8 @@ type judgment struct {
 	site     *Site
 	tool     Tool
 	hasTool  bool
+
+	waitingByToolset map[string]int // spares a Survey from counting again; may be nil
 }
 
 func (s *State) judgment(request Request) *judgment {
@@ -168,6 +170,8 @@ func (j *judgment) concerns(c condition) bool {
 		return j.state.Unknown != nil // it is no condition that people can plan for
 	case c.cause == CauseNoLongCalls:
 		return time.Duration(j.TimeoutSeconds)*time.Second > statement.ShortCall
+	case c.about == aboutOffer:
+		return j.Tool == "" && j.AnyToken
 	case c.cause == CauseNoTool:
 		return j.Tool != "" || !j.AnyToken
 	case c.about == aboutTool:
@@ -201,6 +205,6 @@ func (j *judgment) review(c condition) Condition {
 		return reviewed
 	}
 	reviewed.Reason = refusal.Reason
-	reviewed.Remedy = c.remedy
+	reviewed.Remedy = c.remedy(j)
 	return reviewed
 }

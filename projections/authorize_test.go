@@ -186,7 +186,8 @@ func TestExplainListsOnlyWhatConcernsAPersonAndASite(t *testing.T) {
 	}
 	want := []Cause{
 		CausePersonDisabled, CauseLockdown, CauseNoGrant, CauseSiteDisabled, CauseNoReport, CauseUseHubOff,
-		CauseOldVersion, CauseCallsOff, CauseNoRole, CauseRoleNotMapped, CauseCloned, CauseNotConnected,
+		CauseOldVersion, CauseCallsOff, CauseNoRole, CauseRoleNotMapped, CauseCloned,
+		CauseServersDown, CauseNoTool, CauseToolNotApproved, CauseNotConnected,
 	}
 	if !slices.Equal(causes, want) || !h.Site("east").NotPaused(noon).Met {
 		t.Errorf("got %q", causes)

@@ -28,6 +28,7 @@ const (
 	aboutHub
 	aboutGrant
 	aboutSite
+	aboutOffer // stands in for aboutTool when a request names no tool
 	aboutTool
 	aboutTunnel
 )
@@ -37,7 +38,7 @@ type condition struct {
 	cause       Cause
 	about       subject
 	name        string
-	remedy      string
+	remedy      remedy
 	needsReport bool
 	// check returns nil if the condition holds.
 	check func(*judgment) *Refusal
@@ -49,7 +50,7 @@ var conditions = []condition{{
 	cause:  CauseUnknownEvent,
 	about:  aboutCaller,
 	name:   "This release can read every change of access",
-	remedy: "Upgrade this Hub node.",
+	remedy: advise("Upgrade this Hub node."),
 	check: func(j *judgment) *Refusal {
 		return Unsent(events.OperationRefused, "This Hub node takes no calls: %v.", j.state.Unknown).reason(j.state.Unknown.Error())
 	},
@@ -57,7 +58,7 @@ var conditions = []condition{{
 	cause:  CauseToken,
 	about:  aboutCaller,
 	name:   "The token works",
-	remedy: "Run `hub token create`.",
+	remedy: runOnPerson("hub token create"),
 	check: func(j *judgment) *Refusal {
 		if err := j.state.CheckCaller(j.Caller, j.Time); err != nil {
 			return Unsent(events.PermissionDenied, "The call was stopped: %v.", err).reason(err.Error())
@@ -68,7 +69,7 @@ var conditions = []condition{{
 	cause:  CausePersonDisabled,
 	about:  aboutCaller,
 	name:   "The person is enabled",
-	remedy: "Run `hub person enable`.",
+	remedy: runOnPerson("hub person enable"),
 	check: func(j *judgment) *Refusal {
 		if j.person == nil || !j.person.Enabled {
 			return Unsent(events.PermissionDenied, "The person is disabled at the Hub.").reason("they are disabled at the Hub")
@@ -79,7 +80,7 @@ var conditions = []condition{{
 	cause:  CauseLockdown,
 	about:  aboutHub,
 	name:   "The Hub is not in a lockdown",
-	remedy: "See `hub license show`.",
+	remedy: advise("See `hub license show`."),
 	check: func(j *judgment) *Refusal {
 		lockdown := j.state.Lockdown()
 		if lockdown == "" {
@@ -92,7 +93,7 @@ var conditions = []condition{{
 	cause:  CauseNoGrant,
 	about:  aboutGrant,
 	name:   "The person's role holds the MCP grant at the site",
-	remedy: "Run `hub grant ROLE TAG` with one of the site's tags, or with 'All sites'.",
+	remedy: giveGrant,
 	check: func(j *judgment) *Refusal {
 		if !j.role.Covers(j.site) {
 			return noSuchSite(j.Site).reason("their role holds it for none of the site's tags")
@@ -103,7 +104,7 @@ var conditions = []condition{{
 	cause:  CauseSiteDisabled,
 	about:  aboutSite,
 	name:   "The site is enabled at the Hub",
-	remedy: "Run `hub site enable`.",
+	remedy: runOnSite("hub site enable"),
 	check: func(j *judgment) *Refusal {
 		return j.siteRefusesUnless(j.site.Enabled, "it is disabled at the Hub")
 	},
@@ -111,7 +112,7 @@ var conditions = []condition{{
 	cause:  CauseNoReport,
 	about:  aboutSite,
 	name:   "The site has reported its Hub settings",
-	remedy: "Run `site join` and `site run` at the site; it reports when its tunnel connects.",
+	remedy: connectSite,
 	check: func(j *judgment) *Refusal {
 		return j.siteRefusesUnless(j.site.Report != nil, "it has not yet told the Hub its Hub settings")
 	},
@@ -119,7 +120,7 @@ var conditions = []condition{{
 	cause:       CauseUseHubOff,
 	about:       aboutSite,
 	name:        "'Use Hub' is on at the site",
-	remedy:      "Turn it on with `site settings`, or set hubSignIn.useHub in site.yaml.",
+	remedy:      advise("Turn it on with `site settings`, or set hubSignIn.useHub in site.yaml."),
 	needsReport: true,
 	check: func(j *judgment) *Refusal {
 		return j.siteRefusesUnless(j.site.Report.UseHub, "'Use Hub' is off at this site "+signInTab)
@@ -128,7 +129,7 @@ var conditions = []condition{{
 	cause:       CauseOldVersion,
 	about:       aboutSite,
 	name:        "The site's version takes MCP calls",
-	remedy:      "Upgrade the site's connector.",
+	remedy:      advise("Upgrade the site's connector."),
 	needsReport: true,
 	check: func(j *judgment) *Refusal {
 		return j.siteRefusesUnless(j.site.Report.VersionTakesCalls, "This site's version does not take MCP calls from the Hub")
@@ -137,7 +138,7 @@ var conditions = []condition{{
 	cause:       CauseCallsOff,
 	about:       aboutSite,
 	name:        "'Accept MCP calls through the Hub' is on at the site",
-	remedy:      "Turn it on with `site settings`, or set hubSignIn.acceptMcpCalls in site.yaml.",
+	remedy:      advise("Turn it on with `site settings`, or set hubSignIn.acceptMcpCalls in site.yaml."),
 	needsReport: true,
 	check: func(j *judgment) *Refusal {
 		return j.siteRefusesUnless(j.site.Report.AcceptMCPCalls, "'Accept MCP calls through the Hub' is off at this site "+signInTab)
@@ -146,7 +147,7 @@ var conditions = []condition{{
 	cause:  CauseNoRole,
 	about:  aboutSite,
 	name:   "The person has a Hub role",
-	remedy: "Give them one with `hub person set NAME --role ROLE`.",
+	remedy: giveRole,
 	check: func(j *judgment) *Refusal {
 		return j.siteRefusesUnless(j.roleName != "", "The person has no Hub role, so no 'Role Map' entry at this site matches "+signInTab)
 	},
@@ -154,7 +155,7 @@ var conditions = []condition{{
 	cause:       CauseRoleNotMapped,
 	about:       aboutSite,
 	name:        "A 'Role Map' entry at the site matches the Hub role",
-	remedy:      "Add one with `site settings` or under hubSignIn.roleMap in site.yaml, or give the person a role that is mapped.",
+	remedy:      mapRole,
 	needsReport: true,
 	check: func(j *judgment) *Refusal {
 		if j.site.SiteRole(j.roleName) == "" {
@@ -166,16 +167,51 @@ var conditions = []condition{{
 	cause:  CauseCloned,
 	about:  aboutSite,
 	name:   "Only one connector is running with the site's key",
-	remedy: "Stop the copy, and let it join as a site of its own.",
+	remedy: advise("Stop the copy, and let it join as a site of its own."),
 	check: func(j *judgment) *Refusal {
 		const reason = "two connectors are running with this site's key, as happens when a disk is cloned; stop one of them"
 		return j.siteRefusesUnless(!j.site.Cloned(), reason)
 	},
 }, {
+	cause:       CauseServersDown,
+	about:       aboutOffer,
+	name:        "A server at the site is working",
+	remedy:      advise("Run `site check` at the site, which says what is wrong with each server."),
+	needsReport: true,
+	check: func(j *judgment) *Refusal {
+		servers := j.site.Report.Servers
+		switch {
+		case len(servers) == 0 || slices.ContainsFunc(servers, func(s events.Server) bool { return s.Healthy }):
+			return nil
+		case len(servers) == 1:
+			return j.siteRefuses(serverDown(servers[0]))
+		}
+		return j.siteRefuses("none of its servers is working")
+	},
+}, {
+	cause:       CauseNoTool,
+	about:       aboutOffer,
+	name:        "The site offers a tool",
+	remedy:      seeSite,
+	needsReport: true,
+	check: func(j *judgment) *Refusal {
+		return j.siteRefusesUnless(len(j.state.toolsOf(j.site)) > 0, "it offers no tools")
+	},
+}, {
+	cause:       CauseToolNotApproved,
+	about:       aboutOffer,
+	name:        "Not all of the site's tools wait for approval",
+	remedy:      approveTool,
+	needsReport: true,
+	check: func(j *judgment) *Refusal {
+		waiting := j.waitingTools()
+		return j.siteRefusesUnless(waiting == 0 || waiting < len(j.state.toolsOf(j.site)), "all its tools wait for approval")
+	},
+}, {
 	cause:       CauseNoTool,
 	about:       aboutTool,
 	name:        "The site offers the tool",
-	remedy:      "See `hub site show`.",
+	remedy:      seeSite,
 	needsReport: true,
 	check: func(j *judgment) *Refusal {
 		if !j.hasTool {
@@ -187,7 +223,7 @@ var conditions = []condition{{
 	cause:  CauseToolNotApproved,
 	about:  aboutTool,
 	name:   "The tool's definition needs no approval",
-	remedy: "Read it with `hub tools show`, then run `hub tools approve`.",
+	remedy: approveTool,
 	check: func(j *judgment) *Refusal {
 		if j.state.usable(j.tool) {
 			return nil
@@ -200,7 +236,7 @@ var conditions = []condition{{
 	cause:  CauseReadOnlyAccess,
 	about:  aboutTool,
 	name:   "The token's access covers the tool",
-	remedy: "Use a read-write token.",
+	remedy: advise("Use a read-write token."),
 	check: func(j *judgment) *Refusal {
 		if !j.tool.coveredBy(j.Caller.Access) {
 			return readOnlyAccess(j.Tool)
@@ -211,7 +247,7 @@ var conditions = []condition{{
 	cause:  CauseOneSiteOnly,
 	about:  aboutTool,
 	name:   "The tool can run where it is asked to",
-	remedy: "Run the tool at one site.",
+	remedy: advise("Run the tool at one site."),
 	check: func(j *judgment) *Refusal {
 		if !j.AmongMany || j.tool.TakesTag() {
 			return nil
@@ -223,7 +259,7 @@ var conditions = []condition{{
 	cause:  CausePaused,
 	about:  aboutTunnel,
 	name:   "The site is not paused",
-	remedy: "Run `hub actors resume`.",
+	remedy: runOnSite("hub actors resume"),
 	check: func(j *judgment) *Refusal {
 		if !j.Time.Before(j.site.PausedUntil) {
 			return nil
@@ -236,7 +272,7 @@ var conditions = []condition{{
 	cause:  CauseNotConnected,
 	about:  aboutTunnel,
 	name:   "The site's tunnel is connected",
-	remedy: "Start `site run` at the site, and read its log.",
+	remedy: connectSite,
 	check: func(j *judgment) *Refusal {
 		if !j.site.Connected() {
 			return NotConnected(j.site.Name)
@@ -247,7 +283,7 @@ var conditions = []condition{{
 	cause:  CauseNoLongCalls,
 	about:  aboutTunnel,
 	name:   "The site's version lets a call run for as long as is asked",
-	remedy: "Upgrade the site's connector, and every Hub node.",
+	remedy: advise("Upgrade the site's connector, and every Hub node."),
 	check: func(j *judgment) *Refusal {
 		const reason = "its connector, or the Hub node that it is connected to, is too old for a call of more than 60 seconds; " +
 			"upgrade it, or give a timeoutSeconds of at most 60"
@@ -276,7 +312,7 @@ func lacksTool(site *Site, name string) *Refusal {
 	}
 	for _, server := range site.Report.Servers {
 		if !server.Healthy {
-			reason := "its server '" + server.Name + "' is not working"
+			reason := serverDown(server)
 			return Unsent(events.NotFound, "Site '%s' lists no tool named '%s'; %s.", site.Name, Clip(name), reason).reason(reason)
 		}
 	}

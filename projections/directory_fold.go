@@ -88,6 +88,10 @@ func (s *State) evolveSites(body events.Body) {
 		s.retag(site, without(site.Tags, func(tag string) bool { return tag == e.Tag }))
 	case events.SiteJoined:
 		if site := s.site(e.Site); !site.PublicKey.Equal(e.PublicKey) {
+			if site.Opens > 0 {
+				site.LastClose = "it has joined with a new key, and has not connected since"
+				site.LastCloseCause = events.TunnelEnded
+			}
 			site.PublicKey, site.Tunnels = e.PublicKey, nil
 		}
 		s.uses[e.Invitation]++

@@ -49,6 +49,7 @@ const (
 	CauseNoRole          Cause = "no role"
 	CauseRoleNotMapped   Cause = "role not mapped"
 	CauseCloned          Cause = "cloned"
+	CauseServersDown     Cause = "servers down"
 	CauseNoTool          Cause = "no tool"
 	CauseToolNotApproved Cause = "tool not approved"
 	CauseReadOnlyAccess  Cause = "read-only access"

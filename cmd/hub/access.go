@@ -144,8 +144,11 @@ func (c *explainCommand) Run(ctx context.Context, hub *commands) error {
 	}
 	verdict := "%s cannot call %s."
 	if explanation.CanCall {
-		verdict = "%s can call %s. The site still makes its own checks on each call."
+		verdict = "%s can call %s."
 	}
 	_, err = fmt.Fprintln(cli.Stdout, "\n"+cli.Safe(fmt.Sprintf(verdict, explanation.Person, explanation.Site)))
+	for _, caveat := range explanation.Caveats {
+		cli.Println("But", cli.Safe(caveat)+".")
+	}
 	return err
 }

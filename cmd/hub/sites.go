@@ -10,6 +10,7 @@ import (
 	"sitehub/internal/cli"
 	"sitehub/internal/hub/admin"
 	"sitehub/internal/rawjson"
+	"sitehub/projections"
 )
 
 type siteCommands struct {
@@ -57,6 +58,8 @@ func siteState(site admin.SiteView) string {
 	}
 	if len(site.HeldBack) > 0 {
 		state += ", updates held back"
+	} else if site.Standing.Status == projections.StatusAttention && !site.Cloned {
+		state += ", but " + site.Standing.Reason
 	}
 	return state
 }
@@ -91,6 +94,7 @@ func (c *siteShow) Run(ctx context.Context, hub *commands) error {
 	line("Identifier", site.SiteIdentifier)
 	line("Tags", strings.Join(site.Tags, ", "))
 	line("State", siteState(site.SiteView))
+	line("Status", strings.TrimSuffix(string(site.Standing.Status)+": "+site.Standing.Reason, ": "))
 	line("Connector", site.Connector)
 	line("Host", site.Host)
 	line("Last tunnel closed because", site.LastClose)
@@ -108,6 +112,7 @@ func (c *siteShow) Run(ctx context.Context, hub *commands) error {
 			line("Server", server.Name+": "+cmp.Or(server.Problem, "healthy"))
 		}
 		line("Tools", strings.Join(site.Tools, ", "))
+		line("Waiting for approval", strings.Join(site.Waiting, ", "))
 		for _, withheld := range report.Withheld {
 			line("Withheld", withheld.Tool+": "+withheld.Reason)
 		}

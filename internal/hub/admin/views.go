@@ -22,6 +22,8 @@ type SiteView struct {
 	LastClose      string   `json:"lastClose,omitzero"`
 	// HeldBack are the parts of its report that change too often for the hub to apply each change at once.
 	HeldBack []events.ReportPart `json:"heldBack,omitempty"`
+	// Standing is what a call to the site would meet.
+	Standing projections.Standing `json:"standing"`
 }
 
 // SiteDetail adds what the site has reported.
@@ -29,21 +31,25 @@ type SiteDetail struct {
 	SiteView
 	Report *events.Report `json:"report,omitzero"`
 	Tools  []string       `json:"tools"`
+	// Waiting are those of the Tools whose definitions await approval.
+	Waiting []string `json:"waiting,omitempty"`
 }
 
 // ViewSite copies what administrators see of a site.
-func ViewSite(site *projections.Site) SiteView {
+func ViewSite(survey *projections.Survey, site *projections.Site) SiteView {
 	tunnel, connected := site.Tunnel()
 	return SiteView{
 		Label: site.Name, DisplayName: site.DisplayName, SiteIdentifier: site.ID, Tags: site.Tags, Enabled: site.Enabled,
 		Joined: site.PublicKey != nil, Connected: connected, Cloned: site.Cloned(),
 		Connector: tunnel.Connector, Host: tunnel.Host, LastClose: site.LastClose, HeldBack: tunnel.HeldBack,
+		Standing: survey.Standing(site),
 	}
 }
 
 func viewSites(s *projections.State) (views []SiteView) {
+	survey := s.Survey(time.Now())
 	for site := range s.Sites("") {
-		views = append(views, ViewSite(site))
+		views = append(views, ViewSite(survey, site))
 	}
 	return views
 }
@@ -53,9 +59,12 @@ func viewSiteDetail(s *projections.State, label string) (SiteDetail, error) {
 	if site == nil {
 		return SiteDetail{}, missing("site", label)
 	}
-	detail := SiteDetail{SiteView: ViewSite(site), Report: site.Report}
+	detail := SiteDetail{SiteView: ViewSite(s.Survey(time.Now()), site), Report: site.Report}
 	for _, tool := range s.ToolsAt(site) {
 		detail.Tools = append(detail.Tools, tool.Name())
+		if s.AwaitsApproval(tool) {
+			detail.Waiting = append(detail.Waiting, tool.Name())
+		}
 	}
 	return detail, nil
 }
@@ -134,6 +143,9 @@ type Explanation struct {
 	Site       string                  `json:"site"`
 	CanCall    bool                    `json:"canCall"`
 	Conditions []projections.Condition `json:"conditions"`
+	Role       string                  `json:"role,omitzero"`
+	// Caveats say why a call may fail although the person can call the site.
+	Caveats []string `json:"caveats,omitempty"`
 }
 
 // Explain lists the conditions of a call by a person to a site.
@@ -146,7 +158,13 @@ func Explain(s *projections.State, name, label string) (Explanation, error) {
 	}
 	request := projections.RequestBy(person, site, time.Now())
 	_, refusal := s.Authorize(request)
-	return Explanation{Person: person.Name, Site: site.Name, CanCall: refusal == nil, Conditions: s.Review(request)}, nil
+	explanation := Explanation{Person: person.Name, Role: person.Role, Site: site.Name, CanCall: refusal == nil, Conditions: s.Review(request)}
+	if explanation.CanCall {
+		unknown := "the site has the last word: it does not tell the Hub whether " + person.Name + " is among its disabled users, " +
+			"or what its own rules allow"
+		explanation.Caveats = append(s.Caveats(site), unknown)
+	}
+	return explanation, nil
 }
 
 // LicenseView is the licence and where the hub stands with it.

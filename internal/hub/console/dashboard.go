@@ -15,6 +15,8 @@ type dashboardView struct {
 	Map        statusMap
 	Chart      chart
 	Tags       []string
+	// Tag is the filter's, spelled as the hub has it. NoSuchTag is one that the hub lacks.
+	Tag, NoSuchTag string
 }
 
 type statusTotal struct {
@@ -41,26 +43,35 @@ var sortings = map[string]func(tally) int64{
 func (c *Console) dashboard(v visit) (view dashboardView, _ error) {
 	var totals map[string]tally
 	view.Chart, totals = c.activity.ofHub()
-	var all []siteRow
+	var selected []siteRow
 	c.ledger.View(func(s *projections.State) {
-		roles, now := s.Roles(), time.Now()
-		all, view.Tags = make([]siteRow, 0, s.SiteCount()), s.Tags()
-		for site := range s.Sites("") {
-			status, why := statusOf(site, roles, now)
-			all = append(all, siteRow{site.Name, site.DisplayName, slices.Clone(site.Tags), status, why, totals[site.ID]})
+		view.Registered = s.SiteCount()
+		view.Tags = s.Tags()
+		var exists bool
+		view.Tag, exists = s.Tag(cmp.Or(v.field("tag"), projections.AllSites))
+		if !exists {
+			view.NoSuchTag = v.field("tag")
+			return
+		}
+		selected = make([]siteRow, 0, view.Registered)
+		survey := s.Survey(time.Now())
+		for site := range s.Select(projections.Selector{Scope: projections.WholeHub, Tag: view.Tag, Text: v.field("q")}) {
+			status, why := statusOf(survey.Standing(site), site)
+			selected = append(selected, siteRow{site.Name, site.DisplayName, slices.Clone(site.Tags), status, why, totals[site.ID]})
 		}
 	})
-	view.Registered, view.Map = len(all), mapOf(all)
+	view.Map = mapOf(selected)
 	for status := range statusCount {
 		view.Counts = append(view.Counts, statusTotal{Status: status})
 	}
 
+	// The counts are the way to choose a status, so they follow every filter but that one.
 	var chosen []*siteRow
-	mentions, tag, status := v.search(), v.field("tag"), v.field("status")
-	for i := range all {
-		row := &all[i]
+	wanted := v.field("status")
+	for i := range selected {
+		row := &selected[i]
 		view.Counts[row.Status].Sites++
-		if (status == "" || status == row.Status.Key()) && (tag == "" || slices.Contains(row.Tags, tag)) && mentions(row.Label, row.Name) {
+		if wanted == "" || wanted == row.Status.Key() {
 			chosen = append(chosen, row)
 		}
 	}

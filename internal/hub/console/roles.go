@@ -80,32 +80,3 @@ func (c *Console) setGrant(v visit) (outcome, error) {
 func (c *Console) removeRole(v visit) (outcome, error) {
 	return c.change(v, manage.RemoveRole(v.PathValue("name")), path("roles"))
 }
-
-type explainView struct {
-	admin.Explanation
-	Problem       string
-	People, Sites []string // to suggest
-}
-
-const maxSuggestions = 200
-
-func (c *Console) explain(v visit) (view explainView, _ error) {
-	c.ledger.View(func(s *projections.State) {
-		people := s.People()
-		for _, person := range people[:min(len(people), maxSuggestions)] {
-			view.People = append(view.People, person.Name)
-		}
-		for site := range s.Sites("") {
-			if view.Sites = append(view.Sites, site.Name); len(view.Sites) == maxSuggestions {
-				break
-			}
-		}
-		if person, site := v.field("person"), v.field("site"); person != "" && site != "" {
-			var err error
-			if view.Explanation, err = admin.Explain(s, person, site); err != nil {
-				view.Problem = err.Error()
-			}
-		}
-	})
-	return view, nil
-}

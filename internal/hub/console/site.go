@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -19,7 +20,8 @@ type siteView struct {
 	OtherTags []string
 	Tunnels   []projections.Tunnel
 	Report    *events.Report
-	Tools     []projections.Tool
+	Tools     []projections.Tool // those that can be called
+	Waiting   []projections.Tool // for approval
 	Roles     []roleAtSite
 	Doubts    int
 
@@ -35,6 +37,7 @@ type pastTunnel struct {
 	events.Tunnel
 	Opened, Closed time.Time
 	Open           bool
+	Lost           bool // with its node, so Closed is only when that was noticed
 	Reason         string
 	Bytes          int64
 }
@@ -58,10 +61,17 @@ func viewSite(s *projections.State, label string) (siteView, error) {
 		return siteView{}, missing("site", label)
 	}
 	view := siteView{
-		SiteView: admin.ViewSite(site), Paused: now.Before(site.PausedUntil), Tunnels: site.Tunnels, Report: site.Report,
-		OtherTags: slices.DeleteFunc(s.Tags(), site.Carries), Tools: s.ToolsAt(site), Doubts: len(site.Doubts),
+		SiteView: admin.ViewSite(s.Survey(now), site), Paused: now.Before(site.PausedUntil), Tunnels: site.Tunnels, Report: site.Report,
+		OtherTags: slices.DeleteFunc(s.Tags(), site.Carries), Doubts: len(site.Doubts),
 	}
-	view.Status, view.Why = statusOf(site, s.Roles(), now)
+	view.Status, view.Why = statusOf(view.Standing, site)
+	for _, tool := range s.ToolsAt(site) {
+		if s.AwaitsApproval(tool) {
+			view.Waiting = append(view.Waiting, tool)
+		} else {
+			view.Tools = append(view.Tools, tool)
+		}
+	}
 	for _, role := range s.Roles() {
 		if grant, holds := role.GrantAt(site); holds {
 			view.Roles = append(view.Roles, roleAtSite{role.Name, grant.Tag, site.SiteRole(role.Name)})
@@ -87,8 +97,7 @@ func (c *Console) tunnelHistory(ctx context.Context, siteID string, open []proje
 		switch body, _ := event.Decode(); e := body.(type) {
 		case events.TunnelOpened:
 			isOpen := slices.ContainsFunc(open, func(t projections.Tunnel) bool { return t.Nonce == e.Tunnel.Nonce })
-			// The end of a run closes its tunnels without an event for each.
-			history = append(history, pastTunnel{Tunnel: e.Tunnel, Opened: event.Time, Open: isOpen, Reason: "its Hub node stopped or was lost"})
+			history = append(history, pastTunnel{Tunnel: e.Tunnel, Opened: event.Time, Open: isOpen})
 		case events.TunnelClosed:
 			if i := slices.IndexFunc(history, func(t pastTunnel) bool { return t.Nonce == e.Nonce }); i >= 0 {
 				t := &history[i]
@@ -97,5 +106,36 @@ func (c *Console) tunnelHistory(ctx context.Context, siteID string, open []proje
 		}
 	}
 	slices.Reverse(history)
-	return history[:min(len(history), historyRows)], nil
+	history = history[:min(len(history), historyRows)]
+	return history, c.closeWithTheirRuns(ctx, history)
+}
+
+// closeWithTheirRuns completes the tunnels that the end of a run closed, which have no event of their own.
+func (c *Console) closeWithTheirRuns(ctx context.Context, history []pastTunnel) error {
+	unexplained := func(t pastTunnel) bool { return !t.Open && t.Closed.IsZero() }
+	if !slices.ContainsFunc(history, unexplained) {
+		return nil
+	}
+	oldest := history[len(history)-1].Opened
+	for event, err := range c.ledger.Store.Read(ctx, events.Query{Categories: []string{events.Nodes}, Backward: true}) {
+		if err != nil || event.Time.Add(clockSlack).Before(oldest) {
+			return err
+		}
+		body, _ := event.Decode() // what this release cannot read ends no run
+		stopped, _ := body.(events.RunStopped)
+		lost, isLoss := body.(events.RunLost)
+		for i := range history {
+			t := &history[i]
+			if !unexplained(*t) || t.Run != cmp.Or(stopped.Run, lost.Run) {
+				continue
+			}
+			t.Closed = event.Time
+			t.Lost = isLoss
+			t.Reason = "the Hub node stopped"
+			if isLoss {
+				t.Reason = "the Hub node was lost"
+			}
+		}
+	}
+	return nil
 }

@@ -9,80 +9,36 @@ import (
 	"sitehub/projections"
 )
 
-// A status is how a site stands, whoever calls it.
+// A status is a projections.Status, by its place on the page.
 type status int
 
-const (
-	ready status = iota
-	attention
-	offline
-	disabled
-	notJoined
-	statusCount
-)
+const statusCount status = 5
 
-var statuses = [statusCount]struct{ key, name, tone string }{
-	{"ready", "Ready", "good"},
-	{"attention", "Needs attention", "warn"},
-	{"offline", "Not connected", "bad"},
-	{"disabled", "Disabled", "off"},
-	{"waiting", "Not joined", "new"},
+var statuses = [statusCount]struct {
+	of        projections.Status
+	key, tone string
+}{
+	{projections.StatusReady, "ready", "good"},
+	{projections.StatusAttention, "attention", "warn"},
+	{projections.StatusNotConnected, "offline", "bad"},
+	{projections.StatusDisabled, "disabled", "off"},
+	{projections.StatusNotJoined, "waiting", "new"},
 }
 
 // Key names the status in a URL, and Tone is the class that colours it.
 func (s status) Key() string    { return statuses[s].key }
 func (s status) Tone() string   { return statuses[s].tone }
-func (s status) String() string { return statuses[s].name }
+func (s status) String() string { return capital(string(statuses[s].of)) }
 
-// statusOf also says why a site that should be ready is not.
-func statusOf(site *projections.Site, roles []*projections.Role, now time.Time) (status, string) {
-	switch {
-	case !site.Enabled:
-		return disabled, ""
-	case site.PublicKey == nil:
-		return notJoined, ""
-	case !site.Connected():
-		return offline, site.LastClose
+// statusOf returns how to show a site's standing, and the reason for it.
+func statusOf(standing projections.Standing, site *projections.Site) (shown status, why string) {
+	for statuses[shown].of != standing.Status {
+		shown++
 	}
-	if trouble := troubleAt(site, roles, now); trouble != "" {
-		return attention, trouble
+	if standing.Cause == projections.CausePaused {
+		return shown, "paused for another " + span(time.Until(site.PausedUntil))
 	}
-	return ready, ""
-}
-
-func troubleAt(site *projections.Site, roles []*projections.Role, now time.Time) string {
-	switch report := site.Report; {
-	case site.Cloned():
-		return "two connectors are running with its key"
-	case report == nil:
-		return "it has not reported its settings"
-	case !report.UseHub:
-		return "'Use Hub' is off"
-	case !report.VersionTakesCalls:
-		return "its version does not take MCP calls"
-	case !report.AcceptMCPCalls:
-		return "'Accept MCP calls through the Hub' is off"
-	case now.Before(site.PausedUntil):
-		return "paused for another " + span(site.PausedUntil.Sub(now))
-	}
-	for _, server := range site.Report.Servers {
-		if !server.Healthy {
-			return "its server " + server.Name + " is not working"
-		}
-	}
-	if tunnel, _ := site.Tunnel(); len(tunnel.HeldBack) > 0 {
-		return "its updates come too often, and are held back"
-	}
-	trouble := ""
-	for _, role := range roles {
-		if !role.Covers(site) {
-			continue
-		} else if site.SiteRole(role.Name) != "" {
-			return ""
-		}
-		trouble = "no granted role is in its Role Map"
-	}
-	return trouble
+	return shown, standing.Reason
 }
 
 // Up to maxNamed sites, the status map names each; up to maxTiles, it links to each.

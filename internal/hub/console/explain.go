@@ -1,0 +1,62 @@
+package console
+
+import (
+	"net/url"
+
+	"sitehub/internal/hub/admin"
+	"sitehub/projections"
+)
+
+type explainView struct {
+	admin.Explanation
+	Problem       string
+	People, Sites []string // to suggest
+}
+
+const maxSuggestions = 200
+
+func (c *Console) explain(v visit) (view explainView, _ error) {
+	c.ledger.View(func(s *projections.State) {
+		people := s.People()
+		for _, person := range people[:min(len(people), maxSuggestions)] {
+			view.People = append(view.People, person.Name)
+		}
+		for site := range s.Sites("") {
+			if view.Sites = append(view.Sites, site.Name); len(view.Sites) == maxSuggestions {
+				break
+			}
+		}
+		if person, site := v.field("person"), v.field("site"); person != "" && site != "" {
+			var err error
+			if view.Explanation, err = admin.Explain(s, person, site); err != nil {
+				view.Problem = err.Error()
+			}
+		}
+	})
+	return view, nil
+}
+
+type remedyLink struct{ Text, Address string }
+
+// Mend returns the page on which a condition that is not met is mended, or else looked into.
+func (e explainView) Mend(cause projections.Cause) remedyLink {
+	person := remedyLink{"Open the page of " + e.Person, path("people", e.Person)}
+	switch cause {
+	case projections.CauseUnknownEvent:
+		return remedyLink{"Open Actors", path("actors")}
+	case projections.CauseLockdown:
+		return remedyLink{"Open License", path("license")}
+	case projections.CauseToolNotApproved:
+		return remedyLink{"Open the Tool Catalog", path("tools")}
+	case projections.CausePersonDisabled, projections.CauseNoRole:
+		return person
+	case projections.CauseNoGrant, projections.CauseRoleNotMapped:
+		if e.Role == "" {
+			return person
+		}
+		if cause == projections.CauseNoGrant {
+			return remedyLink{"Open the role " + e.Role, path("roles") + "?role=" + url.QueryEscape(e.Role)}
+		}
+	}
+	return remedyLink{"Open the page of " + e.Site, path("sites", e.Site)}
+}
