@@ -66,6 +66,13 @@ type (
 		Site Ref    `json:"site"`
 		Tag  string `json:"tag"`
 	}
+	// SiteAttributesChanged sets some of a site's attributes and removes others. The rest stay.
+	SiteAttributesChanged struct {
+		fact
+		Site    Ref               `json:"site"`
+		Set     map[string]string `json:"set,omitempty"`
+		Removed []string          `json:"removed,omitempty"`
+	}
 	// SiteJoined sets a site's key and counts as one use of an invitation.
 	SiteJoined struct {
 		fact

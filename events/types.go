@@ -20,6 +20,7 @@ func codecs() (map[reflect.Type]codec, map[storedType]codec) {
 	add(current[SiteDisabled]("SiteDisabled", 1))
 	add(current[SiteTagged]("SiteTagged", 1))
 	add(current[SiteUntagged]("SiteUntagged", 1))
+	add(current[SiteAttributesChanged]("SiteAttributesChanged", 1))
 	add(current[SiteJoined]("SiteJoined", 1))
 	add(current[SiteRemoved]("SiteRemoved", 1))
 	add(current[TagCreated]("TagCreated", 1))

@@ -2,6 +2,7 @@ package projections
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -38,7 +39,7 @@ func (s *State) applyChange(c change) {
 func (s *State) evolve(c change) {
 	s.toolsVersion++
 	s.evolveHub(c)
-	s.evolveSites(c.body)
+	s.evolveSites(c)
 	s.evolveAccess(c)
 }
 
@@ -66,10 +67,10 @@ func (s *State) evolveHub(c change) {
 	}
 }
 
-func (s *State) evolveSites(body events.Body) {
-	switch e := body.(type) {
+func (s *State) evolveSites(c change) {
+	switch e := c.body.(type) {
 	case events.SiteRegistered:
-		site := &Site{Ref: e.Site, DisplayName: e.DisplayName, Enabled: true}
+		site := &Site{Ref: e.Site, DisplayName: e.DisplayName, Enabled: true, OfflineSince: c.time}
 		s.sites = s.sites.with(site)
 		s.sitesByID[site.ID] = site
 	case events.SiteRemoved:
@@ -86,6 +87,8 @@ func (s *State) evolveSites(body events.Body) {
 	case events.SiteUntagged:
 		site := s.site(e.Site)
 		s.retag(site, without(site.Tags, func(tag string) bool { return tag == e.Tag }))
+	case events.SiteAttributesChanged:
+		s.site(e.Site).changeAttributes(e)
 	case events.SiteJoined:
 		if site := s.site(e.Site); !site.PublicKey.Equal(e.PublicKey) {
 			if site.Opens > 0 {
@@ -93,9 +96,20 @@ func (s *State) evolveSites(body events.Body) {
 				site.LastCloseCause = events.TunnelEnded
 			}
 			site.PublicKey, site.Tunnels = e.PublicKey, nil
+			site.notePresence(c.time)
 		}
 		s.uses[e.Invitation]++
 	}
+}
+
+func (s *Site) changeAttributes(e events.SiteAttributesChanged) {
+	next := make(map[string]string, len(s.Attributes)+len(e.Set))
+	maps.Copy(next, s.Attributes)
+	maps.Copy(next, e.Set)
+	for _, key := range e.Removed {
+		delete(next, key)
+	}
+	s.Attributes = next
 }
 
 func (s *State) removeSite(site *Site) {

@@ -27,18 +27,51 @@ func (s Scope) Has(site *Site) bool {
 	return site != nil && (s.wholeHub || s.role.Covers(site))
 }
 
+// A LabelSet limits a Selector to some labels. The zero LabelSet sets no limit,
+// while Only() takes no site, so an empty list can never come to mean every site.
+type LabelSet struct {
+	limited bool
+	sorted  []string
+}
+
+// Only returns the set of these labels, which may be in any case or order.
+func Only(labels ...string) LabelSet {
+	sorted := make([]string, len(labels))
+	for i, label := range labels {
+		sorted[i] = Key(label)
+	}
+	slices.Sort(sorted)
+	return LabelSet{limited: true, sorted: slices.Compact(sorted)}
+}
+
+// Has reports whether the set lets a site's label through.
+func (l LabelSet) Has(label string) bool {
+	_, found := slices.BinarySearch(l.sorted, label)
+	return found || !l.limited
+}
+
+// And returns the labels that both sets let through.
+func (l LabelSet) And(other LabelSet) LabelSet {
+	if !l.limited {
+		return other
+	}
+	return LabelSet{limited: true, sorted: without(l.sorted, func(label string) bool { return !other.Has(label) })}
+}
+
 // A Selector says which sites. A site must meet every member that is given.
 type Selector struct {
 	Scope Scope
 	Tag   string // spelled as Directory.Tag gives it
 	Text  string // part of a label or display name, in any case
 	From  string // the label to start at
+	// Labels are sites that were named, or that package choose found by an expression.
+	Labels LabelSet
 }
 
 // Matches reports whether the selector takes a site.
 func (s Selector) Matches(site *Site) bool {
 	switch {
-	case !s.Scope.Has(site):
+	case !s.Scope.Has(site) || !s.Labels.Has(site.Name):
 		return false
 	case s.Tag != "" && !site.Carries(s.Tag):
 		return false
@@ -80,14 +113,17 @@ func (d *Directory) Any(selector Selector) bool {
 	return false
 }
 
-// candidates returns the shortest lists of the tag index that hold every site of a selector.
+// candidates returns the shortest lists that hold every site of a selector.
 func (d *Directory) candidates(selector Selector) []siteList {
-	tagged := d.sites
+	narrowest := d.sites
 	if selector.Tag != "" {
-		tagged = d.carrying(selector.Tag)
+		narrowest = d.carrying(selector.Tag)
+	}
+	if selector.Labels.limited && len(selector.Labels.sorted) < len(narrowest) {
+		narrowest = d.labelled(selector.Labels.sorted)
 	}
 	if selector.Scope.wholeHub {
-		return []siteList{tagged}
+		return []siteList{narrowest}
 	}
 	if selector.Scope.role == nil {
 		return nil
@@ -100,10 +136,20 @@ func (d *Directory) candidates(selector Selector) []siteList {
 		granted = append(granted, sites)
 		total += len(sites)
 	}
-	if total < len(tagged) {
+	if total < len(narrowest) {
 		return granted
 	}
-	return []siteList{tagged}
+	return []siteList{narrowest}
+}
+
+func (d *Directory) labelled(sorted []string) siteList {
+	sites := make(siteList, 0, len(sorted))
+	for _, label := range sorted {
+		if i, found := d.sites.search(label); found {
+			sites = append(sites, d.sites[i])
+		}
+	}
+	return sites
 }
 
 func (d *Directory) carrying(tag string) siteList {

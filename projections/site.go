@@ -17,6 +17,7 @@ type Site struct {
 	DisplayName string
 	Enabled     bool
 	Tags        []string
+	Attributes  map[string]string // replaced at each change and never written to, so a reader may keep it
 	PublicKey   ed25519.PublicKey // nil until it joins
 
 	Report      *events.Report // nil until it reports
@@ -27,6 +28,10 @@ type Site struct {
 	Opens       int // how many tunnels it has ever opened
 
 	LastCloseCause events.CloseCause // LastClose, for programs
+	// OfflineSince is when it stopped being Connected, or was registered if it never was. It is zero while it is.
+	OfflineSince time.Time
+	// LastConnector is the version of the connector that opened its latest tunnel.
+	LastConnector string
 }
 
 // Tunnel is an open tunnel.
@@ -54,6 +59,24 @@ func (s *Site) Tunnel() (Tunnel, bool) {
 func (s *Site) Connected() bool {
 	_, connected := s.Tunnel()
 	return connected
+}
+
+// OfflineFor returns how long the site has not been Connected.
+func (s *Site) OfflineFor(now time.Time) time.Duration {
+	if s.Connected() {
+		return 0
+	}
+	return max(now.Sub(s.OfflineSince), 0) // another node's clock may be ahead
+}
+
+// notePresence follows every change to a site's tunnels.
+func (s *Site) notePresence(at time.Time) {
+	switch {
+	case s.Connected():
+		s.OfflineSince = time.Time{}
+	case s.OfflineSince.IsZero():
+		s.OfflineSince = at
+	}
 }
 
 // Returning reports whether a site that is not connected is about to be: its
@@ -85,21 +108,22 @@ func (s *State) RunAddresses() map[string]string {
 	return addresses
 }
 
-func (s *State) applyRun(body events.Body) {
+func (s *State) applyRun(body events.Body, at time.Time) {
 	switch e := body.(type) {
 	case events.RunStarted:
 		s.runs[e.Run] = e
 	case events.RunStopped:
-		s.endRun(e.Run, "the Hub node stopped")
+		s.endRun(e.Run, "the Hub node stopped", at)
 	case events.RunLost:
-		s.endRun(e.Run, "the Hub node was lost")
+		s.endRun(e.Run, "the Hub node was lost", at)
 	}
 }
 
-func (s *State) endRun(run, reason string) {
+func (s *State) endRun(run, reason string, at time.Time) {
 	delete(s.runs, run)
 	for _, site := range s.sites {
 		s.closeTunnels(site, events.NodeEnded, reason, func(t Tunnel) bool { return t.Run == run })
+		site.notePresence(at)
 	}
 }
 
@@ -111,15 +135,20 @@ func (s *State) applySite(body events.Body, at time.Time) {
 		if _, live := s.runs[e.Tunnel.Run]; live && e.Tunnel.KeyDigest == statement.Digest(site.PublicKey) {
 			site.Tunnels = append(slices.Clip(site.Tunnels), Tunnel{Tunnel: e.Tunnel, Opened: at})
 			site.Opens++
+			site.LastConnector = e.Tunnel.Connector
+			site.notePresence(at)
 		}
 	case events.TunnelClosed:
-		s.closeTunnels(s.site(e.Site), e.Cause, e.Reason, func(t Tunnel) bool { return t.Nonce == e.Nonce })
+		site := s.site(e.Site)
+		s.closeTunnels(site, e.Cause, e.Reason, func(t Tunnel) bool { return t.Nonce == e.Nonce })
+		site.notePresence(at)
 	case events.CloneDetected:
 		s.site(e.Site).changeTunnels(e.Nonces, func(t *Tunnel) { t.cloned = true })
 	case events.SettingsReported:
 		site := s.site(e.Site)
 		site.changeTunnels([]string{e.Nonce}, func(t *Tunnel) { t.report = &e.Report })
 		s.adoptReport(site)
+		site.notePresence(at)
 	case events.HealthReported:
 		site := s.site(e.Site)
 		site.changeTunnels([]string{e.Nonce}, func(t *Tunnel) { t.setServers(e.Servers) })
@@ -130,6 +159,7 @@ func (s *State) applySite(body events.Body, at time.Time) {
 			t.HeldBack = e.Parts
 			t.report = cmp.Or(t.report, site.Report) // a tunnel whose first report is held back still takes calls
 		})
+		site.notePresence(at)
 	case events.SitePaused:
 		s.site(e.Site).PausedUntil = e.Until
 	case events.DoubtRaised:

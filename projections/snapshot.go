@@ -25,6 +25,9 @@ type siteSnapshot struct {
 	Doubts      []events.Doubt    `json:"doubts,omitempty"`
 	PausedUntil time.Time         `json:"pausedUntil,omitzero"`
 	Opens       int               `json:"opens,omitzero"`
+
+	OfflineSince  time.Time `json:"offlineSince,omitzero"`
+	LastConnector string    `json:"lastConnector,omitzero"`
 }
 
 type tunnelSnapshot struct {
@@ -42,6 +45,7 @@ func (s *State) Snapshot() Snapshot {
 		kept := siteSnapshot{
 			Report: site.Report, LastClose: site.LastClose, CloseCause: site.LastCloseCause,
 			Doubts: site.Doubts, PausedUntil: site.PausedUntil, Opens: site.Opens,
+			OfflineSince: site.OfflineSince, LastConnector: site.LastConnector,
 		}
 		for _, t := range site.Tunnels {
 			kept.Tunnels = append(kept.Tunnels, tunnelSnapshot{t.Tunnel, t.Opened, t.report, t.HeldBack, t.cloned})
@@ -68,6 +72,8 @@ func (s *State) Restore(snapshot Snapshot, position events.Position) {
 		site.Doubts = kept.Doubts
 		site.PausedUntil = kept.PausedUntil
 		site.Opens = kept.Opens
+		site.OfflineSince = kept.OfflineSince
+		site.LastConnector = kept.LastConnector
 		for _, t := range kept.Tunnels {
 			site.Tunnels = append(site.Tunnels, Tunnel{t.Tunnel, t.Opened, t.HeldBack, t.Report, t.Cloned})
 		}

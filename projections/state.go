@@ -78,7 +78,7 @@ func (s *State) Apply(e *events.Event) error {
 	case events.Catalog:
 		s.applyCatalog(body, e.Revision, e.Time)
 	case events.Nodes:
-		s.applyRun(body)
+		s.applyRun(body, e.Time)
 	case events.SiteCategory:
 		s.applySite(body, e.Time)
 	case events.JobCategory:

@@ -169,8 +169,11 @@ func (p *Program) Eval(ctx context.Context, input *Input) (Value, error) {
 		return Value{}, context.Cause(ctx)
 	case wasStopped && stopped.Cause == interpreter.CostLimitExceeded:
 		return Value{}, fmt.Errorf("%w: it does too much work at one site", ErrLimit)
-	case scope.lacked != "":
-		return Value{}, fmt.Errorf("%w '%.64s'", ErrNoAttribute, scope.lacked)
+	}
+	// A key that has() asked about is lacked too, and must not hide another error.
+	key, isMissingKey := strings.CutPrefix(err.Error(), "no such key: ")
+	if isMissingKey && slices.Contains(scope.lacked, key) {
+		return Value{}, fmt.Errorf("%w '%.64s'", ErrNoAttribute, key)
 	}
 	return Value{}, err
 }

@@ -14,10 +14,10 @@ import (
 
 // This file finds the mistakes that CEL would let through, to match nothing in silence.
 
-// Known is what exists among the sites that the asker may know of, and nothing beyond.
+// Known is what the asker may know to exist, and nothing beyond.
 type Known struct {
-	Attributes []string // their keys
-	Tags       []string
+	Attributes []string // the keys that their sites have
+	Tags       []string // never listed in a message
 }
 
 // A name is an attribute's key, or a tag, that an expression spells out.
@@ -30,7 +30,8 @@ type name struct {
 const maxSuggested = 32
 
 // Check returns a *Mistake if the expression needs an attribute that no site
-// has, or spells a tag in another case. Asking whether an attribute is there, with has or .?, is no mistake.
+// has, or names a tag that there is not or spells one in another case.
+// Asking whether an attribute is there, with has or .?, is no mistake.
 func (p *Program) Check(known Known) error {
 	for _, key := range p.attributes {
 		if slices.Contains(known.Attributes, key.text) {
@@ -45,7 +46,10 @@ func (p *Program) Check(known Known) error {
 	}
 	for _, tag := range p.tags {
 		spelled := slices.IndexFunc(known.Tags, func(other string) bool { return strings.EqualFold(other, tag.text) })
-		if spelled >= 0 && known.Tags[spelled] != tag.text {
+		if spelled < 0 { // Under a !, a mistyped tag would choose the very sites that it was meant to spare.
+			return p.mistakeAt(tag.offset, fmt.Sprintf("no site has a tag %.100q", tag.text))
+		}
+		if known.Tags[spelled] != tag.text {
 			return p.mistakeAt(tag.offset, fmt.Sprintf("the tag is spelled %q", known.Tags[spelled]))
 		}
 	}

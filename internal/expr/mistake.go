@@ -109,3 +109,6 @@ func (l *Language) names(prefix string) string {
 	all := slices.Sorted(maps.Keys(l.variables))
 	return strings.Join(slices.DeleteFunc(all, func(name string) bool { return !strings.HasPrefix(name, prefix) }), ", ")
 }
+
+// Mistake returns a problem of the expression as a whole, which its evaluations have shown.
+func (p *Program) Mistake(problem string) *Mistake { return p.mistakeAt(0, problem) }

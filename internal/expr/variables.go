@@ -91,7 +91,7 @@ func listOfText(texts []string) ref.Val { return types.NewStringList(types.Defau
 type activation struct {
 	language *Language
 	input    *Input
-	lacked   string // the last attribute that was asked for and is not there
+	lacked   []string // the attributes that were asked for and are not there
 }
 
 // ResolveName implements interpreter.Activation.
@@ -115,7 +115,7 @@ type attributes struct {
 func (m attributes) Find(key ref.Val) (ref.Val, bool) {
 	value, found := m.Mapper.Find(key)
 	if name, isText := key.(types.String); isText && !found {
-		m.asker.lacked = string(name)
+		m.asker.lacked = append(m.asker.lacked, string(name))
 	}
 	return value, found
 }

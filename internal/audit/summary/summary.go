@@ -4,6 +4,7 @@ package summary
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -49,6 +50,8 @@ func ofDirectory(body events.Body) string {
 		return fmt.Sprintf("tag site %s with %s", e.Site.Name, e.Tag)
 	case events.SiteUntagged:
 		return fmt.Sprintf("take tag %s from site %s", e.Tag, e.Site.Name)
+	case events.SiteAttributesChanged:
+		return attributeChanges(e)
 	case events.SiteJoined:
 		return fmt.Sprintf("site %s joins with invitation %s", e.Site.Name, e.Invitation)
 	case events.SiteRemoved:
@@ -75,6 +78,17 @@ func ofDirectory(body events.Body) string {
 		return "remove person " + e.Person.Name
 	}
 	return ""
+}
+
+func attributeChanges(e events.SiteAttributesChanged) string {
+	var parts []string
+	for _, key := range slices.Sorted(maps.Keys(e.Set)) {
+		parts = append(parts, fmt.Sprintf("set %s=%q", key, e.Set[key]))
+	}
+	for _, key := range e.Removed {
+		parts = append(parts, "remove "+key)
+	}
+	return "at site " + e.Site.Name + " " + strings.Join(parts, ", ")
 }
 
 func profile(p events.Profile) string {

@@ -16,10 +16,14 @@ import (
 // snapshotEvery is how many events a start-up may have to fold past the snapshot.
 const snapshotEvery = 5000
 
+// snapshotFormat goes up when a Snapshot gains something that an earlier file cannot supply.
+const snapshotFormat = 1
+
 // A snapshotFile is a cache. One that is missing, damaged, of another release
-// or of another log is ignored, and the whole log is folded instead.
+// or format, or of another log is ignored, and the whole log is folded instead.
 type snapshotFile struct {
 	Release string               `json:"release"`
+	Format  int                  `json:"format"`
 	Last    events.Header        `json:"last"` // the event that it was taken after
 	State   projections.Snapshot `json:"state"`
 }
@@ -29,7 +33,7 @@ func restore(ctx context.Context, store events.Store, path string) (*projections
 	state := projections.NewState()
 	data, _ := os.ReadFile(path)
 	file, err := rawjson.Decode[snapshotFile](data)
-	if err != nil || file.Release != version.Number {
+	if err != nil || file.Release != version.Number || file.Format != snapshotFormat {
 		return state, nil
 	}
 	var last events.Event
@@ -59,7 +63,7 @@ func restore(ctx context.Context, store events.Store, path string) (*projections
 // SaveSnapshot writes the snapshot, if enough has happened since the last. One goroutine may call it.
 func (l *Ledger) SaveSnapshot() error {
 	l.mu.RLock()
-	applied, file := l.applied, snapshotFile{Release: version.Number, Last: l.lastApplied}
+	applied, file := l.applied, snapshotFile{Release: version.Number, Format: snapshotFormat, Last: l.lastApplied}
 	due := applied-l.saved >= snapshotEvery
 	if due {
 		file.State = l.state.Snapshot()
