@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 
 	"sitehub/events"
 	"sitehub/internal/hub/admin"
@@ -12,20 +11,6 @@ import (
 	"sitehub/internal/hub/manage"
 	"sitehub/projections"
 )
-
-// change puts a decision into effect on the directory, and says what it did.
-func (c *Console) change(v visit, decide ledger.Decision, next string) (outcome, error) {
-	changed, err := c.Admin.Change(events.Directory, v.Cause(), decide)
-	if len(changed.Changes) == 0 {
-		return outcome{Title: "Nothing to change", Next: next}, err
-	}
-	const shown = 3
-	lines := changed.Changes
-	if len(lines) > shown+1 {
-		lines = append(lines[:shown], fmt.Sprint("and ", len(lines)-shown, " more"))
-	}
-	return outcome{Title: "Done", Detail: sentence(strings.Join(lines, "; ")), Next: next}, err
-}
 
 func (c *Console) addSite(v visit) (outcome, error) {
 	entry := manage.SiteEntry{Label: v.field("label"), DisplayName: v.optional("name"), Tags: new(v.Form["tags"])}
@@ -36,7 +21,11 @@ func (c *Console) addSite(v visit) (outcome, error) {
 }
 
 func (c *Console) renameSite(v visit) (outcome, error) {
-	return c.change(v, manage.ChangeSite(manage.SiteEntry{Label: v.PathValue("label"), DisplayName: v.optional("name")}), "")
+	label := v.PathValue("label")
+	overwrites := func(s *projections.State) []string {
+		return v.overwrites(map[string]string{"name": s.Site(label).DisplayName})
+	}
+	return c.change(v, manage.ChangeSite(manage.SiteEntry{Label: label, DisplayName: v.optional("name")}), "", overwrites)
 }
 
 func (c *Console) removeSite(v visit) (outcome, error) {
@@ -84,7 +73,15 @@ func (c *Console) addTag(v visit) (outcome, error) {
 }
 
 func (c *Console) removeTag(v visit) (outcome, error) {
-	return c.change(v, manage.RemoveTag(v.PathValue("name")), "")
+	name := v.PathValue("name")
+	losses := func(s *projections.State) []string {
+		rows := viewTags(s)
+		tag := rows[slices.IndexFunc(rows, func(row tagRow) bool { return projections.Key(row.Name) == projections.Key(name) })]
+		sites := plural(int64(tag.Sites), "site")
+		grants := plural(int64(len(tag.Roles)), "grant")
+		return []string{fmt.Sprintf("The tag %s is taken from %s, and %s for it will end.", tag.Name, sites, grants)}
+	}
+	return c.change(v, manage.RemoveTag(name), "", losses)
 }
 
 type invitationsView struct {

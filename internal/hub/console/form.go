@@ -2,7 +2,9 @@ package console
 
 import (
 	"cmp"
+	"errors"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -16,6 +18,9 @@ type outcome struct {
 	Detail string
 	Secret string // shown once
 	Next   string // a page to go to
+	// A question has the Agreement that answers it, and the form to send Again, for a browser without the script.
+	Agreement string
+	Again     url.Values
 }
 
 var outcomePage = parse("outcome")
@@ -29,9 +34,14 @@ const (
 // again once the form has come, or a request held open would outlive a revocation.
 func (c *Console) act(to audience, action func(visit) (outcome, error)) http.Handler {
 	run := c.open(to, func(w http.ResponseWriter, v visit) {
-		if result, err := action(v); err != nil {
+		result, err := action(v)
+		asked, asks := errors.AsType[question](err)
+		switch {
+		case asks:
+			render(c, w, v, http.StatusConflict, outcomePage(), asked.outcome(v))
+		case err != nil:
 			c.fail(w, v, err)
-		} else {
+		default:
 			render(c, w, v, http.StatusOK, outcomePage(), result)
 		}
 	})
@@ -75,6 +85,14 @@ func (v visit) optional(name string) *string {
 		return nil
 	}
 	return new(v.field(name))
+}
+
+// ticked reads a checkbox of a form with data-edits. It returns nil for one that was left as it was.
+func (v visit) ticked(name string) *bool {
+	if !v.Form.Has(name) {
+		return nil
+	}
+	return new(v.field(name) != "")
 }
 
 // number returns 0 for an empty field.

@@ -76,7 +76,12 @@ func (c *Console) addPerson(v visit) (outcome, error) {
 }
 
 func (c *Console) changePerson(v visit) (outcome, error) {
-	return c.change(v, manage.ChangePerson(personEntry(v, v.PathValue("name"))), "")
+	name := v.PathValue("name")
+	overwrites := func(s *projections.State) []string {
+		person := s.Person(name)
+		return v.overwrites(map[string]string{"role": person.Role, "console": string(person.Console), "email": person.Email})
+	}
+	return c.change(v, manage.ChangePerson(personEntry(v, name)), "", overwrites)
 }
 
 func (c *Console) removePerson(v visit) (outcome, error) {

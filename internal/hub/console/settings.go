@@ -2,6 +2,7 @@ package console
 
 import (
 	"net/http"
+	"strconv"
 	"time"
 
 	"sitehub/events"
@@ -15,14 +16,26 @@ func (c *Console) settings(visit) (events.Settings, error) {
 	return ledger.Get(c.ledger, func(s *projections.State) events.Settings { return s.Settings }), nil
 }
 
+// numericSettings returns where each field of the form goes.
+func numericSettings(settings *manage.Settings) map[string]**int {
+	return map[string]**int{
+		"requestTimeoutSeconds": &settings.RequestTimeoutSeconds,
+		"readCapBytes":          &settings.ReadCapBytes,
+		"maxPageSize":           &settings.MaxPageSize,
+		"siteAnswerSeconds":     &settings.SiteAnswerSeconds,
+		"callsPerMinute":        &settings.CallsPerMinute,
+	}
+}
+
+// changeSettings leaves alone what the form does not mention.
 func (c *Console) changeSettings(v visit) (outcome, error) {
-	settings := manage.Settings{ApproveToolChanges: new(v.Form.Has("approveToolChanges"))}
-	for name, setting := range map[string]**int{
-		"requestTimeoutSeconds": &settings.RequestTimeoutSeconds, "readCapBytes": &settings.ReadCapBytes, "maxPageSize": &settings.MaxPageSize,
-		"siteAnswerSeconds": &settings.SiteAnswerSeconds, "callsPerMinute": &settings.CallsPerMinute,
-	} {
+	settings := manage.Settings{ApproveToolChanges: v.ticked("approveToolChanges")}
+	for name, setting := range numericSettings(&settings) {
+		if !v.Form.Has(name) {
+			continue
+		}
 		if v.field(name) == "" {
-			return outcome{}, problem(http.StatusBadRequest, "the setting %s is empty", name)
+			return outcome{}, problem(http.StatusBadRequest, "%s is empty", name)
 		}
 		number, err := v.number(name)
 		if err != nil {
@@ -30,8 +43,19 @@ func (c *Console) changeSettings(v visit) (outcome, error) {
 		}
 		*setting = &number
 	}
-	_, err := c.change(v, manage.Apply(manage.Fleet{Settings: &settings}), "")
-	return outcome{Title: "Settings saved"}, err
+	overwrites := func(s *projections.State) []string {
+		held := manage.ExportSettings(s)
+		current := map[string]string{}
+		for name, setting := range numericSettings(&held) {
+			current[name] = strconv.Itoa(**setting)
+		}
+		return v.overwrites(current)
+	}
+	result, err := c.change(v, manage.Apply(manage.Fleet{Settings: &settings}), "", overwrites)
+	if result.Detail != "" {
+		result.Detail = "Saved the settings." // the event lists them all, changed or not
+	}
+	return result, err
 }
 
 type licenseView struct {

@@ -16,6 +16,15 @@ type toolsView struct {
 	Definitions       list[definitionView]
 }
 
+// Version changes when the definitions that are shown, their order or their standing do.
+func (t toolsView) Version() string {
+	var shown []string
+	for _, definition := range t.Definitions.Rows {
+		shown = append(shown, definition.ID, definition.Status)
+	}
+	return digest(shown...)
+}
+
 type definitionView struct {
 	admin.DefinitionView
 	Labels siteLabels

@@ -1,69 +1,20 @@
-// Keeps a page live: fetches it again and merges what differs, so that focus,
-// typed text, ticks and whatever is open stay as they are.
+// Keeps a page live: fetches it again, has merge.js bring in what differs, and says how that is going.
 "use strict";
 
 const main = /** @type {HTMLElement} */ (document.getElementById("main"));
 const indicator = /** @type {HTMLElement} */ (document.getElementById("live"));
+const changeNotice = /** @type {HTMLElement} */ (document.getElementById("changed"));
 const maxFollowedRows = 500;
+// A frozen hub takes a request and never answers, so only the time tells. Both are in milliseconds.
+const offlineAfter = 5000;
+const giveUpAfter = 30_000;
 
 let shownURL = location.href;
+/** Whether the URL has changed by other means than the filter boxes, which then have to follow it. */
+let filtersBehind = false;
 let paused = false;
 let timer = 0;
 let fetching = new AbortController();
-
-/** @param {Node} node @returns {string} */
-function keyOf(node) {
-  return (node instanceof Element && node.getAttribute("id")) || "";
-}
-
-/** Makes shown like fresh. @param {Node} shown @param {Node} fresh */
-function merge(shown, fresh) {
-  if (!(shown instanceof Element && fresh instanceof Element)) {
-    if (shown.nodeValue !== fresh.nodeValue) shown.nodeValue = fresh.nodeValue;
-    return;
-  }
-  if (shown.matches("dialog[open]") || fresh.hasAttribute("data-unchanged") || shown.isEqualNode(fresh)) return;
-  for (const name of shown.getAttributeNames()) {
-    if (!fresh.hasAttribute(name) && name !== "open" && name !== "aria-busy") shown.removeAttribute(name);
-  }
-  for (const { name, value } of fresh.attributes) {
-    if (shown.getAttribute(name) !== value) shown.setAttribute(name, value);
-  }
-  if (fresh.hasAttribute("data-addition")) shown.prepend(...fresh.children);
-  else mergeChildren(shown, fresh);
-}
-
-/** Children with an id are matched by it, and the rest by their place. @param {Element} shown @param {Element} fresh */
-function mergeChildren(shown, fresh) {
-  const wanted = new Set([...fresh.children].map(keyOf));
-  /** @type {Map<string, Element>} */
-  const keyed = new Map();
-  for (const child of [...shown.children].filter(keyOf)) {
-    if (wanted.has(keyOf(child))) keyed.set(keyOf(child), child);
-    else child.remove();
-  }
-  let next = shown.firstChild;
-  for (const child of [...fresh.childNodes]) {
-    // What stands before a keyed child is dropped, because moving that child would lose its focus.
-    while (keyed.has(keyOf(child)) && next && !keyOf(next)) next = drop(next);
-    const match = keyOf(child) ? keyed.get(keyOf(child)) : next && !keyOf(next) ? next : null;
-    if (match?.nodeName !== child.nodeName) {
-      shown.insertBefore(child, next);
-      continue;
-    }
-    if (match === next) next = next.nextSibling;
-    else shown.insertBefore(match, next);
-    merge(match, child);
-  }
-  while (next) next = drop(next);
-}
-
-/** Removes a node and returns the one after it. @param {ChildNode} node @returns {ChildNode | null} */
-function drop(node) {
-  const next = node.nextSibling;
-  node.remove();
-  return next;
-}
 
 /** @param {Response} response @returns {Promise<Document>} */
 async function pageOf(response) {
@@ -77,33 +28,64 @@ function indicate(text, tone) {
   indicator.hidden = main.dataset.every === "0";
 }
 
-/** Fetches the page now, and plans the next time. @param {boolean} [onlyNew] for a list that only grows */
-async function refresh(onlyNew) {
-  clearTimeout(timer);
-  fetching.abort();
-  const { signal } = (fetching = new AbortController());
-  const began = performance.now();
+/** @param {boolean} routine @returns {URL} */
+function refreshURL(routine) {
   const url = new URL(location.href);
   const followed = main.querySelector("[data-newest]");
-  if (onlyNew && shownURL === location.href && followed && followed.childElementCount < maxFollowedRows) {
+  if (routine && shownURL === location.href && followed && followed.childElementCount < maxFollowedRows) {
     url.searchParams.set("after", followed.getAttribute("data-newest") ?? "");
   }
+  return url;
+}
+
+/** @param {Element} fresh @param {boolean} routine */
+function show(fresh, routine) {
+  const focused = document.activeElement;
+  const merge = new Merge(!routine);
+  steadily(() => {
+    merge.node(main, fresh);
+    changeNotice.hidden = !merge.withheld;
+    if (filtersBehind) for (const form of main.querySelectorAll("form")) if ("filters" in form.dataset) form.reset();
+    showTicks();
+  });
+  filtersBehind = false;
+  shownURL = location.href;
+  if (focused instanceof HTMLElement && focused !== document.activeElement) focused.focus({ preventScroll: true });
+}
+
+function stopRefreshing() {
+  clearTimeout(timer);
+  fetching.abort();
+}
+
+/** Fetches the page now, and plans the next time. @param {boolean} [routine] if the person did not cause it */
+async function refresh(routine = false) {
+  stopRefreshing();
+  fetching = new AbortController();
+  const replaced = fetching.signal;
+  const began = performance.now();
+  const overdue = setTimeout(indicate, offlineAfter, "Offline", "bad");
   try {
-    const response = await fetch(url, { signal });
+    const response = await fetch(refreshURL(routine), { signal: AbortSignal.any([replaced, AbortSignal.timeout(giveUpAfter)]) });
     if (response.status === 401 || response.status === 403) return location.reload();
     const fresh = (await pageOf(response)).getElementById("main");
-    if (signal.aborted) return;
+    if (replaced.aborted) return;
     if (!fresh || response.status >= 500) throw new Error(response.statusText);
-    const focused = document.activeElement;
-    merge(main, fresh);
-    shownURL = location.href;
-    if (focused instanceof HTMLElement && focused !== document.activeElement) focused.focus({ preventScroll: true });
+    show(fresh, routine);
     indicate(paused ? "Paused" : "Live", paused ? "off" : "good");
   } catch {
-    if (signal.aborted) return;
+    if (replaced.aborted) return;
     indicate("Offline", "bad");
+  } finally {
+    clearTimeout(overdue);
   }
   plan(performance.now() - began);
+}
+
+/** Shows the page of a URL that a link or the Back button has put in the address bar. */
+function followURL() {
+  filtersBehind = true;
+  return refresh();
 }
 
 /** A page that is slow to make is asked for less often. @param {number} took in milliseconds */
@@ -114,11 +96,17 @@ function plan(took) {
 
 indicator.addEventListener("click", () => {
   paused = !paused;
-  refresh(true);
+  if (!paused) return refresh(true);
+  stopRefreshing();
+  indicate("Paused", "off");
+});
+changeNotice.querySelector("button")?.addEventListener("click", () => {
+  for (const reviewed of main.querySelectorAll("[data-reviewed]")) reviewed.removeAttribute("data-reviewed");
+  refresh();
 });
 document.addEventListener("visibilitychange", () => {
   if (!document.hidden && !paused && main.dataset.every !== "0") refresh(true);
 });
-addEventListener("popstate", () => refresh());
+addEventListener("popstate", followURL);
 indicate("Live", "good");
 plan(0);
