@@ -125,4 +125,7 @@ func printChanges(changed admin.Changes) {
 	for _, line := range changed.Changes {
 		cli.Println(cli.Safe(line))
 	}
+	for _, warning := range changed.Warnings {
+		cli.Note("Warning: %s", warning)
+	}
 }

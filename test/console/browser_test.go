@@ -99,7 +99,8 @@ func (b *tab) await(condition string) {
 func (b *tab) press(within, label string) {
 	b.t.Helper()
 	b.await(fmt.Sprintf(`document.readyState === "complete" && [...document.querySelectorAll(%s)].some(control =>
-		control.innerText.trim() === %s && !control.form?.ariaBusy && (control.focus(), document.activeElement === control))`,
+		control.innerText.trim() === %s && !control.form?.ariaBusy && !("settling" in control.dataset) &&
+		(control.focus(), document.activeElement === control))`,
 		quote(within+" :is(button, a)"), quote(label)))
 	b.do(chromedp.KeyEvent("\r"))
 }
@@ -156,6 +157,15 @@ func (v visitor) post(status int, action string, fields ...string) string {
 	}
 	response, err := v.client.PostForm(v.url+action, form)
 	return v.read(status, response, err)
+}
+
+// agree sends a form that the hub asks about, and says yes. It returns the page with the question.
+func (v visitor) agree(action string, fields ...string) string {
+	v.t.Helper()
+	asked := v.post(http.StatusConflict, action, fields...)
+	rig.Contains(v.t, asked, `data-agreement="`)
+	v.post(http.StatusOK, action, append(fields, "agreed", between(asked, `data-agreement="`, `"`)[0])...)
+	return asked
 }
 
 // between returns what follows each start in text, up to the next end.

@@ -33,7 +33,7 @@ func TestFormsMakeTheSameChangesAsCommands(t *testing.T) {
 	v.post(ok, "selection", "do", "disable", "site", "two")
 	v.post(ok, "sites/two", "name", "Second")
 	v.post(ok, "sites/three/remove")
-	v.post(ok, "tags/West/remove")
+	v.agree("tags/West/remove")
 	v.post(ok, "roles", "name", "Night/Shift")
 	v.post(ok, "roles/Night%2FShift/grants", "do", "grant", "tag", "North")
 	v.post(ok, "roles/Operators/grants", "do", "revoke", "tag", "East")
@@ -67,7 +67,7 @@ people: [{name: ana, role: Operators}, {name: cy, role: Night/Shift, console: au
 		{404, "selection", "no site", []string{"do", "enable", "site", "two", "site", "zero"}},
 		{400, "settings", "whole number", append([]string{"maxPageSize", "many"}, settings...)},
 		{400, "settings", "must be 1 to 60", append([]string{"siteAnswerSeconds", "61"}, settings...)},
-		{400, "settings", "is empty", nil},
+		{400, "settings", "is empty", []string{"maxPageSize", ""}},
 		{409, "roles/Operators/remove", "still has the role", nil},
 		{400, "people/admin", "last administrator", []string{"console", ""}},
 		{400, "license", "not a license", []string{"license", "junk"}},
@@ -88,7 +88,7 @@ people: [{name: ana, role: Operators}, {name: cy, role: Night/Shift, console: au
 	rig.Contains(t, secretIn(v.post(ok, "people/ana/password")), hub.URL+"/signin/password")
 	rig.Contains(t, v.get("explain?person=ana&site=two"), "cannot call", "It is disabled at the Hub")
 
-	v.post(ok, "license", "license", hub.Do("license", "issue", "--sites", "1"))
+	v.agree("license", "license", hub.Do("license", "issue", "--sites", "1"))
 	rig.Contains(t, v.get("license"), "2 of 1", "The hub is in a lockdown")
 }
 

@@ -114,7 +114,7 @@ func TestAnAdministratorRunsTheFleetByKeyboard(t *testing.T) {
 	b.fill("[data-site=west-lab] summary", "\r")
 	b.press("[data-site=west-lab]", "Drop tunnel")
 	b.press("#question", "Drop tunnel")
-	b.sees("#toasts", "Drop the tunnel of west-lab")
+	b.sees("#toasts", "Dropped the tunnel of west-lab")
 	b.press("[data-site=west-lab]", "Open the site's page")
 	b.sees("#history", "An operator dropped it", "Open\t")
 	b.sees("h1", "West Lab", "Ready")

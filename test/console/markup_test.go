@@ -61,5 +61,5 @@ func TestMarkupShowsAsTextOnEveryPage(t *testing.T) {
 	b.press("#list", "Remove")
 	b.sees("#question", markup)
 	b.press("#question", "Remove")
-	b.sees("#toasts", "remove tag "+markup)
+	b.sees("#toasts", "removed tag "+markup)
 }

@@ -36,7 +36,7 @@ func (c *Console) orderRoutes() map[string]http.Handler {
 				return outcome{}, err
 			}
 			did, err := c.pause(v.Cause(), v.PathValue("target"), duration.Seconds())
-			return outcome{Title: "Done", Detail: sentence(did)}, err
+			return done(did), err
 		}),
 	}
 	for _, order := range []struct {
@@ -53,7 +53,7 @@ func (c *Console) orderRoutes() map[string]http.Handler {
 		}, events.Operator)
 		routes["POST /console"+order.route] = c.act(operators, func(v visit) (outcome, error) {
 			target := v.PathValue("target")
-			return outcome{Title: "Done", Detail: sentence(order.does + target)}, order.give(v.Context(), v.Cause(), target)
+			return done(order.does + target), order.give(v.Context(), v.Cause(), target)
 		})
 	}
 	return routes

@@ -44,9 +44,8 @@ func (c *Console) changeSettings(v visit) (outcome, error) {
 		*setting = &number
 	}
 	overwrites := func(s *projections.State) []string {
-		held := manage.ExportSettings(s)
 		current := map[string]string{}
-		for name, setting := range numericSettings(&held) {
+		for name, setting := range numericSettings(manage.ExportSettings(s)) {
 			current[name] = strconv.Itoa(**setting)
 		}
 		return v.overwrites(current)

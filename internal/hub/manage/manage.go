@@ -6,10 +6,13 @@
 package manage
 
 import (
+	"time"
+
 	"sitehub/events"
 	"sitehub/internal/audit/summary"
 	"sitehub/internal/hub/ledger"
 	"sitehub/internal/keyring"
+	"sitehub/projections"
 )
 
 // Hub puts decisions into effect. It supplies what they may not make for themselves: secrets and the time.
@@ -21,19 +24,32 @@ type Hub struct {
 
 // Change puts a decision into effect on a stream.
 func (h *Hub) Change(stream string, by events.Cause, decide ledger.Decision) (Changes, error) {
-	facts, err := h.Ledger.Change(stream, by, decide)
-	return changesOf(facts), err
+	return warned(decide, func(decide ledger.Decision) ([]events.Body, error) { return h.Ledger.Change(stream, by, decide) })
 }
 
 // Preview returns what Change would do, and does nothing.
 func (h *Hub) Preview(decide ledger.Decision) (Changes, error) {
-	facts, err := ledger.Get2(h.Ledger, decide)
-	return changesOf(facts), err
+	return warned(decide, func(decide ledger.Decision) ([]events.Body, error) { return ledger.Get2(h.Ledger, decide) })
+}
+
+// warned runs a decision, and works out its consequences from the state that it was made on.
+func warned(decide ledger.Decision, run func(ledger.Decision) ([]events.Body, error)) (Changes, error) {
+	var warnings []string
+	facts, err := run(func(s *projections.State) ([]events.Body, error) {
+		facts, err := decide(s)
+		warnings = Consequences(s, facts, time.Now())
+		return facts, err
+	})
+	changes := changesOf(facts)
+	changes.Warnings = warnings
+	return changes, err
 }
 
 // Changes says what a request did, a line for each event.
 type Changes struct {
 	Changes []string `json:"changes"`
+	// Warnings are the consequences that those lines do not show.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 func changesOf(facts []events.Body) (c Changes) {
