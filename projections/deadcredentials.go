@@ -33,8 +33,12 @@ func beyondKept[T any](oldestFirst []T, isDead func(T) bool) []T {
 	return dead[:max(0, len(dead)-keptDead)]
 }
 
-// tokenIsDead leaves out a disabled person's tokens, which work again if they are enabled.
+// tokenIsDead leaves out a disabled person's tokens, which work again if they
+// are enabled, and those of the last day, which count toward their person's quota.
 func (s *State) tokenIsDead(t *Token, now time.Time) bool {
+	if now.Sub(t.Issued) < 24*time.Hour {
+		return false
+	}
 	return t.Revoked || hasExpired(t.Expires, now) || s.PersonByID(t.Person.ID) == nil
 }
 

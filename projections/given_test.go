@@ -22,10 +22,11 @@ type history struct {
 	*State
 	t         testing.TB
 	revisions map[string]int64
+	clock     time.Time // of the next event
 }
 
 func newHistory(t testing.TB) *history {
-	h := &history{State: NewState(), t: t, revisions: map[string]int64{}}
+	h := &history{State: NewState(), t: t, revisions: map[string]int64{}, clock: noon}
 	h.given(events.Nodes, events.RunStarted{Run: "run"})
 	return h
 }
@@ -52,7 +53,7 @@ func (h *history) given(stream string, facts ...events.Body) {
 		event := events.Encode(events.ByHub("run"), fact)
 		event.Stream = stream
 		event.Revision = h.revisions[stream]
-		event.Time = noon
+		event.Time = h.clock
 		if err := h.Apply(&event); err != nil {
 			h.t.Fatal(err)
 		}

@@ -88,8 +88,10 @@ func TestASelectorWithoutAScopeTakesNoSite(t *testing.T) {
 
 func TestOnlyTheLatestDeadCredentialsAreKept(t *testing.T) {
 	h := workingHub(t)
+	h.given(events.Credentials, events.TokenIssued{Token: "lasting", Hash: HashSecret("lasting"), Person: ana})
 	for i := range 6 * keptDead {
 		id := fmt.Sprintf("%05d", i)
+		h.clock = noon.Add(time.Duration(i) * time.Hour)
 		h.given(events.Credentials,
 			events.TokenIssued{Token: id, Hash: HashSecret(id), Person: ana},
 			events.TokenRevoked{Token: id},
@@ -99,7 +101,7 @@ func TestOnlyTheLatestDeadCredentialsAreKept(t *testing.T) {
 	if kept := len(h.tokensByHash) + len(h.invitationByHash); kept > 4*keptDead || len(h.tokens)+len(h.invitations) != kept {
 		t.Errorf("%d credentials are kept", kept)
 	}
-	if h.Token("token") == nil || h.Token(fmt.Sprintf("%05d", 6*keptDead-1)) == nil {
+	if h.Token("lasting") == nil || h.Token(fmt.Sprintf("%05d", 6*keptDead-1)) == nil {
 		t.Error("a live token, or the latest dead one, is gone")
 	}
 	if _, err := h.Authenticate("00000", noon); err == nil {

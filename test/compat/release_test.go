@@ -70,7 +70,7 @@ func released(t testing.TB, command *exec.Cmd) *exec.Cmd {
 	t.Helper()
 	need.Program(t, "git")
 	if git("cat-file", "-e", releaseCommit).Run() != nil {
-		need.Missing(t, "a clone whose history has commit "+releaseCommit)
+		t.Skipf("this test needs a clone whose history has commit %s, which a shallow one lacks", releaseCommit)
 	}
 	dir, err := releasedPrograms()
 	if err != nil {
