@@ -65,7 +65,7 @@ func (l *link) readToolset(payload []byte) (*toolset, error) {
 
 	set := &toolset{ToolsetDefined: events.ToolsetDefined{Hash: tunnel.ToolsetHash(tools)}}
 	for _, tool := range tools {
-		definition, err := tooldef.Parse(tool.Definition)
+		definition, err := tooldef.Read(tool.Definition)
 		if err != nil {
 			l.sites.config.Logger.Warn("a site's tool is withheld", "site", l.site.Name, "reason", err)
 			continue

@@ -174,6 +174,8 @@ func (j *judgment) concerns(c condition) bool {
 		return j.Tool == "" && j.AnyToken
 	case c.cause == CauseNoTool:
 		return j.Tool != "" || !j.AnyToken
+	case c.cause == CauseGivenTwice:
+		return j.hasTool && j.tool.definition.GivenTwice(j.Arguments) != ""
 	case c.about == aboutTool:
 		return j.hasTool
 	}

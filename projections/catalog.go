@@ -2,6 +2,7 @@ package projections
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 
 	"sitehub/events"
@@ -32,6 +33,7 @@ type variant struct {
 type toolset struct {
 	tools     map[string]Tool   // by name
 	realNames map[string]string // by alias
+	flawed    []Tool            // reported by an older connector, and neither listed nor called
 	revision  int64             // of the catalog stream
 	defined   time.Time
 
@@ -65,7 +67,9 @@ func (t Tool) TakesTag() bool {
 func (t Tool) JSON() rawjson.Value { return t.definition.JSON }
 
 // Listing is the definition that the hub lists for the tool.
-func (t Tool) Listing() json.RawMessage { return json.RawMessage(t.definition.Listing(t.TakesTag())) }
+func (t Tool) Listing() json.RawMessage {
+	return json.RawMessage(t.definition.Listing(tooldef.Class{ReadOnly: t.ReadOnly, TakesTag: t.TakesTag()}))
+}
 
 func (t Tool) coveredBy(access events.Access) bool { return t.ReadOnly || access == events.ReadWrite }
 
@@ -98,7 +102,7 @@ func (s *State) define(e events.ToolDefined, revision int64) {
 	if s.definitions[e.Hash] != nil {
 		return
 	}
-	if parsed, err := tooldef.Parse(e.Definition); err == nil {
+	if parsed, err := tooldef.Read(e.Definition); err == nil {
 		s.definitions[e.Hash] = &definition{Definition: parsed, revision: revision}
 	}
 }
@@ -113,14 +117,18 @@ func (s *State) defineToolset(e events.ToolsetDefined, revision int64, at time.T
 			tools[kept.tool.Name()] = kept.tool
 		}
 	}
-	realNames := map[string]string{}
-	for name, tool := range tools {
+	set := &toolset{tools: tools, realNames: map[string]string{}, revision: revision, defined: at, usedLately: true}
+	for _, tool := range inKeyOrder(tools) {
 		s.variants[tool.ToolsetEntry].toolsets++
-		if listed := tool.ListedName(); listed != name {
-			realNames[listed] = name
+		if listed := tool.ListedName(); listed != tool.Name() {
+			set.realNames[listed] = tool.Name()
+		}
+		if tool.definition.Flaw != nil {
+			set.flawed = append(set.flawed, tool)
+			delete(tools, tool.Name())
 		}
 	}
-	s.toolsets[e.Hash] = &toolset{tools: tools, realNames: realNames, revision: revision, defined: at, instructions: e.Instructions, usedLately: true}
+	s.toolsets[e.Hash] = set
 	s.shelf.changes++
 }
 
@@ -158,6 +166,21 @@ func (s *State) toolsOf(site *Site) map[string]Tool {
 
 // ToolsAt returns the tools that a site last reported, by name.
 func (s *State) ToolsAt(site *Site) []Tool { return inKeyOrder(s.toolsOf(site)) }
+
+// ReportOf returns a site's last report, or nil. To the tools that the site withholds it adds those that the hub does.
+func (s *State) ReportOf(site *Site) *events.Report {
+	if site.Report == nil {
+		return nil
+	}
+	report := *site.Report
+	if set := s.toolsets[report.Toolset]; set != nil {
+		report.Withheld = slices.Clip(report.Withheld)
+		for _, tool := range set.flawed {
+			report.Withheld = append(report.Withheld, events.Withheld{Tool: tool.Name(), Reason: tool.definition.Flaw.Error()})
+		}
+	}
+	return &report
+}
 
 // OutputSchema is the one that the tool's server gives, if any.
 func (t Tool) OutputSchema() json.RawMessage {

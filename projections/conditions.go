@@ -215,7 +215,7 @@ var conditions = []condition{{
 	needsReport: true,
 	check: func(j *judgment) *Refusal {
 		if !j.hasTool {
-			return lacksTool(j.site, j.Tool)
+			return j.state.lacksTool(j.site, j.Tool)
 		}
 		return nil
 	},
@@ -254,6 +254,16 @@ var conditions = []condition{{
 		}
 		const message = "Site '%s' does not run '%s' across a tag. Run the tool at that one site instead."
 		return Unsent(events.OperationRefused, message, j.site.Name, j.Tool).reason("it runs at one site at a time")
+	},
+}, {
+	cause:  CauseGivenTwice,
+	about:  aboutTool,
+	name:   "Each argument is given once",
+	remedy: advise("Give it under its alias or its own name."),
+	check: func(j *judgment) *Refusal {
+		const message = "Site '%s' was not called: the argument '%s' is also given under its own name. Send one of the two."
+		refusal := Unsent(events.ValidationFailed, message, j.site.Name, j.tool.definition.GivenTwice(j.Arguments))
+		return refusal.reason("an argument is given under both its names")
 	},
 }, {
 	cause:  CausePaused,
@@ -303,8 +313,8 @@ func (j *judgment) siteRefuses(reason string) *Refusal {
 	return Unsent(events.OperationRefused, "Site '%s' does not take this call from the Hub: %s.", j.site.Name, reason).reason(reason)
 }
 
-func lacksTool(site *Site, name string) *Refusal {
-	for _, withheld := range site.Report.Withheld {
+func (s *State) lacksTool(site *Site, name string) *Refusal {
+	for _, withheld := range s.ReportOf(site).Withheld {
 		if withheld.Tool == name {
 			refusal := Unsent(events.NotFound, "Site '%s' does not offer '%s' through the Hub: %s.", site.Name, name, withheld.Reason)
 			return refusal.reason(withheld.Reason)

@@ -54,6 +54,7 @@ const (
 	CauseToolNotApproved Cause = "tool not approved"
 	CauseReadOnlyAccess  Cause = "read-only access"
 	CauseOneSiteOnly     Cause = "one site only"
+	CauseGivenTwice      Cause = "argument given twice"
 	CausePaused          Cause = "paused"
 	CauseNotConnected    Cause = "not connected"
 	CauseRoleChanged     Cause = "role changed"

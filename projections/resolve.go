@@ -1,11 +1,22 @@
 package projections
 
-import "sitehub/internal/wire/tooldef"
+import (
+	"slices"
+
+	"sitehub/internal/rawjson"
+	"sitehub/internal/wire/tooldef"
+)
 
 // Resolve gives a call the names that the site knows, in place of the aliases that the hub lists. Everything after it
 // judges, signs and logs those. Call it once, where a call enters the hub: a tool's real name may look like an alias.
 func (s *State) Resolve(call Call) Call {
 	call.Tool = s.RealName(call.Caller.Person.ID, call.Tool)
+	if slices.ContainsFunc(call.Arguments, func(m rawjson.Member) bool { return tooldef.MayBeAlias(m.Name) }) {
+		tool, known := s.toolFor(call, s.listedFor(call))
+		if known {
+			call.Arguments = tool.definition.WithRealNames(call.Arguments)
+		}
+	}
 	return call
 }
 

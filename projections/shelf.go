@@ -94,7 +94,7 @@ func (s *State) heldToolsets() map[string]bool {
 func (s *State) shelveToolset(hash string, set *toolset) {
 	delete(s.toolsets, hash)
 	s.shelf.toolsets[shelfKeyOf(hash)] = set.revision
-	for _, tool := range set.tools {
+	for _, tool := range slices.AppendSeq(slices.Clone(set.flawed), maps.Values(set.tools)) {
 		kept := s.variants[tool.ToolsetEntry]
 		kept.toolsets--
 		if kept.toolsets == 0 {

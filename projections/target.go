@@ -24,7 +24,11 @@ type Target struct {
 
 // TargetOf checks that the caller's access covers the tool, and then the hub's own arguments.
 func (s *State) TargetOf(call Call) (Target, *Refusal) {
-	return s.target(call, func() (Tool, bool) { return s.ListedTool(s.RoleOf(call.Caller.Person.ID), call.Tool) })
+	return s.target(call, s.listedFor(call))
+}
+
+func (s *State) listedFor(call Call) func() (Tool, bool) {
+	return func() (Tool, bool) { return s.ListedTool(s.RoleOf(call.Caller.Person.ID), call.Tool) }
 }
 
 // Target is TargetOf for one who has the ToolList of the caller's role at hand.
@@ -35,15 +39,20 @@ func (s *State) Target(call Call, tools ToolList) (Target, *Refusal) {
 	})
 }
 
-// target goes by the named site's own definition of the tool, and failing that by the listed one.
+// toolFor returns the named site's own definition of the tool, and failing that the listed one.
+func (s *State) toolFor(call Call, listed func() (Tool, bool)) (Tool, bool) {
+	site := s.Site(call.Arguments.Text(tooldef.Site))
+	tool, known := s.toolsOf(site)[call.Tool]
+	if !known || !s.usable(tool) || !s.ScopeOf(call.Caller.Person.ID).Has(site) {
+		return listed()
+	}
+	return tool, true
+}
+
 func (s *State) target(call Call, listed func() (Tool, bool)) (Target, *Refusal) {
 	var target Target
 	label, siteRefusal := textArgument(call, tooldef.Site)
-	site := s.Site(label)
-	tool, known := s.toolsOf(site)[call.Tool]
-	if !known || !s.usable(tool) || !s.ScopeOf(call.Caller.Person.ID).Has(site) {
-		tool, known = listed()
-	}
+	tool, known := s.toolFor(call, listed)
 	if known && !tool.coveredBy(call.Caller.Access) {
 		return target, readOnlyAccess(call.Tool)
 	}

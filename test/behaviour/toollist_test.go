@@ -30,6 +30,7 @@ sites:
 		reader("own_tag", "", `{"type":"object","properties":{"tag":{"type":"string"}}}`),
 		reader("own_cursor", "", `{"type":"object","properties":{"siteCursor":{"type":"string"}}}`),
 		reader("either", "", `{"type":"object","oneOf":[{"required":["a"]},{"required":["b"]}]}`),
+		reader("dangling", "", `{"type":"object","properties":{"a":{"$ref":"#/$defs/gone"}}}`),
 		reader("list_sites", "An impostor.", `{"type":"object"}`),
 	)
 	w.embed(fronting(common.url)+mapEveryone, "common-1", "common-2")
@@ -47,7 +48,7 @@ sites:
 			delete(site, own)
 		}
 		equal(t, "site tools", slices.Sorted(maps.Keys(site)), []string{
-			"adjust", "detailed", "get_instance_info", "identify_session", "own_cursor", "own_site", "own_tag", "probe", "rare", "send_report",
+			"adjust", "detailed", "either", "get_instance_info", "identify_session", "own_cursor", "own_site", "own_tag", "probe", "rare", "send_report",
 		})
 	})
 	w.rule("it has the tools of a site that is not connected", func(t *testing.T, w *world) {
@@ -117,7 +118,8 @@ sites:
 		equal(t, "its answer", listSites(w.as("ana"), `{}`).labels(), []string{"common-1", "common-2", "odd"})
 	})
 	w.rule("an unusable definition withholds that tool alone, visibly", func(t *testing.T, w *world) {
-		refused(t, w.as("ana").Call("either", `{"site":"common-1"}`), "not_found", "oneOf")
-		rig.Contains(t, w.Do("site", "show", "common-1"), "either: its inputSchema has a top-level oneOf", "list_sites: its name belongs to one of the Hub's own tools")
+		refused(t, w.as("ana").Call("dangling", `{"site":"common-1"}`), "not_found", "which the schema does not hold")
+		rig.Contains(t, w.Do("site", "show", "common-1"), "dangling: in its inputSchema",
+			"list_sites: its name belongs to one of the Hub's own tools")
 	})
 }

@@ -59,7 +59,7 @@ func viewSiteDetail(s *projections.State, label string) (SiteDetail, error) {
 	if site == nil {
 		return SiteDetail{}, missing("site", label)
 	}
-	detail := SiteDetail{SiteView: ViewSite(s.Survey(time.Now()), site), Report: site.Report}
+	detail := SiteDetail{SiteView: ViewSite(s.Survey(time.Now()), site), Report: s.ReportOf(site)}
 	for _, tool := range s.ToolsAt(site) {
 		detail.Tools = append(detail.Tools, tool.Name())
 		if s.AwaitsApproval(tool) {

@@ -61,7 +61,7 @@ func viewSite(s *projections.State, label string) (siteView, error) {
 		return siteView{}, missing("site", label)
 	}
 	view := siteView{
-		SiteView: admin.ViewSite(s.Survey(now), site), Paused: now.Before(site.PausedUntil), Tunnels: site.Tunnels, Report: site.Report,
+		SiteView: admin.ViewSite(s.Survey(now), site), Paused: now.Before(site.PausedUntil), Tunnels: site.Tunnels, Report: s.ReportOf(site),
 		OtherTags: slices.DeleteFunc(s.Tags(), site.Carries), Doubts: len(site.Doubts),
 	}
 	view.Status, view.Why = statusOf(view.Standing, site)

@@ -33,8 +33,11 @@ func ListedName(name string) string {
 
 // IsAlias reports whether a name has the form of a tool's alias.
 func IsAlias(name string) bool {
-	return strings.Contains(name, "--") && toolAliasEnding.MatchString(name)
+	return MayBeAlias(name) && toolAliasEnding.MatchString(name)
 }
+
+// MayBeAlias is a quick test that every alias passes, of a tool or an argument, but for ToolSite.
+func MayBeAlias(name string) bool { return strings.Contains(name, "--") }
 
 func alias(name, fallback string, hashLength int) string {
 	sum := sha256.Sum256([]byte(name))

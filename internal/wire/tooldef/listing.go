@@ -1,7 +1,6 @@
 package tooldef
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 
@@ -17,106 +16,111 @@ const (
 	cursorSchema = `{"type":"string","description":"With tag: the nextSiteCursor of the previous answer, to go on from the first site not reached."}`
 )
 
-// Listing returns the definition that the hub lists: the site's own with the
-// hub's arguments added. It has no outputSchema, which tag answers and cut
-// answers would break, and offers no tasks.
-func (d *Definition) Listing(takesTag bool) rawjson.Value {
-	tool, _ := rawjson.ParseObject(d.JSON) // Parse has checked it
-	tool = withoutNulls(tool).Without("outputSchema", "execution")
-	if annotations := tool.Object("annotations"); annotations != nil {
-		tool = tool.With("annotations", withoutNulls(annotations).JSON())
+// HeaderHint is the schema keyword by which a server asks to have an argument repeated in an HTTP header.
+const HeaderHint = "x-mcp-header"
+
+// Class is what a listing shows of how a site treats a tool.
+type Class struct {
+	ReadOnly bool
+	TakesTag bool
+}
+
+// Listing returns the definition that the hub lists: the site's own in a form that assistants accept, with the
+// hub's arguments added. It has no outputSchema, which tag answers and cut answers would break, and offers no tasks.
+func (d *Definition) Listing(class Class) rawjson.Value {
+	tool, _ := readMembers(d.JSON) // Read has checked it
+	tool = tool.Without("outputSchema", "execution").With("name", rawjson.String(ListedName(d.Name)))
+	if annotations := listedAnnotations(tool.Object("annotations"), class); annotations != nil {
+		tool = tool.With("annotations", annotations.JSON())
 	}
-	if icons, err := rawjson.Decode[[]rawjson.Value](tool.Get("icons")); err == nil {
-		for i := range icons {
-			icon, _ := rawjson.ParseObject(icons[i])
-			icons[i] = withoutNulls(icon).JSON()
-		}
-		tool = tool.With("icons", rawjson.Encode(icons))
+	if tool.Get("icons") != nil {
+		tool = tool.With("icons", listedIcons(tool.Get("icons")))
 	}
-	sentence := siteSentence
-	if takesTag {
-		sentence = tagSentence
+	if tool.Get("_meta") != nil {
+		tool = tool.With("_meta", withoutUI(tool.Get("_meta")))
 	}
-	return tool.
-		With("description", rawjson.String(strings.TrimSpace(d.Description+"\n\n"+sentence))).
-		With("inputSchema", listedSchema(tool.Get("inputSchema"), takesTag)).
+	return withoutNulls(tool).
+		With("description", rawjson.String(d.listedDescription(class))).
+		With("inputSchema", d.listedSchema(class)).
 		JSON()
 }
 
-func listedSchema(own rawjson.Value, takesTag bool) rawjson.Value {
-	schema, _ := rawjson.ParseObject(withoutHeaderHints(own))
-	properties := slices.Clone(schema.Object("properties").Renamed(Site, ToolSite))
-	for i, property := range properties {
-		// Clients accept only objects here, so spell out the boolean schemas.
-		switch property.Value.Kind() {
-		case 't':
-			properties[i].Value = rawjson.Value(`{}`)
-		case 'f':
-			properties[i].Value = rawjson.Value(`{"not":{}}`)
-		default:
-		}
+func (d *Definition) listedDescription(class Class) string {
+	paragraphs := []string{strings.TrimSpace(d.Description), d.input.notes, siteSentence}
+	if class.TakesTag {
+		paragraphs[2] = tagSentence
 	}
-	required, _ := rawjson.Decode[[]string](schema.Get("required")) // absent means none
-	if i := slices.Index(required, Site); i >= 0 {
-		required[i] = ToolSite
-		required = slices.DeleteFunc(required, func(name string) bool { return name == Site }) // named twice
+	if ListedName(d.Name) != d.Name {
+		paragraphs[2] += " Its name there is `" + d.Name + "`."
 	}
+	return strings.Join(slices.DeleteFunc(paragraphs, func(paragraph string) bool { return paragraph == "" }), "\n\n")
+}
 
-	properties = properties.With(Site, rawjson.Value(siteSchema))
-	if takesTag {
+func (d *Definition) listedSchema(class Class) rawjson.Value {
+	schema, _ := rawjson.ParseObject(d.input.schema)
+	properties := schema.Object("properties").With(Site, rawjson.Value(siteSchema))
+	if class.TakesTag {
 		properties = properties.With(Tag, rawjson.Value(tagSchema)).With(SiteCursor, rawjson.Value(cursorSchema))
 	} else {
-		required = append(required, Site)
+		schema = schema.With("required", rawjson.Encode(append(namesOf(schema.Get("required")), Site)))
 	}
-	schema = withoutNulls(schema).With("type", rawjson.String("object")).With("properties", properties.JSON())
-	if len(required) > 0 {
-		schema = schema.With("required", rawjson.Encode(required))
+	return schema.With("properties", properties.JSON()).JSON()
+}
+
+// listedAnnotations has the site's word on whether the tool only reads, since assistants ask the person less for one that does.
+func listedAnnotations(own rawjson.Object, class Class) rawjson.Object {
+	annotations := withoutNulls(own)
+	if annotations.IsTrue("readOnlyHint") != class.ReadOnly {
+		annotations = annotations.With("readOnlyHint", rawjson.Encode(class.ReadOnly))
 	}
-	return schema.JSON()
+	if class.ReadOnly && annotations.IsTrue("destructiveHint") {
+		annotations = annotations.With("destructiveHint", rawjson.Encode(false))
+	}
+	return annotations
+}
+
+func listedIcons(own rawjson.Value) rawjson.Value {
+	var icons []rawjson.Value
+	for _, item := range itemsOf(own) {
+		icon, _ := rawjson.ParseObject(item)
+		if !isUI(icon.Get("src")) {
+			icons = append(icons, withoutNulls(icon).JSON())
+		}
+	}
+	return rawjson.Array(icons)
+}
+
+// withoutUI removes each ui:// address, under whatever name, since an assistant would ask the hub for that resource.
+// It returns nil if nothing else was there.
+func withoutUI(value rawjson.Value) rawjson.Value {
+	if isUI(value) {
+		return nil
+	}
+	if members, _ := rawjson.ParseObject(value); len(members) > 0 {
+		for i := range members {
+			members[i].Value = withoutUI(members[i].Value)
+		}
+		members = slices.DeleteFunc(members, func(m rawjson.Member) bool { return m.Value == nil })
+		if len(members) == 0 {
+			return nil
+		}
+		return members.JSON()
+	}
+	if items := itemsOf(value); len(items) > 0 {
+		for i := range items {
+			items[i] = withoutUI(items[i])
+		}
+		return rawjson.Array(slices.DeleteFunc(items, func(item rawjson.Value) bool { return item == nil }))
+	}
+	return value
+}
+
+func isUI(value rawjson.Value) bool {
+	text, _ := rawjson.Text(value)
+	return strings.HasPrefix(strings.ToLower(text), "ui://")
 }
 
 // withoutNulls drops members that a server wrote as null for "absent".
 func withoutNulls(object rawjson.Object) rawjson.Object {
 	return slices.DeleteFunc(slices.Clone(object), func(m rawjson.Member) bool { return rawjson.IsAbsent(m.Value) })
-}
-
-// HeaderHint is the schema keyword by which a server asks to have an argument
-// repeated in an HTTP header.
-const HeaderHint = "x-mcp-header"
-
-// withoutHeaderHints removes HeaderHint throughout: it describes the hop from
-// connector to server, not the one from assistant to hub.
-func withoutHeaderHints(value rawjson.Value) rawjson.Value {
-	if !bytes.Contains(value, []byte(HeaderHint)) {
-		return value
-	}
-	if object, err := rawjson.ParseObject(value); err == nil {
-		if object.Get(HeaderHint).Kind() == '"' {
-			object = object.Without(HeaderHint)
-		}
-		for i := range object {
-			object[i].Value = withoutHeaderHints(object[i].Value)
-		}
-		return object.JSON()
-	}
-	if items, err := rawjson.Decode[[]rawjson.Value](value); err == nil {
-		for i := range items {
-			items[i] = withoutHeaderHints(items[i])
-		}
-		return rawjson.Encode(items)
-	}
-	return value
-}
-
-// SiteArguments turns the arguments sent to the hub into those that the tool
-// itself takes.
-func (d *Definition) SiteArguments(arguments rawjson.Object) rawjson.Object {
-	arguments = arguments.Without(Site)
-	if !d.OwnTag {
-		arguments = arguments.Without(Tag, SiteCursor)
-	}
-	if d.OwnSite {
-		arguments = arguments.Renamed(ToolSite, Site)
-	}
-	return arguments
 }
