@@ -27,6 +27,7 @@ func (e *Endpoint) callTool(r *request) (rawjson.Value, *mcpwire.Error) {
 	if arguments := r.params.Get("arguments"); !rawjson.IsAbsent(arguments) {
 		call.Arguments, unreadable = rawjson.ParseObject(arguments)
 	}
+	call = e.resolve(call)
 	assistant := actors.Assistant{Meta: onwardMeta(r.meta), Progress: r.progress()}
 	if r.stateless && r.params.Text("requestState") != "" {
 		return r.take(e.resume(r, call, assistant.Progress))
@@ -62,6 +63,11 @@ func (e *Endpoint) callTool(r *request) (rawjson.Value, *mcpwire.Error) {
 		}
 	}
 	return r.take(run(ctx, assistant))
+}
+
+// resolve replaces the aliases in a call that has just come in.
+func (e *Endpoint) resolve(call projections.Call) projections.Call {
+	return ledger.Get(e.Ledger, func(s *projections.State) projections.Call { return s.Resolve(call) })
 }
 
 // refuseBrokenText keeps from every site what could crash a server that reads it.

@@ -8,6 +8,7 @@ import (
 	"sitehub/internal/hub/help"
 	"sitehub/internal/hub/ledger"
 	"sitehub/internal/rawjson"
+	"sitehub/internal/wire/tooldef"
 	"sitehub/projections"
 )
 
@@ -59,6 +60,8 @@ type referenceAnswer struct {
 }
 
 func codeReference(c ownCall, arguments referenceArguments) (referenceAnswer, *projections.Refusal) {
+	realName := ledger.Get(c.Ledger, func(s *projections.State) string { return s.RealName(c.Caller.Person.ID, arguments.Tool) })
+	arguments.Tool = tooldef.ListedName(realName)
 	var listed rawjson.Object
 	for _, definition := range c.definitions(c.Caller) {
 		if members, _ := rawjson.ParseObject(definition); members.Text("name") == arguments.Tool {
@@ -73,9 +76,9 @@ func codeReference(c ownCall, arguments referenceArguments) (referenceAnswer, *p
 		Note: "The code reads a token from HUB_TOKEN. Its arguments are examples; put in your own.",
 	}
 	label := ledger.Get(c.Ledger, func(s *projections.State) string {
-		if tool, atSites := c.Ledger.Tools(s, c.Caller.Person.ID).List[arguments.Tool]; atSites {
+		if tool, atSites := c.Ledger.Tools(s, c.Caller.Person.ID).List[realName]; atSites {
 			answer.OutputSchema = rawjson.Value(tool.OutputSchema())
-			return cmp.Or(s.SiteWith(c.Caller.Person.ID, arguments.Tool), "LABEL")
+			return cmp.Or(s.SiteWith(c.Caller.Person.ID, realName), "LABEL")
 		}
 		return ""
 	})

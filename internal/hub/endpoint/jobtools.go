@@ -63,6 +63,7 @@ func startJob(c ownCall, arguments startArguments) (startAnswer, *projections.Re
 			return startAnswer{}, projections.Unsent(events.ValidationFailed, "arguments must be a JSON object.")
 		}
 	}
+	call = c.resolve(call)
 	if _, isOwn := ownTools[call.Tool]; isOwn {
 		return startAnswer{}, projections.Unsent(events.ValidationFailed, "%s is answered by the Hub itself; a job runs a site tool that takes tag.", call.Tool)
 	}
