@@ -80,7 +80,7 @@ func (c *siteCall) run(ctx context.Context) calllog.Result {
 	}
 	c.line = line
 	defer c.line.close()
-	ctx, done := c.calls.cancellable(ctx, c.entry.ID)
+	ctx, done := c.calls.cancellable(ctx, c.entry.Call)
 	defer done()
 
 	c.sentAt = time.Now()

@@ -11,6 +11,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"sitehub/events"
+	"sitehub/projections"
 )
 
 // Tree is one node's actors, each followed by its children.
@@ -35,7 +36,9 @@ type Description struct {
 	Parent      string    `json:"parent,omitzero"`
 	Kind        string    `json:"kind"` // site, tag call, job or worker
 	Name        string    `json:"name"`
-	State       string    `json:"state"` // stuck, if it does not answer
+	Person      string    `json:"person,omitzero"` // whose tag call or job it is
+	At          string    `json:"at,omitzero"`     // the site that a worker is calling
+	State       string    `json:"state"`           // stuck, if it does not answer
 	Started     time.Time `json:"started"`
 	Ended       time.Time `json:"ended,omitzero"`
 	Mailbox     int       `json:"mailbox"`
@@ -51,6 +54,9 @@ type SiteDetail struct {
 	Tunnels []TunnelDetail `json:"tunnels"`
 	Report  *events.Report `json:"report,omitzero"`
 	Calls   []CallDetail   `json:"calls"`
+	// Standing is what a call to the site would meet, which the actor does not decide.
+	Standing    projections.Standing `json:"standing,omitzero"`
+	PausedUntil time.Time            `json:"pausedUntil,omitzero"`
 }
 
 // TunnelDetail is an open tunnel and its traffic.
@@ -166,7 +172,28 @@ func (o *Operator) describeHere(ctx context.Context, query Query) Tree {
 		}
 	}
 	asking.Wait()
+	for i := range tree.Actors {
+		if d := &tree.Actors[i]; d.Site != nil {
+			o.config.Ledger.View(d.addStanding)
+		}
+	}
 	return tree
+}
+
+func (d *Description) addStanding(state *projections.State) {
+	site := state.Site(d.Name)
+	if site == nil {
+		return
+	}
+	now := time.Now()
+	d.Site.Standing = state.Survey(now).Standing(site)
+	if site.NotPaused(now).Met {
+		return
+	}
+	d.Site.PausedUntil = site.PausedUntil
+	if d.State == "idle" {
+		d.State = "paused"
+	}
 }
 
 func (d *Description) rank() int {
@@ -188,6 +215,7 @@ func (o *Operator) ask(ctx context.Context, pid *actor.PID, d *Description) {
 		select {
 		case own := <-reply:
 			d.State, d.Site, d.Crew = own.State, own.Site, own.Crew
+			d.At = own.At
 		case <-ticks:
 			if o.registry.find(pid.Id) == nil {
 				d.State = "ended"

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
+
+	"sitehub/events"
 )
 
 // A host is what the parts of a System share: the actor runtime, the tasks beside it, and the node's limits.
@@ -15,7 +17,7 @@ type host struct {
 	proto    *actor.ActorSystem
 	registry registry
 	budget   budget
-	running  sync.Map // the context.CancelFunc of each call, by its id
+	running  sync.Map // each runningCall, by its id
 
 	ctx   context.Context // ends at endTasks
 	stop  context.CancelFunc
@@ -74,12 +76,18 @@ func (h *host) retry(write func() error) {
 	}
 }
 
+// A runningCall is one that an operator can cancel.
+type runningCall struct {
+	events.Call
+	cancel context.CancelCauseFunc
+}
+
 // cancellable lets an operator cancel a call, until done.
-func (h *host) cancellable(ctx context.Context, callID string) (_ context.Context, done func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	h.running.Store(callID, cancel)
+func (h *host) cancellable(ctx context.Context, call events.Call) (_ context.Context, done func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	h.running.Store(call.ID, runningCall{call, cancel})
 	return ctx, func() {
-		h.running.Delete(callID)
-		cancel()
+		h.running.Delete(call.ID)
+		cancel(nil)
 	}
 }

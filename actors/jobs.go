@@ -2,6 +2,9 @@ package actors
 
 import (
 	"context"
+	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -27,8 +30,9 @@ type Jobs struct {
 	ctx   context.Context // ends at Drain
 	drain context.CancelFunc
 
-	running map[string]*runningJob // by the job's id; only follow touches it
-	stopped chan string            // the ids of jobs whose actors have stopped
+	running  map[string]*runningJob // by the job's id; only follow touches it
+	failures map[string]*failures   // likewise; they outlast each actor of a job
+	stopped  chan string            // the ids of jobs whose actors have stopped
 }
 
 type runningJob struct {
@@ -39,6 +43,7 @@ type runningJob struct {
 // StartJobs runs jobs until Drain, or until the System closes. The node's run must be in the log.
 func StartJobs(calls *Calls, store *jobstore.Store) *Jobs {
 	j := &Jobs{calls: calls, store: store, running: map[string]*runningJob{}, stopped: make(chan string)}
+	j.failures = map[string]*failures{}
 	j.ctx, j.drain = context.WithCancel(calls.ctx)
 	calls.background(j.follow)
 	return j
@@ -99,6 +104,9 @@ func (j *Jobs) takeOver(job projections.Job) <-chan time.Time {
 // runAll sees that each job has an actor, and that the actor knows its share of the node's calls.
 // An actor whose job has ended or moved stops by itself.
 func (j *Jobs) runAll(jobs []projections.Job) {
+	maps.DeleteFunc(j.failures, func(id string, _ *failures) bool {
+		return !slices.ContainsFunc(jobs, func(job projections.Job) bool { return job.ID == id })
+	})
 	for index, share := range shares(jobs, maxJobCalls) {
 		job := jobs[index]
 		if j.running[job.ID] == nil {
@@ -115,8 +123,12 @@ func (j *Jobs) spawn(job projections.Job) *actor.PID {
 	calls := j.calls
 	stopped := make(chan error, 1)
 	a := newJobActor(j.ctx, calls, j.store, job, stopped)
-	pid := calls.registry.spawn(calls.proto.Root, kindJob, job.Tool+" across "+job.Request.Tag, func() describer { return a }, stopOnFailure)
-	watched := calls.background(func() { j.supervise(job.ID, pid, stopped) })
+	if j.failures[job.ID] == nil {
+		j.failures[job.ID] = &failures{}
+	}
+	who := identity{kind: kindJob, name: job.Tool + " across " + job.Request.Tag, call: job.Call, failures: j.failures[job.ID]}
+	pid := calls.registry.spawn(calls.proto.Root, who, func() describer { return a }, stopOnFailure)
+	watched := calls.background(func() { j.supervise(who, pid, stopped) })
 	if !watched {
 		calls.proto.Root.Stop(pid)
 	}
@@ -124,8 +136,13 @@ func (j *Jobs) spawn(job projections.Job) *actor.PID {
 }
 
 // supervise waits for a job's actor to stop, and then lets follow start another if the job has not ended.
-func (j *Jobs) supervise(id string, pid *actor.PID, stopped <-chan error) {
-	err := j.awaitStop(id, pid, stopped)
+func (j *Jobs) supervise(who identity, pid *actor.PID, stopped <-chan error) {
+	id := who.call.ID
+	err := j.awaitStop(who.call, pid, stopped)
+	if err != nil && !errors.Is(err, errJobActorFailed) { // the registry has counted that kind
+		who.failures.restarts.Add(1)
+		who.failures.last.Store(new(err.Error()))
+	}
 	if err != nil && j.ctx.Err() == nil {
 		j.calls.config.Logger.Warn("a job was interrupted, and will go on from its stored answers", "job", id, "error", err)
 		select {
@@ -140,8 +157,8 @@ func (j *Jobs) supervise(id string, pid *actor.PID, stopped <-chan error) {
 }
 
 // awaitStop passes an operator's cancel and the node's drain on to a job's actor, until that stops.
-func (j *Jobs) awaitStop(id string, pid *actor.PID, stopped <-chan error) error {
-	cancelled, done := j.calls.cancellable(j.ctx, id)
+func (j *Jobs) awaitStop(job events.Call, pid *actor.PID, stopped <-chan error) error {
+	cancelled, done := j.calls.cancellable(j.ctx, job)
 	defer done()
 	select {
 	case err := <-stopped:

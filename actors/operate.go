@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/asynkron/protoactor-go/actor"
+
 	"sitehub/events"
 	"sitehub/internal/hub/ledger"
 	"sitehub/internal/rawjson"
@@ -20,8 +22,8 @@ type Operator struct {
 func (o *Operator) servePeers() {
 	m := o.config.Mesh
 	describeService.Serve(m, func(ctx context.Context, query Query, _ func(rawjson.Object)) Tree { return o.describeHere(ctx, query) })
-	orderService.Serve(m, func(_ context.Context, given givenOrder, _ func(rawjson.Object)) (failure string) {
-		err := o.obey(given)
+	orderService.Serve(m, func(ctx context.Context, given givenOrder, _ func(rawjson.Object)) (failure string) {
+		err := o.obey(ctx, given)
 		if errors.Is(err, ErrNoSuchTarget) {
 			return relayedNoSuchTarget
 		} else if err != nil {
@@ -33,6 +35,8 @@ func (o *Operator) servePeers() {
 
 // ErrNoSuchTarget is returned for a site, actor or call that is not there, or no longer.
 var ErrNoSuchTarget = errors.New("there is no such site, actor or running call")
+
+var errCancelledByOperator = errors.New("an operator cancelled the call")
 
 // relayedNoSuchTarget is the code of ErrNoSuchTarget between nodes. Nodes of
 // every release send and expect exactly this, whatever the error says.
@@ -68,7 +72,7 @@ func (o *Operator) RestartActor(ctx context.Context, by events.Cause, id string)
 
 // CancelCall cancels a call to one site, or a whole tag call.
 func (o *Operator) CancelCall(ctx context.Context, by events.Cause, callID string) error {
-	return o.give(ctx, by, order{cancelCall, callID}, events.Ref{})
+	return o.give(ctx, by, order{cancelCall, projections.Key(callID)}, events.Ref{})
 }
 
 // PauseSite refuses calls to a site for a time. A duration of 0 ends a pause.
@@ -77,13 +81,14 @@ func (o *Operator) PauseSite(by events.Cause, label string, duration time.Durati
 	if site.ID == "" {
 		return ErrNoSuchTarget
 	}
-	return o.config.Ledger.Record(events.SiteStream(site.ID), by, events.SitePaused{Site: site, Until: time.Now().UTC().Add(duration)})
+	paused := events.SitePaused{Site: site, Until: time.Now().UTC().Add(duration), Resumed: duration == 0}
+	return o.config.Ledger.Record(events.SiteStream(site.ID), by, paused)
 }
 
 // give takes an order from node to node until one has its target.
 func (o *Operator) give(ctx context.Context, by events.Cause, wanted order, site events.Ref) error {
 	given := givenOrder{wanted, by, site}
-	if err := o.obey(given); !errors.Is(err, ErrNoSuchTarget) {
+	if err := o.obey(ctx, given); !errors.Is(err, ErrNoSuchTarget) {
 		return err
 	}
 	result := ErrNoSuchTarget
@@ -110,14 +115,11 @@ type givenOrder struct {
 }
 
 // obey logs and carries out an order whose target is on this node.
-func (o *Operator) obey(given givenOrder) error {
-	carryOut := o.target(given.Order)
+func (o *Operator) obey(ctx context.Context, given givenOrder) error {
+	acted := events.OperatorActed{Action: given.Order.Action, Target: given.Order.Target, Site: given.Site}
+	carryOut := o.aim(ctx, &acted)
 	if carryOut == nil {
 		return ErrNoSuchTarget
-	}
-	acted := events.OperatorActed{Action: given.Order.Action, Target: given.Order.Target, Site: given.Site}
-	if given.Order.Action == cancelCall {
-		acted.Call = given.Order.Target
 	}
 	if err := o.config.Ledger.Record(events.Nodes, given.By, acted); err != nil {
 		return err
@@ -126,20 +128,72 @@ func (o *Operator) obey(given givenOrder) error {
 	return nil
 }
 
-func (o *Operator) target(wanted order) (carryOut func()) {
-	switch wanted.Action {
+// aim finds an order's target, and adds to its event the site and calls that it will touch.
+func (o *Operator) aim(ctx context.Context, acted *events.OperatorActed) (carryOut func()) {
+	switch acted.Action {
 	case restartActor:
-		if c := o.registry.find(wanted.Target); c != nil {
+		if c := o.registry.find(acted.Target); c != nil {
+			o.noteActor(ctx, acted, c)
 			return func() { o.proto.Root.Send(c.pid, restart{}) }
 		}
 	case cancelCall:
-		if cancel, ok := o.running.Load(wanted.Target); ok {
-			return cancel.(context.CancelFunc)
+		if found, ok := o.running.Load(acted.Target); ok {
+			call := found.(runningCall)
+			noteCall(acted, call.Call)
+			return func() { call.cancel(errCancelledByOperator) }
 		}
 	case dropTunnel:
-		if l := o.sites.linkOf(wanted.Target); l != nil {
+		if l := o.sites.linkOf(acted.Target); l != nil {
+			acted.InFlight = o.glance(ctx, l.handle.pid).callIDs()
 			return func() { l.conn.Close("an operator dropped it") }
 		}
 	}
 	return nil
+}
+
+func noteCall(acted *events.OperatorActed, call events.Call) {
+	acted.Call = call.ID
+	acted.Parent = call.Parent
+	acted.Person = call.Person
+	acted.Site = call.Site
+	acted.Tool = call.Tool
+}
+
+func (o *Operator) noteActor(ctx context.Context, acted *events.OperatorActed, c *registration) {
+	acted.Actor = c.kind + " " + c.name
+	switch c.kind {
+	case kindSite:
+		acted.Site = c.site
+		acted.InFlight = o.glance(ctx, c.pid).callIDs()
+	case kindWorker:
+		acted.Actor = c.name
+		if parent := o.registry.find(c.parent.Id); parent != nil {
+			acted.Actor += " of " + parent.kind + " " + parent.name
+			noteCall(acted, parent.call)
+		}
+		if label := o.glance(ctx, c.pid).At; label != "" {
+			acted.Site = ledger.Get(o.config.Ledger, func(state *projections.State) events.Ref { return state.SiteRef(label) })
+		}
+	default:
+		noteCall(acted, c.call)
+	}
+}
+
+// glance asks an actor what it is doing. One that is stuck says nothing.
+func (o *Operator) glance(ctx context.Context, pid *actor.PID) *Description {
+	ctx, cancel := context.WithTimeout(ctx, describeTimeout)
+	defer cancel()
+	var d Description
+	o.ask(ctx, pid, &d)
+	return &d
+}
+
+func (d *Description) callIDs() (ids []string) {
+	if d.Site == nil {
+		return nil
+	}
+	for _, call := range d.Site.Calls {
+		ids = append(ids, call.ID)
+	}
+	return ids
 }

@@ -12,11 +12,11 @@ import (
 
 // CallTag runs a tool at the sites of a plan, until they, the time or the Read
 // Cap run out. It returns the results of the sites reached, which are the first
-// of the plan's, or a refusal if the caller's token has stopped working.
+// of the plan's, and a refusal if it was cancelled or the caller's token has stopped working.
 func (cs *Calls) CallTag(
 	ctx context.Context, entry *calllog.Entry, call projections.Call, plan projections.TagPlan, assistant Assistant,
 ) ([]SiteResult, *projections.Refusal) {
-	ctx, done := cs.cancellable(ctx, entry.ID)
+	ctx, done := cs.cancellable(ctx, entry.Call)
 	defer done()
 	barred := func(state *projections.State) *projections.Refusal { return state.Barred(call.Caller, time.Now()) }
 	go func() {
@@ -33,7 +33,9 @@ func (cs *Calls) CallTag(
 		return results, refusal
 	}
 	cs.withholdRevoked(call.Caller, results)
-	return results, nil
+	cancelled := cancellation(ctx, plan, results)
+	entry.Finished.Cancelled = cancelled != nil
+	return results, cancelled
 }
 
 // withholdRevoked drops the answers of sites whose grant went while later sites ran.

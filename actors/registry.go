@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
+
+	"sitehub/events"
 )
 
 // The kinds of actors.
@@ -32,14 +34,27 @@ type registry struct {
 	ended   []Description            // oldest first
 }
 
+// An identity is what an actor stands for.
+type identity struct {
+	kind, name string
+	site       events.Ref  // of a site actor
+	call       events.Call // of a tag call or job
+	// failures is set for an actor that is replaced rather than restarted, so that they outlast it.
+	failures *failures
+}
+
+// failures are those of an actor, and of the actors whose place it took.
+type failures struct {
+	restarts atomic.Int64
+	last     atomic.Pointer[string]
+}
+
 // A registration is what the registry knows of one actor.
 type registration struct {
+	identity
 	pid, parent *actor.PID
-	kind, name  string
 	started     time.Time
 	mailbox     actor.Mailbox
-	restarts    atomic.Int64
-	lastFailure atomic.Pointer[string]
 }
 
 // A describer is an actor that can say what it is doing.
@@ -49,8 +64,11 @@ type describer interface {
 }
 
 // spawn starts an actor that is in the registry for as long as it lives.
-func (r *registry) spawn(parent actor.SpawnerContext, kind, name string, produce func() describer, options ...actor.PropsOption) *actor.PID {
-	c := &registration{kind: kind, name: name, started: time.Now(), mailbox: actor.Unbounded()()}
+func (r *registry) spawn(parent actor.SpawnerContext, who identity, produce func() describer, options ...actor.PropsOption) *actor.PID {
+	if who.failures == nil {
+		who.failures = &failures{}
+	}
+	c := &registration{identity: who, started: time.Now(), mailbox: actor.Unbounded()()}
 	watch := actor.WithReceiverMiddleware(func(next actor.ReceiverFunc) actor.ReceiverFunc {
 		return func(ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) {
 			defer r.notePanic(c)
@@ -63,7 +81,7 @@ func (r *registry) spawn(parent actor.SpawnerContext, kind, name string, produce
 			case *actor.Started:
 				r.enter(c, ctx)
 			case *actor.Restarting:
-				c.restarts.Add(1)
+				c.failures.restarts.Add(1)
 			case *actor.Stopped:
 				r.leave(c, ctx.Actor().(describer))
 			}
@@ -72,7 +90,7 @@ func (r *registry) spawn(parent actor.SpawnerContext, kind, name string, produce
 	})
 	options = append(options, watch, actor.WithMailbox(func() actor.Mailbox { return c.mailbox }))
 	// The run makes an actor's id unique across nodes.
-	return parent.SpawnPrefix(actor.PropsFromProducer(func() actor.Actor { return produce() }, options...), r.run+"-"+strings.Fields(kind)[0])
+	return parent.SpawnPrefix(actor.PropsFromProducer(func() actor.Actor { return produce() }, options...), r.run+"-"+strings.Fields(who.kind)[0])
 }
 
 func (r *registry) enter(c *registration, ctx actor.ReceiverContext) {
@@ -114,11 +132,14 @@ func (r *registry) recentlyEnded() []Description {
 }
 
 func (c *registration) description() Description {
-	d := Description{ID: c.pid.Id, Kind: c.kind, Name: c.name, Started: c.started, Mailbox: c.mailbox.UserMessageCount(), Restarts: c.restarts.Load()}
+	d := Description{
+		ID: c.pid.Id, Kind: c.kind, Name: c.name, Person: c.call.Person.Name, Started: c.started,
+		Mailbox: c.mailbox.UserMessageCount(), Restarts: c.failures.restarts.Load(),
+	}
 	if c.kind == kindWorker {
 		d.Parent = c.parent.Id
 	}
-	if failure := c.lastFailure.Load(); failure != nil {
+	if failure := c.failures.last.Load(); failure != nil {
 		d.LastFailure, _, _ = strings.Cut(*failure, "\n")
 	}
 	return d
@@ -127,7 +148,7 @@ func (c *registration) description() Description {
 // notePanic logs a panic with its stack, which Proto.Actor does not, and passes it on to the supervisor.
 func (r *registry) notePanic(c *registration) {
 	if reason := recover(); reason != nil {
-		c.lastFailure.Store(new(fmt.Sprint(reason)))
+		c.failures.last.Store(new(fmt.Sprint(reason)))
 		r.logger.Error("an actor failed", "kind", c.kind, "name", c.name, "reason", reason, "stack", string(debug.Stack()))
 		panic(reason)
 	}

@@ -42,8 +42,9 @@ func (s *Sites) siteHandle(site events.Ref) *siteHandle {
 	defer s.mu.Unlock()
 	if s.handles[site.ID] == nil {
 		produce := func() describer { return &siteActor{sites: s, id: site.ID} }
+		who := identity{kind: kindSite, name: site.Name, site: site}
 		s.handles[site.ID] = &siteHandle{
-			pid:     s.registry.spawn(s.proto.Root, kindSite, site.Name, produce, actor.WithGuardian(actor.RestartingSupervisorStrategy())),
+			pid:     s.registry.spawn(s.proto.Root, who, produce, actor.WithGuardian(actor.RestartingSupervisorStrategy())),
 			tunnels: rate.NewLimiter(rate.Every(30*time.Second), 20),
 			events:  rate.NewLimiter(1, 300),
 			reports: newReportBudget(),

@@ -16,7 +16,7 @@ func (a *stuckActor) describe() Description { return Description{State: "idle"} 
 // SpawnStuck starts a site actor that is stuck in Receive, with messages waiting, until release is called.
 func (o *Operator) SpawnStuck(label string, waiting int) (release func()) {
 	a := &stuckActor{make(chan struct{}), make(chan struct{})}
-	pid := o.registry.spawn(o.proto.Root, kindSite, label, func() describer { return a })
+	pid := o.registry.spawn(o.proto.Root, identity{kind: kindSite, name: label}, func() describer { return a })
 	<-a.stuck
 	for range waiting {
 		o.proto.Root.Send(pid, struct{}{})

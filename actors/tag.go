@@ -2,6 +2,8 @@ package actors
 
 import (
 	"context"
+	"errors"
+	"strings"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -18,6 +20,9 @@ const (
 	startMargin = 5 * time.Second
 )
 
+// causeStopped marks a site that was in flight when its tag call ended.
+const causeStopped projections.Cause = "stopped"
+
 // SiteResult is what a tag call came to at one site.
 type SiteResult struct {
 	projections.TagSite
@@ -33,6 +38,31 @@ func (r *SiteResult) Size() int {
 	return size
 }
 
+// cancellation returns the refusal of a tag call that ctx cut short, or nil if every site had ended by then.
+// It is no partial answer, whose cursor would ask the assistant to go on with what somebody has stopped.
+func cancellation(ctx context.Context, plan projections.TagPlan, results []SiteResult) *projections.Refusal {
+	var inFlight []string
+	for _, result := range results {
+		if result.Refusal != nil && result.Refusal.Cause == causeStopped {
+			inFlight = append(inFlight, result.Label)
+		}
+	}
+	if ctx.Err() == nil || len(inFlight) == 0 {
+		return nil
+	}
+	by := ""
+	if errors.Is(context.Cause(ctx), errCancelledByOperator) {
+		by = " by an operator at the Hub"
+	}
+	const message = "The call to tag '%s' was cancelled%s. Of its %d sites, %d had ended and %d were not reached; in flight: %s. " +
+		"Do not repeat it unless the person asks."
+	ended := len(results) - len(inFlight)
+	notReached := len(plan.Sites) - len(results)
+	refusal := projections.Refuse(events.OperationRefused, message, plan.Tag, by, len(plan.Sites), ended, notReached, strings.Join(inFlight, ", "))
+	refusal.MayHaveRun = true
+	return refusal
+}
+
 // A siteCaller runs the tool at one site, to be answered by notAfter.
 type siteCaller func(ctx context.Context, site projections.TagSite, notAfter time.Time) calllog.Result
 
@@ -44,7 +74,8 @@ func (cs *Calls) superviseTag(ctx context.Context, call events.Call, plan projec
 		id: call.ID, plan: plan, callSite: callSite, workers: workerPool{host: cs.host}, progress: progress, done: done,
 		deadline: time.Now().Add(seconds(plan.Settings.RequestTimeoutSeconds)),
 	}
-	pid := cs.registry.spawn(cs.proto.Root, kindTag, call.Tool+" across "+plan.Tag, func() describer { return supervisor }, stopOnFailure)
+	who := identity{kind: kindTag, name: call.Tool + " across " + plan.Tag, call: call}
+	pid := cs.registry.spawn(cs.proto.Root, who, func() describer { return supervisor }, stopOnFailure)
 	cancelled := ctx.Done()
 	for {
 		select {
@@ -111,6 +142,7 @@ func (t *tagSupervisor) dispatch(ctx actor.Context) {
 		index := len(t.results)
 		site := t.plan.Sites[index]
 		stopped := projections.Refuse(events.OperationRefused, "The call was stopped before site '%s' answered.", site.Label)
+		stopped.Cause = causeStopped
 		t.results = append(t.results, SiteResult{site, calllog.Result{Outcome: events.Failed, Refusal: stopped}})
 
 		allowed := min(seconds(t.plan.Settings.SiteAnswerSeconds), time.Until(t.deadline))

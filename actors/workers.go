@@ -26,6 +26,7 @@ type workerPool struct {
 	host     *host
 	pids     []*actor.PID  // by the worker's number; nil once it has been stopped
 	calls    []*assignment // by the worker's number; nil while it is idle
+	failures []failures    // by the worker's number
 	busy     int
 	timeline []*assignment
 }
@@ -57,14 +58,15 @@ var stopOnFailure = actor.WithSupervisor(actor.NewOneForOneStrategy(0, 0, func(a
 func (p *workerPool) start(ctx actor.Context, workers int) {
 	p.pids = make([]*actor.PID, workers)
 	p.calls = make([]*assignment, workers)
+	p.failures = make([]failures, workers)
 	for number := range workers {
 		p.spawn(ctx, number)
 	}
 }
 
 func (p *workerPool) spawn(ctx actor.Context, number int) {
-	name := fmt.Sprint("worker ", number+1)
-	p.pids[number] = p.host.registry.spawn(ctx, kindWorker, name, func() describer { return &worker{host: p.host} })
+	who := identity{kind: kindWorker, name: fmt.Sprint("worker ", number+1), failures: &p.failures[number]}
+	p.pids[number] = p.host.registry.spawn(ctx, who, func() describer { return &worker{host: p.host} })
 }
 
 func (p *workerPool) hasIdle() bool { return p.busy < len(p.pids) }
@@ -96,6 +98,7 @@ func (p *workerPool) receive(ctx actor.Context) (site int, result calllog.Result
 		result = m.result
 	case callOverran:
 		if p.isUnderWay(m.call) {
+			p.failures[m.call.Lane].last.Store(new("it overran its time at " + m.call.Site))
 			ctx.Stop(p.pids[m.call.Lane])
 			call, result = p.replace(ctx, m.call.Lane, "Site '%s' gave no answer in time.")
 		}
@@ -128,6 +131,7 @@ func (p *workerPool) end(call *assignment, outcome events.Outcome) {
 
 // replace starts a new worker, and returns the old one's call, if it had one, with its failure.
 func (p *workerPool) replace(ctx actor.Context, number int, format string) (*assignment, calllog.Result) {
+	p.failures[number].restarts.Add(1)
 	p.spawn(ctx, number)
 	call := p.calls[number]
 	if call == nil {
@@ -204,5 +208,5 @@ func (w *worker) describe() Description {
 	if w.label == "" {
 		return Description{State: "idle"}
 	}
-	return Description{State: "at " + w.label}
+	return Description{State: "at " + w.label, At: w.label}
 }

@@ -108,6 +108,7 @@ type (
 		// For a tag call as a whole, whose sites have events of their own.
 		Counts      map[Outcome]int `json:"counts,omitempty"`
 		FailedSites []string        `json:"failedSites,omitempty"`
+		Cancelled   bool            `json:"cancelled,omitzero"`
 	}
 	// CallSettled says what became of a call whose answer was lost.
 	CallSettled struct {

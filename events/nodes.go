@@ -24,6 +24,13 @@ type (
 		Target string `json:"target"`
 		Site   Ref    `json:"site,omitzero"`
 		Call   string `json:"call,omitzero"`
+		// Parent, Person and Tool are those of the Call.
+		Parent string `json:"parent,omitzero"`
+		Person Ref    `json:"person,omitzero"`
+		Tool   string `json:"tool,omitzero"`
+		Actor  string `json:"actor,omitzero"` // the kind and name of one that was restarted
+		// InFlight are the ids of the calls that the site had when its tunnel or actor was ended.
+		InFlight []string `json:"inFlight,omitempty"`
 	}
 	// RollCalled asks whether runs are alive, for a newcomer that would otherwise end them.
 	RollCalled struct {

@@ -59,8 +59,9 @@ type (
 	// SitePaused has the hub refuse calls to a site until a time.
 	SitePaused struct {
 		fact
-		Site  Ref       `json:"site"`
-		Until time.Time `json:"until"`
+		Site    Ref       `json:"site"`
+		Until   time.Time `json:"until"`
+		Resumed bool      `json:"resumed,omitzero"` // it ends a pause, so Until is its own time
 	}
 	// DoubtRaised notes a call that may still have run, for the hub to ask the site about.
 	DoubtRaised struct {

@@ -81,7 +81,13 @@ func age(since time.Time) string { return time.Since(since).Round(time.Second).S
 
 func actorDetail(d actors.Description) string {
 	var parts []string
+	if d.Person != "" {
+		parts = append(parts, "by "+d.Person)
+	}
 	if d.Site != nil {
+		if reason := d.Site.Standing.Reason; reason != "" {
+			parts = append(parts, reason)
+		}
 		for _, t := range d.Site.Tunnels {
 			parts = append(parts, fmt.Sprintf("tunnel from %s, %d bytes in, %d out", t.Address, t.Received, t.Sent))
 		}

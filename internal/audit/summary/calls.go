@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"sitehub/events"
+	"sitehub/internal/wire/statement"
 )
 
 func ofCall(body events.Body) string {
@@ -35,6 +36,12 @@ func ofCall(body events.Body) string {
 }
 
 func finished(e events.CallFinished) string {
+	if e.Cancelled {
+		return fmt.Sprintf("cancelled across %s%s: %s", e.Request.Tag, tally(e.Counts), e.Reason)
+	}
+	if e.Code != "" && e.Fate == string(statement.Ran) {
+		return fmt.Sprintf("ran, by the site's receipt, though the assistant got %s: %s", e.Code, e.Reason)
+	}
 	if e.Code != "" && e.MayHaveRun {
 		return fmt.Sprintf("%s, %s, may have run: %s", e.Outcome, e.Code, e.Reason)
 	} else if e.Code != "" {

@@ -137,7 +137,7 @@ func ofHub(body events.Body) string {
 	case events.RunStopped:
 		return "run " + e.Run + " stops"
 	case events.OperatorActed:
-		return e.Action + " " + cmp.Or(e.Site.Name, e.Target)
+		return order(e)
 	case events.RunLost:
 		return "run " + e.Run + " was lost"
 	case events.ToolDefined:
@@ -183,6 +183,9 @@ func ofSite(body events.Body) string {
 	case events.ToolsChanged:
 		return toolChanges(e)
 	case events.SitePaused:
+		if e.Resumed {
+			return "resumed: the pause is over"
+		}
 		return "paused until " + e.Until.Format(time.RFC3339)
 	case events.DoubtRaised:
 		return "call " + e.Doubt.Call + " may still have run"
@@ -192,6 +195,26 @@ func ofSite(body events.Body) string {
 		return "a receipt for call " + e.Call + ", which the log does not have"
 	}
 	return ""
+}
+
+func order(e events.OperatorActed) string {
+	line := e.Action + " " + cmp.Or(e.Site.Name, e.Target)
+	switch {
+	case e.Actor != "":
+		line = "restart the actor of " + e.Actor
+	case e.Tool != "":
+		line = "cancel the call to " + e.Tool
+	}
+	if e.Tool != "" && e.Site.Name != "" {
+		line += " at " + e.Site.Name
+	}
+	if e.Person.Name != "" {
+		line += ", made by " + e.Person.Name
+	}
+	if len(e.InFlight) > 0 {
+		line += fmt.Sprintf(", with %d in flight", len(e.InFlight))
+	}
+	return line
 }
 
 func toolChanges(e events.ToolsChanged) string {

@@ -24,6 +24,11 @@ func TestLines(t *testing.T) {
 	entry := events.ToolsetEntry{Definition: "d"}
 	counts := map[events.Outcome]int{events.Refused: 1, events.Done: 2}
 	for want, body := range map[string]events.Body{
+		"resumed":                       events.SitePaused{Resumed: true},
+		"cancel the call to set at lab": events.OperatorActed{Action: "cancel call", Tool: "set", Site: events.Ref{Name: "lab"}},
+		"restart the actor of site lab, with 1 in flight":   events.OperatorActed{Actor: "site lab", InFlight: []string{"id"}},
+		"ran, by the site's receipt":                        events.CallFinished{Outcome: events.Refused, Code: events.OperationRefused, Fate: "ran"},
+		"cancelled across East, 2 done":                     events.CallFinished{Cancelled: true, Request: events.Request{Tag: "East"}, Counts: counts},
 		"set requestTimeoutSeconds 60, readCapBytes 0,":     events.SettingsChanged{Settings: events.Settings{RequestTimeoutSeconds: 60}},
 		"add person ana (no role, auditor, disabled)":       events.PersonAdded{Person: events.Ref{Name: "ana"}, Profile: events.Profile{Console: events.Auditor}},
 		"done in 1.5ms across East, 2 done, 1 refused":      events.CallFinished{Outcome: events.Done, Microseconds: 1500, Request: events.Request{Tag: "East"}, Counts: counts},

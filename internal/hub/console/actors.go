@@ -31,7 +31,8 @@ type actorView struct {
 
 // Tone is the class that colours the actor's state.
 func (a *actorView) Tone() string {
-	return cmp.Or(map[string]string{"stuck": "bad", "idle": "good", "not connected": "off", "ended": "off"}[a.State], "busy")
+	tones := map[string]string{"stuck": "bad", "idle": "good", "paused": "warn", "not connected": "off", "ended": "off"}
+	return cmp.Or(tones[a.State], "busy")
 }
 
 // actors shows the same page of every node's tree.
@@ -71,6 +72,7 @@ func viewNode(tree actors.Tree) nodeView {
 type timeline struct {
 	Lanes  []lane
 	Length time.Duration
+	Calls  []timedCall // of every worker, as they began
 }
 
 type lane struct {
@@ -78,10 +80,15 @@ type lane struct {
 	Blocks []block
 }
 
+type timedCall struct {
+	actors.WorkerCall
+	Worker      int
+	After, Took time.Duration
+}
+
 type block struct {
-	actors.Shift
+	timedCall
 	X, Width string
-	Took     time.Duration
 }
 
 // maxLanes keeps a job's hundreds of workers from filling the page.
@@ -96,10 +103,13 @@ func timelineOf(crew *actors.CrewDetail, end time.Time) (t timeline) {
 	}
 	start := crew.Timeline[0].Began
 	t.Length = max(end.Sub(start), time.Millisecond)
-	for _, shift := range crew.Timeline {
-		if took := cmp.Or(shift.Ended, end).Sub(shift.Began); shift.Lane < len(t.Lanes) {
-			x, width := percent(shift.Began.Sub(start).Seconds(), t.Length.Seconds()), percent(max(took, t.Length/200).Seconds(), t.Length.Seconds())
-			t.Lanes[shift.Lane].Blocks = append(t.Lanes[shift.Lane].Blocks, block{shift, x, width, took})
+	for _, call := range crew.Timeline {
+		timed := timedCall{call, call.Lane + 1, call.Began.Sub(start), cmp.Or(call.Ended, end).Sub(call.Began)}
+		t.Calls = append(t.Calls, timed)
+		if call.Lane < len(t.Lanes) {
+			x := percent(timed.After.Seconds(), t.Length.Seconds())
+			width := percent(max(timed.Took, t.Length/200).Seconds(), t.Length.Seconds())
+			t.Lanes[call.Lane].Blocks = append(t.Lanes[call.Lane].Blocks, block{timed, x, width})
 		}
 	}
 	return t
