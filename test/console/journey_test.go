@@ -135,7 +135,7 @@ func TestALivePageKeepsWhatThePersonIsDoing(t *testing.T) {
 	hub := rig.NewHub(t)
 	hub.Apply(`{sites: [{label: m-one}, {label: m-two}, {label: other}], people: [{name: cy, console: administrator}]}`)
 	b := newTab(t, hub)
-	b.do(chromedp.Navigate(hub.SignInLink("cy")))
+	b.do(hub.ClickSignInLink("cy")...)
 	b.sees("#list", "other")
 
 	b.do(chromedp.KeyEvent("/"))

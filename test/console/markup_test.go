@@ -32,7 +32,8 @@ func TestMarkupShowsAsTextOnEveryPage(t *testing.T) {
 	assistant.Call("echo", `{"tag": `+name+`}`)
 
 	b := newTab(t, hub)
-	b.do(chromedp.Navigate(hub.SignInLink(markup)), chromedp.EmulateViewport(360, 700))
+	b.do(hub.ClickSignInLink(markup)...)
+	b.do(chromedp.EmulateViewport(360, 700))
 	escaped := url.QueryEscape(markup)
 	for _, page := range []string{
 		"sites?q=" + escaped, "sites/lab", "tags", "invitations", "roles", "people", "people/" + url.PathEscape(markup), "tokens", "account",

@@ -3,6 +3,9 @@ package rig
 import (
 	"net/http"
 	"net/http/cookiejar"
+	"net/url"
+
+	"github.com/chromedp/chromedp"
 )
 
 // SignInLink returns a link that opens the console as a person, once.
@@ -21,17 +24,31 @@ func Visitor() *http.Client {
 	}
 }
 
-// SignedIn returns a Visitor that is signed in as a person.
+// ClickSignInLink returns the steps by which a browser signs in as a person and reaches the console.
+func (h *Hub) ClickSignInLink(person string) []chromedp.Action[chromedp.Void] {
+	h.T.Helper()
+	return []chromedp.Action[chromedp.Void]{
+		chromedp.Navigate(h.SignInLink(person)), chromedp.Click(chromedp.CSS("#use-link")), chromedp.WaitReady(chromedp.CSS("#menu")),
+	}
+}
+
+// SignedIn returns a Visitor that is signed in as a person. It does as a script does: it gets the link, and then a page.
 func (h *Hub) SignedIn(person string) *http.Client {
 	h.T.Helper()
 	client := Visitor()
-	response, err := client.Get(h.SignInLink(person))
+	link, err := url.Parse(h.SignInLink(person))
 	if err != nil {
 		h.T.Fatal(err)
 	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusSeeOther {
-		h.T.Fatalf("the sign-in link answered %s", response.Status)
+	for _, address := range []*url.URL{link, link.ResolveReference(&url.URL{Path: "/console/"})} {
+		response, err := client.Get(address.String())
+		if err != nil {
+			h.T.Fatal(err)
+		}
+		_ = response.Body.Close()
+		if response.StatusCode != http.StatusSeeOther {
+			h.T.Fatalf("%s answered %s", address.Path, response.Status)
+		}
 	}
 	return client
 }

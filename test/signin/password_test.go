@@ -23,7 +23,7 @@ func signIn(hub *rig.Hub, browser *http.Client, name, password string) reply {
 	return post(hub.T, browser, hub.URL+"/signin", url.Values{"name": {name}, "password": {password}})
 }
 
-// guessUntilRefused makes more wrong attempts at once than one name is allowed.
+// guessUntilRefused makes more wrong attempts at once than one name is allowed, and lifts the lockout with a new password.
 func guessUntilRefused(hub *rig.Hub, name string) {
 	hub.T.Helper()
 	window := time.Now().Truncate(15 * time.Minute)
@@ -40,6 +40,14 @@ func guessUntilRefused(hub *rig.Hub, name string) {
 		hub.T.Errorf("statuses: %v", statuses)
 	}
 	right.is(http.StatusTooManyRequests, "Too many wrong passwords")
+	if !signedIn(hub.T, hub, hub.SignedIn(name)) {
+		hub.T.Error("a stranger's guesses shut the sign-in link out")
+	}
+
+	setPassword(hub.T, rig.Visitor(), hub.Do("password", "link", name), password).is(http.StatusSeeOther)
+	for range max(1, len(hub.Nodes)) {
+		signIn(hub, rig.Visitor(), name, password).is(http.StatusSeeOther)
+	}
 }
 
 func TestPasswords(t *testing.T) {
@@ -124,21 +132,10 @@ func TestPasswords(t *testing.T) {
 		rig.Contains(t, rig.Try(t, hub.Command("password", "link", "nobody")).Stderr, `no person "nobody"`)
 	})
 
-	t.Run("a sign-in link outlasts a link checker, and works once", func(t *testing.T) {
-		link, browser := in(t, shared).SignInLink("bob"), rig.Visitor()
-		send(t, rig.Visitor(), http.MethodHead, link, "").is(http.StatusOK)
-		get(t, browser, link).is(http.StatusSeeOther)
-		get(t, rig.Visitor(), link).is(http.StatusGone)
-		get(t, browser, link).is(http.StatusSeeOther)
-	})
-
 	t.Run("guesses are limited by name, then by address", func(t *testing.T) {
 		hub := in(t, shared)
 		setPassword(t, rig.Visitor(), hub.Do("password", "link", "admin"), password).is(http.StatusSeeOther)
 		guessUntilRefused(hub, "admin")
-		if !signedIn(t, hub, hub.SignedIn("admin")) {
-			t.Error("a stranger's guesses shut the administrator out")
-		}
 		rig.Eventually(t, "the address is refused", func() bool {
 			for range 20 {
 				if strings.Contains(signIn(hub, rig.Visitor(), "admin", "x").text, "from your address") {

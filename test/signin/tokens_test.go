@@ -180,7 +180,11 @@ func TestSeveralNodes(t *testing.T) {
 	}
 
 	link, opened := hub.SignInLink("bob"), 0
-	for _, answer := range atOnce(6, func() reply { return get(t, rig.Visitor(), link) }) {
+	claims := make(chan url.Values, 6)
+	for range cap(claims) {
+		claims <- claimOn(t, link)
+	}
+	for _, answer := range atOnce(6, func() reply { return post(t, rig.Visitor(), hub.URL+"/signin/link", <-claims) }) {
 		opened += len(answer.Cookies())
 	}
 	if opened != 1 {

@@ -100,21 +100,27 @@ const (
 	passwordPath = "/signin/password"
 	ssoPath      = "/signin/sso"
 	callbackPath = "/signin/sso/callback"
+
+	changePasswordPath = "/signin/change-password"
 )
 
 // Routes returns the handlers by their ServeMux pattern.
 func (s *Service) Routes() map[string]http.Handler {
 	routes := map[string]http.Handler{
-		"GET " + signInPath:     s.page(s.showSignIn),
-		"POST " + signInPath:    s.page(s.signInWithPassword),
-		"POST " + SignOutPath:   s.page(s.signOut),
-		"GET " + linkPath:       s.page(s.signInWithLink),
-		"GET " + passwordPath:   s.page(s.showSetPassword),
-		"POST " + passwordPath:  s.page(s.setPassword),
-		"GET " + ssoPath:        s.page(s.leaveForProvider),
-		"GET " + callbackPath:   s.page(s.returnFromProvider),
-		"GET /signin/style.css": asset("style.css"),
-		"GET /signin/icon.svg":  asset("icon.svg"),
+		"GET " + signInPath:          s.page(s.showSignIn),
+		"POST " + signInPath:         s.page(s.signInWithPassword),
+		"POST " + SignOutPath:        s.page(s.signOut),
+		"GET " + linkPath:            s.page(s.showSignInLink),
+		"POST " + linkPath:           s.page(s.signInWithLink),
+		"GET " + passwordPath:        s.page(s.showSetPassword),
+		"POST " + passwordPath:       s.page(s.setPassword),
+		"GET " + changePasswordPath:  s.page(s.signedIn(s.showChangePassword)),
+		"POST " + changePasswordPath: s.page(s.changePassword),
+		"GET " + ssoPath:             s.page(s.leaveForProvider),
+		"GET " + callbackPath:        s.page(s.returnFromProvider),
+		"GET /signin/style.css":      asset("style.css"),
+		"GET /signin/clicks.js":      asset("clicks.js"),
+		"GET /signin/icon.svg":       asset("icon.svg"),
 	}
 	maps.Copy(routes, s.oauthRoutes())
 	maps.Copy(routes, s.apiRoutes())

@@ -46,7 +46,7 @@ type consentPage struct {
 	Local, App, MayWrite            bool
 	Person, Role                    string
 	Sites                           int
-	Again                           string // this page's address, for someone else to sign in to
+	Again                           string // this page's address, to come back to after another sign-in
 }
 
 var consentView = newView[consentPage]("consent.html")
@@ -133,6 +133,9 @@ func reach(state *projections.State, personID string) (name string, sites int) {
 
 func (s *Service) takeConsent(w http.ResponseWriter, r *http.Request, visitor Visitor) error {
 	asked, signed := unwrap[ask](s, askPurpose(visitor), r.PostForm.Get("ask"))
+	if !signed && r.URL.RawQuery != "" {
+		return seeOther(w, r.URL.RequestURI()) // the browser has signed in again meanwhile, so ask whoever it is now
+	}
 	if !signed {
 		return problem(http.StatusForbidden, "This form belongs to another sign-in. Start again from your assistant.")
 	}

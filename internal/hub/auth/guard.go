@@ -87,18 +87,33 @@ func (s *Service) signedIn(serve func(http.ResponseWriter, *http.Request, Visito
 	return func(w http.ResponseWriter, r *http.Request) error {
 		visitor, err := s.Check(r)
 		mode := r.Header.Get("Sec-Fetch-Mode")
+		byScript := mode != "" && mode != "navigate"
 		switch {
 		case err == nil:
 			return serve(w, r, visitor)
-		case !errors.Is(err, errSignedOut) && !errors.Is(err, errAskProvider), mode != "" && mode != "navigate":
+		case byScript && errors.Is(err, errSignedOut) && s.cookie(r, sessionCookie) != "":
+			return errEnded
+		case byScript || !needsSignIn(err):
 			return err
 		case !isSafe(r):
-			return seeOther(w, signInPath)
+			return seeOther(w, withNext(signInPath, pageOfForm(r))+"&unsent")
 		case errors.Is(err, errAskProvider) && s.provider != nil:
 			return seeOther(w, withNext(ssoPath, r.URL.RequestURI()))
 		}
 		return seeOther(w, withNext(signInPath, r.URL.RequestURI()))
 	}
+}
+
+// pageOfForm returns the page that a form was sent from.
+func pageOfForm(r *http.Request) string {
+	if r.URL.Path == authorizePath { // a browser cuts a long Referer short
+		return r.URL.RequestURI()
+	}
+	page, err := url.Parse(r.Referer())
+	if err != nil || page.Path == "" {
+		return consolePath
+	}
+	return page.RequestURI()
 }
 
 func withNext(path, next string) string { return path + "?next=" + url.QueryEscape(next) }

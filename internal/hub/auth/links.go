@@ -76,11 +76,17 @@ func (s *Service) readLink(r *http.Request, kind ticket[pass]) (pass, events.Ref
 	if err != nil {
 		return found, events.Ref{}, asDeadLink(err)
 	}
-	visitor, err := ledger.Get2(s.config.Ledger, found.session().visitor)
+	person, err := s.holder(found)
+	return found, person, err
+}
+
+// holder returns whose pass it is, unless they have been disabled or their password has changed since it was made.
+func (s *Service) holder(p pass) (events.Ref, error) {
+	visitor, err := ledger.Get2(s.config.Ledger, p.session().visitor)
 	if err != nil {
-		return found, events.Ref{}, errDeadLink
+		return events.Ref{}, errDeadLink
 	}
-	return found, visitor.Person, nil
+	return visitor.Person, nil
 }
 
 func (p pass) session() session { return session{Person: p.Person, Epoch: p.Epoch} }
@@ -90,24 +96,4 @@ func asDeadLink(err error) error {
 		return errDeadLink
 	}
 	return err
-}
-
-func (s *Service) signInWithLink(w http.ResponseWriter, r *http.Request) error {
-	found, person, err := s.readLink(r, signInLinks)
-	if err != nil {
-		if visitor, signedOut := s.Check(r); signedOut == nil && visitor.Person.ID == found.Person {
-			return seeOther(w, consolePath) // a second click, in the browser that made the first
-		}
-		return err
-	}
-	if r.Method == http.MethodHead { // a link checker
-		return nil
-	}
-	if err := signInLinks.spend(s.config.Ledger, r.Form.Get("code")); err != nil {
-		return asDeadLink(err)
-	}
-	if err := s.begin(w, r, found.session(), person.Name, "a link"); err != nil {
-		return err
-	}
-	return seeOther(w, consolePath)
 }

@@ -64,10 +64,12 @@ const (
 const guessMade, guessRight = "GuessMade", "GuessRight"
 
 // guess counts an attempt before its password is looked at, so that attempts
-// made at once cannot pass the limit. Calling right starts the count again.
-func (s *Service) guess(ctx context.Context, name string) (right func() error, err error) {
+// made at once cannot pass the limit. Calling right starts the count again,
+// and so does a new password, since each password's hash has a count of its own.
+func (s *Service) guess(ctx context.Context, name, passwordHash string) (right func() error, err error) {
 	began := time.Now().Truncate(guessWindow)
-	stream := events.PassingStream(fmt.Sprintf("guesses-%x-%d", s.config.Keys.MAC("guesses", []byte(projections.Key(name))), began.Unix()))
+	target := s.config.Keys.MAC("guesses", []byte(projections.Key(name)+passwordHash))
+	stream := events.PassingStream(fmt.Sprintf("guesses-%x-%d", target, began.Unix()))
 	add := func(kind string, expected int64) error {
 		return s.config.Ledger.Log.Append(stream, expected, events.Passing(kind, []byte("{}"), 2*guessWindow))
 	}

@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"errors"
 	"net/http"
 	"slices"
 	"time"
@@ -42,6 +43,7 @@ func (v Visitor) May(roles ...events.ConsoleRole) bool {
 
 var (
 	errSignedOut   = problem(http.StatusUnauthorized, "You are not signed in.")
+	errEnded       = problem(http.StatusUnauthorized, "Your sign-in has ended, so nothing was changed. Reload the page to sign in again.")
 	errAskProvider = problem(http.StatusUnauthorized, "Your single sign-on is past its maximum age. Sign in again.")
 )
 
@@ -52,6 +54,9 @@ func (s *Service) Check(r *http.Request) (Visitor, error) {
 		return Visitor{}, errSignedOut
 	}
 	session, err := sessions.read(r.Context(), s.config.Ledger, secret)
+	if errors.Is(err, errNoTicket) {
+		session, err = s.redeem(r, secret)
+	}
 	if isVoid(err) {
 		return Visitor{}, errSignedOut
 	} else if err != nil {
@@ -87,9 +92,28 @@ func (s *Service) begin(w http.ResponseWriter, r *http.Request, session session,
 	if err != nil {
 		return err
 	}
-	s.config.Logger.Info("signed in", "person", name, "with", method, "address", s.config.ClientAddress(r))
-	s.setCookie(w, sessionCookie, secret, sessions.life)
+	s.logSignIn(r, name, method)
+	s.setSessionCookie(w, secret)
 	return nil
+}
+
+func (s *Service) logSignIn(r *http.Request, name, method string) {
+	s.config.Logger.Info("signed in", "person", name, "with", method, "address", s.config.ClientAddress(r))
+}
+
+// setSessionCookie lets the cookie outlive its session, so that the hub can say that a sign-in has ended.
+func (s *Service) setSessionCookie(w http.ResponseWriter, secret string) {
+	s.setCookie(w, sessionCookie, secret, sessions.life+7*24*time.Hour)
+}
+
+// hasEnded reports whether a browser was signed in, and is not any more though it did not sign out.
+func (s *Service) hasEnded(r *http.Request) bool {
+	_, err := s.Check(r)
+	return needsSignIn(err) && s.cookie(r, sessionCookie) != ""
+}
+
+func needsSignIn(err error) bool {
+	return errors.Is(err, errSignedOut) || errors.Is(err, errAskProvider)
 }
 
 // end ends the request's session, if it has one, for every copy of its cookie.

@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -31,7 +32,17 @@ func (t ticket[T]) stream(secret string) string {
 
 func (t ticket[T]) issue(l *ledger.Ledger, value T) (secret string, err error) {
 	secret = rand.Text()
-	return secret, l.Log.Append(t.stream(secret), events.NoStream, events.Passing("TicketIssued", rawjson.Encode(value), t.life))
+	_, err = t.issueAs(l, secret, value)
+	return secret, err
+}
+
+// issueAs is issue for a secret that the caller has made. A repeat changes nothing.
+func (t ticket[T]) issueAs(l *ledger.Ledger, secret string, value T) (isNew bool, err error) {
+	err = l.Log.Append(t.stream(secret), events.NoStream, events.Passing("TicketIssued", rawjson.Encode(value), t.life))
+	if errors.Is(err, events.ErrConflict) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 // read returns the value along with errSpent too.
@@ -57,6 +68,23 @@ func (t ticket[T]) spend(l *ledger.Ledger, secret string) error {
 		return errSpent
 	}
 	return err
+}
+
+// spendOn reads and spends a ticket. It succeeds for one claim, however often that is made.
+func (t ticket[T]) spendOn(ctx context.Context, l *ledger.Ledger, secret, claim string) (T, error) {
+	spentOn := rawjson.Encode(map[string]events.Hash{"on": projections.HashSecret(claim)})
+	value, err := t.read(ctx, l, secret)
+	if err == nil {
+		err = l.Log.Append(t.stream(secret), 1, events.Passing("TicketSpent", spentOn, t.life))
+	}
+	if !errors.Is(err, errSpent) && !errors.Is(err, events.ErrConflict) {
+		return value, err
+	}
+	last, err := l.Store.Last(ctx, t.stream(secret))
+	if err == nil && !bytes.Equal(last.Body, spentOn) {
+		err = errSpent
+	}
+	return value, err
 }
 
 // noteReuse records, for whoever spent a ticket, that someone else has tried to.

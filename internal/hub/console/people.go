@@ -47,7 +47,15 @@ type personView struct {
 
 func (c *Console) person(v visit) (personView, error) { return c.viewPerson(v, v.PathValue("name")) }
 
-func (c *Console) account(v visit) (personView, error) { return c.viewPerson(v, v.Person.Name) }
+type accountView struct {
+	personView
+	MayChangePassword bool
+}
+
+func (c *Console) account(v visit) (accountView, error) {
+	view, err := c.viewPerson(v, v.Person.Name)
+	return accountView{view, c.Auth.MayChangePassword(v.Person.ID)}, err
+}
 
 func (c *Console) viewPerson(v visit, name string) (personView, error) {
 	form, err := ledger.Get2(c.ledger, func(s *projections.State) (profileForm, error) {

@@ -41,12 +41,14 @@ var routesByCallers = []struct{ callers, routes []string }{
 	{nil, []string{
 		"GET /{$}", "GET /healthz", "GET /readyz", "GET /console/assets/{file}", "GET /tunnel", "POST /api/v1/join",
 		"GET /signin", "POST /signin", "GET /signin/link", "GET /signin/password", "POST /signin/password",
+		"POST /signin/link", "POST /signin/change-password", "GET /signin/clicks.js",
 		"GET /signin/sso", "GET /signin/sso/callback", "GET /signin/style.css", "GET /signin/icon.svg", "POST /signout",
 		"GET /.well-known/oauth-protected-resource", "GET /.well-known/oauth-protected-resource/mcp", "GET /.well-known/oauth-authorization-server",
 		"POST /oauth/register", "POST /oauth/token", "POST /oauth/revoke", "OPTIONS /oauth/{endpoint}", "OPTIONS /.well-known/{document...}",
 	}},
 	{[]string{assistant}, []string{"/mcp"}},
 	{[]string{memberSession, auditorSession, operatorSession, adminSession}, []string{
+		"GET /signin/change-password",
 		"GET /oauth/authorize", "POST /oauth/authorize", "GET /console/{$}", "GET /console/", "GET /console/account",
 		"POST /console/tokens", "POST /console/tokens/{id}/revoke", "POST /console/assistants/{id}/disconnect",
 		"GET /console/jobs", "GET /console/jobs/{id}",
