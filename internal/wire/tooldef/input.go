@@ -97,26 +97,15 @@ func withoutKept(rest []rawjson.Object, kept rawjson.Object) (left []rawjson.Obj
 	return left
 }
 
-// maxRootPatterns bounds the work of matching each of them against each alias.
-const maxRootPatterns = 16
-
-// patternsMisjudge reports whether patternProperties would apply to one of the hub's arguments, or be changed by an alias.
+// patternsMisjudge reports whether patternProperties could apply to one of the hub's arguments, or be changed by an alias.
 func (in *input) patternsMisjudge(patterns rawjson.Object) bool {
-	if len(patterns) > maxRootPatterns {
-		return true
-	}
-	for _, member := range patterns {
-		pattern, err := regexp.Compile(member.Name)
-		if err != nil || slices.ContainsFunc([]string{Site, Tag, SiteCursor}, pattern.MatchString) {
+	return slices.ContainsFunc(patterns, func(member rawjson.Member) bool {
+		if len(in.aliases) > 0 || strings.Contains(member.Name, "{") { // A site could make a counted repeat costly to compile.
 			return true
 		}
-		for name, listed := range in.aliases {
-			if pattern.MatchString(name) || pattern.MatchString(listed) {
-				return true
-			}
-		}
-	}
-	return false
+		pattern, err := regexp.Compile(member.Name)
+		return err != nil || slices.ContainsFunc([]string{Site, Tag, SiteCursor}, pattern.MatchString)
+	})
 }
 
 // plain writes a shape over the root that it came from, which keeps its other keywords and their order.

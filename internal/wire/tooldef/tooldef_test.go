@@ -86,6 +86,9 @@ func TestListedSchema(t *testing.T) {
 			`{"properties":{"a":{"x-mine":1},"x-mcp-header":{"enum":[{"nullable":1}]},"site":…},"type":"object","required":["site"]}`},
 		{`{"properties":{"a":{"properties":{"site":{},"$b":{}}}}}`,
 			`{"properties":{"a":{"properties":{"site":{},"$b":{}}},"site":…},"type":"object","required":["site"]}`},
+		{`{"$schema":"` + acceptedDialect + `","$defs":{"d":{"$anchor":"a"}},"properties":{"a":{"$ref":"#/$defs/d"}},"if":{"required":["a"]},"then":{}}`,
+			`{"$schema":"` + acceptedDialect + `","$defs":{"d":{"$anchor":"a"}},"properties":{"a":{"$ref":"#/$defs/d"},"site":…},` +
+				`"if":{"required":["a"]},"then":{},"type":"object","required":["site"]}`},
 		{`{"properties":{"a":{"description":"Mail.","pattern":"(?!x)"}}}`,
 			`{"properties":{"a":{"description":"Mail. The server's schema also has {\"pattern\":\"(?!x)\"}."},"site":…},"type":"object","required":["site"]}`},
 	} {
