@@ -74,4 +74,4 @@ function screenEnter(key) {
 addEventListener("pointermove", follow, true);
 addEventListener("pointerdown", follow, true);
 addEventListener("click", screenClick, true);
-addEventListener("keydown", screenEnter, true);
+addEventListener("keypress", screenEnter, true); // the event on which browsers send a form

@@ -42,6 +42,7 @@ function refreshURL(routine) {
 function show(fresh, routine) {
   const focused = document.activeElement;
   const merge = new Merge(!routine);
+  equipTables(fresh);
   steadily(() => {
     merge.node(main, fresh);
     changeNotice.hidden = !merge.withheld;
@@ -108,5 +109,6 @@ document.addEventListener("visibilitychange", () => {
   if (!document.hidden && !paused && main.dataset.every !== "0") refresh(true);
 });
 addEventListener("popstate", followURL);
+equipTables(main);
 indicate("Live", "good");
 plan(0);

@@ -1,0 +1,298 @@
+package console
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"sitehub/test/rig"
+)
+
+// The cases share a hub and a browser, and each has sites and people of its own.
+func TestTheConsoleDoesOnlyWhatWasMeant(t *testing.T) {
+	t.Parallel()
+	hub := rig.NewHub(t)
+	browser := newTab(t, hub)
+	browser.signIn("admin")
+	for _, rule := range []struct {
+		name  string
+		check func(*tab)
+	}{
+		{"a double click makes one change", doubleClicksMakeOneChange},
+		{"a button that has just changed does not work at once", changedButtonsSettle},
+		{"a refresh leaves an edited form alone", editedFormsAreLeftAlone},
+		{"a form sends only what changed, and a conflict is explained", formsSendOnlyChanges},
+		{"only a definition that was read is approved", onlyWhatWasReadIsApproved},
+		{"ticks outlast searches and pages", ticksAreKept},
+		{"filter boxes follow Back", filtersFollowBack},
+		{"errors use labels, and a reopened dialog is clean", dialogsReopenClean},
+		{"a consequence is asked about first", consequencesAreAskedAbout},
+		{"a frozen hub reads as offline", aFrozenHubIsOffline},
+	} {
+		t.Run(rule.name, func(t *testing.T) { rule.check(&tab{t, browser.ctx, hub}) })
+	}
+}
+
+// A spot is a place in the window.
+type spot struct{ X, Y float64 }
+
+// click clicks an element with the mouse, and returns where.
+func (b *tab) click(selector string) spot {
+	b.t.Helper()
+	element := `document.querySelector(` + quote(selector) + `)`
+	b.await(`document.readyState === "complete" && ` + element + `?.matches(":not([data-settling])")`)
+	at := result[spot](b, `{
+		`+element+`.scrollIntoView({ block: "center" });
+		const box = `+element+`.getBoundingClientRect();
+		({ X: box.x + box.width / 2, Y: box.y + box.height / 2 });
+	}`)
+	b.do(chromedp.MouseClickXY(at.X, at.Y))
+	return at
+}
+
+// clickAgain is the second half of a double click. It returns when whatever that sent has been answered.
+func (b *tab) clickAgain(at spot) {
+	b.t.Helper()
+	b.do(chromedp.MouseClickXY(at.X, at.Y, chromedp.ClickCount(2)))
+	b.awaitIdle()
+}
+
+func (b *tab) awaitIdle() {
+	b.t.Helper()
+	b.await(`!document.querySelector("[aria-busy]")`)
+}
+
+// refresh does at once what the page's timer would.
+func (b *tab) refresh() {
+	b.t.Helper()
+	b.run(`refresh(true)`)
+}
+
+func (b *tab) hasEvents(wanted int, eventType, about string) {
+	b.t.Helper()
+	found := 0
+	for _, event := range b.hub.Events("--type", eventType) {
+		if strings.Contains(string(event.Body), about) {
+			found++
+		}
+	}
+	if found != wanted {
+		b.t.Errorf("there are %d events %s about %s, not %d", found, eventType, about, wanted)
+	}
+}
+
+func doubleClicksMakeOneChange(b *tab) {
+	b.hub.Apply(`{roles: [{name: Twice, mcpTags: [East]}], sites: [{label: twice, tags: [East, West]}]}`)
+	b.open("roles?role=Twice")
+	at := b.click("#grant-East button")
+	b.sees("#grant-East", "Not granted")
+	b.sees("#toasts", "Revoked MCP for tag East from role Twice.")
+	b.awaitIdle()
+	b.clickAgain(at)
+	b.hasEvents(1, "GrantGiven", "Twice")
+
+	b.open("sites/twice")
+	at = b.click("#enabling button")
+	b.sees("#enabling", "Enable")
+	b.sees("#toasts", "Disabled site twice.")
+	b.awaitIdle()
+	b.clickAgain(at)
+	b.hasEvents(0, "SiteEnabled", "twice")
+
+	at = b.click(`[aria-label="Remove the tag East"]`)
+	b.await(`!document.querySelector('[aria-label="Remove the tag East"]')`)
+	b.awaitIdle()
+	b.clickAgain(at)
+	b.hasEvents(1, "SiteUntagged", "twice")
+}
+
+func changedButtonsSettle(b *tab) {
+	b.hub.Apply(`roles: [{name: Swapped, mcpTags: [East]}]`)
+	b.open("roles?role=Swapped")
+	b.run(`{
+		const button = document.querySelector("#grant-East button");
+		button.focus();
+		new MutationObserver(() => button.click()).observe(button, { attributeFilter: ["value"] });
+	}`)
+	b.hub.Apply(`roles: [{name: Swapped, mcpTags: []}]`)
+	b.refresh()
+	b.awaitIdle()
+	b.hasEvents(1, "GrantGiven", "Swapped")
+	b.press("#grant-East", "Grant")
+	b.sees("#toasts", "Granted role Swapped")
+}
+
+func editedFormsAreLeftAlone(b *tab) {
+	b.hub.Do("person", "add", "picked")
+	b.open("people/picked")
+	b.fill("[name=role]", "V")
+	b.hub.Do("role", "add", "Executives")
+	b.refresh()
+	b.press("#profile", "Save")
+	b.sees("#toasts", "Changed person picked (role Visitors).")
+	b.await(`document.querySelector("[name=role]").value === "Visitors" && document.querySelector("option[value=Executives]")`)
+	b.awaitIdle()
+
+	// Once it is saved, the form follows the hub again.
+	b.hub.Do("person", "set", "picked", "--role", "Operators")
+	b.refresh()
+	b.await(`document.querySelector("[name=role]").value === "Operators"`)
+}
+
+func formsSendOnlyChanges(b *tab) {
+	b.hub.Do("person", "add", "demoted", "--console", "administrator")
+	b.open("people/demoted")
+	b.press(".side", "Live")
+	b.sees("#live", "Paused")
+	b.hub.Do("person", "set", "demoted", "--console", "auditor")
+	b.fill("[name=email]", "d@example.com\r")
+	b.sees("#toasts", "Changed person demoted (no role, auditor, d@example.com).")
+	b.awaitIdle()
+
+	b.hub.Do("person", "set", "demoted", "--role", "Operators")
+	b.fill("[name=role]", "V")
+	b.press("#profile", "Save")
+	b.sees("#question", "Hub role was changed from none to “Operators” while you were editing", "replaces it with “Visitors”")
+	b.press("#question", "Go back")
+	b.hasEvents(2, "PersonChanged", "d@example.com")
+	b.press("#profile", "Save")
+	b.press("#question", "Save")
+	b.sees("#toasts", "role Visitors, auditor")
+}
+
+func onlyWhatWasReadIsApproved(b *tab) {
+	define := func(server *rig.Server, description string) {
+		tool := &mcp.Tool{Name: "report", Description: description, InputSchema: map[string]string{"type": "object"}}
+		server.AddTool(tool, func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			return &mcp.CallToolResult{}, nil
+		})
+	}
+	b.hub.Apply(`settings: {approveToolChanges: true}`)
+	defer b.hub.Apply(`settings: {approveToolChanges: false}`)
+	var server *rig.Server
+	for _, label := range []string{"first", "second"} {
+		server = rig.NewServer(b.t)
+		define(server, "As at "+label+".")
+		b.hub.NewSite(label, server.Settings())
+	}
+	b.open("tools?tool=report")
+	b.sees("main", "2 definitions", "As at first.", "As at second.")
+	at := b.click("section:last-of-type [value=approve]")
+	b.sees("main", "Revoke approval")
+	b.awaitIdle()
+	b.clickAgain(at)
+	b.hasEvents(1, "ToolApproved", "report")
+
+	define(server, "Slipped in.")
+	rig.Eventually(b.t, "the page says that the tool has changed", func() bool {
+		b.refresh()
+		return b.text("#changed:not([hidden])") != ""
+	})
+	b.press("main", "Approve")
+	b.awaitIdle()
+	if strings.Contains(b.text("main"), "Slipped in.") {
+		b.t.Error("the new definition came in unasked")
+	}
+	b.press("#changed", "Show the change")
+	b.sees("main", "3 definitions", "Slipped in.", "waiting")
+}
+
+func ticksAreKept(b *tab) {
+	var sites []string
+	for i := range 52 {
+		sites = append(sites, fmt.Sprintf("{label: tick-%02d, enabled: false}", i))
+	}
+	b.hub.Apply("sites: [" + strings.Join(sites, ", ") + "]")
+	b.open("sites?q=tick-")
+	b.fill("#site-tick-00 input", " \r") // Enter does nothing
+	b.press(".pager", "Next")
+	b.sees(".pager", "51–52")
+	b.fill("[data-ticks-all]", " ")
+	b.sees("#ticked", "3 selected, 1 not shown")
+	b.fill("[name=q]", "")
+	b.run(`document.activeElement.select()`)
+	b.do(chromedp.KeyEvent("tick-1"))
+	b.sees("#ticked", "3 selected, 3 not shown")
+	b.await(`!document.querySelector("[data-ticks-all]").checked`)
+	b.hasEvents(0, "SiteEnabled", "tick-")
+	b.press("#selection", "Enable")
+	b.sees("#toasts", "Enabled site tick-00; enabled site tick-50; enabled site tick-51.")
+	b.sees("#ticked", "0 selected")
+}
+
+func filtersFollowBack(b *tab) {
+	b.hub.Apply(`sites: [{label: back-one, tags: [West]}, {label: back-two}]`)
+	b.open("sites?q=back")
+	b.press("thead", "Calls")
+	b.await(`document.querySelector("[name=sort]").value === "calls"`)
+	b.fill("[data-filters] [name=tag]", "W")
+	b.await(`!document.querySelector("#site-back-two")`)
+	b.run(`history.back()`)
+	b.await(`document.querySelector("#site-back-two") && document.querySelector("[data-filters] [name=tag]").value === ""`)
+}
+
+func dialogsReopenClean(b *tab) {
+	b.open("invitations")
+	b.press("main > header", "Invite many sites")
+	b.fill("#invite [name=uses]", "")
+	b.run(`document.activeElement.select(); document.activeElement.form.noValidate = true`)
+	b.do(chromedp.KeyEvent("1.5\r"))
+	b.sees("#invite [role=alert]", "How many sites must be a whole number")
+	b.press("#invite", "Cancel")
+	b.press("main > header", "Invite many sites")
+	b.await(`document.querySelector("#invite[open] [name=uses]").value === "10" && !document.querySelector("#invite [role=alert]")`)
+}
+
+func consequencesAreAskedAbout(b *tab) {
+	b.hub.Apply(`{tags: [Doomed], people: [{name: revived}]}`)
+	b.hub.Do("invite", "--tag", "Doomed")
+	b.open("tags")
+	b.press("#tag-Doomed", "Remove")
+	b.sees("#question", "is taken from 0 sites", "revokes 1 invitation")
+	b.press("#question", "Remove")
+	b.sees("#toasts", "Removed tag Doomed.")
+
+	b.hub.Token("revived", "read-only")
+	b.hub.Do("person", "disable", "revived")
+	b.open("people/revived")
+	b.press("#heading", "Enable")
+	b.sees("#question", "makes 1 token of theirs work again")
+
+	b.hub.Swarm(1, rig.Status)
+	b.open("settings")
+	b.fill("[name=approveToolChanges]", " ")
+	b.press("#settings", "Save settings")
+	b.sees("#question", "Turning approval on approves", "without review")
+
+	sites := fmt.Sprint(strings.Count(b.hub.Do("site", "list", "--json"), `"label"`))
+	license := rig.WriteFile(b.t, b.t.TempDir()+"/license", b.hub.Do("license", "issue", "--sites", sites))
+	b.hub.Do("license", "install", license)
+	b.open("sites")
+	b.press("main > header", "Add site")
+	b.fill("#add-site [name=label]", "one-too-many\r")
+	b.sees("#question", "puts the hub in a lockdown")
+	b.press("#question", "Go back")
+	b.hasEvents(0, "SiteRegistered", "one-too-many")
+
+	said, err := b.hub.Command("site", "add", "one-too-many").CombinedOutput()
+	if err != nil {
+		b.t.Fatal(err)
+	}
+	rig.Contains(b.t, string(said), "Warning: This puts the hub in a lockdown")
+}
+
+func aFrozenHubIsOffline(b *tab) {
+	b.open("tags")
+	b.sees("#live", "Live")
+	b.hub.Signal(syscall.SIGSTOP)
+	defer b.hub.Signal(syscall.SIGCONT)
+	b.run(`void refresh(true)`)
+	b.sees("#live", "Offline")
+	b.hub.Signal(syscall.SIGCONT)
+	b.sees("#live", "Live")
+}
