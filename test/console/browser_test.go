@@ -53,12 +53,6 @@ func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
 	}
 }
 
-func (b *tab) signIn(person string) {
-	b.t.Helper()
-	b.do(chromedp.Navigate(b.hub.SignInLink(person)))
-	b.await(`document.querySelector("#menu")`)
-}
-
 func (b *tab) open(page string) {
 	b.t.Helper()
 	b.do(chromedp.Navigate(b.hub.URL + "/console/" + page))
@@ -68,21 +62,6 @@ func (b *tab) open(page string) {
 func eval[T any](b *tab, script string) T {
 	value, _ := chromedp.Run(b.ctx, chromedp.Evaluate[T](script))
 	return value
-}
-
-// result waits for what a script gives or promises.
-func result[T any](b *tab, script string) T {
-	b.t.Helper()
-	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](script, chromedp.EvalAwaitPromise))
-	if err != nil {
-		b.t.Fatal(err)
-	}
-	return value
-}
-
-func (b *tab) run(script string) {
-	b.t.Helper()
-	result[chromedp.Void](b, script)
 }
 
 func quote(text string) string { return string(rawjson.String(text)) }

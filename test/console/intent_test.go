@@ -3,6 +3,7 @@ package console
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -35,54 +36,6 @@ func TestTheConsoleDoesOnlyWhatWasMeant(t *testing.T) {
 		{"a frozen hub reads as offline", aFrozenHubIsOffline},
 	} {
 		t.Run(rule.name, func(t *testing.T) { rule.check(&tab{t, browser.ctx, hub}) })
-	}
-}
-
-// A spot is a place in the window.
-type spot struct{ X, Y float64 }
-
-// click clicks an element with the mouse, and returns where.
-func (b *tab) click(selector string) spot {
-	b.t.Helper()
-	element := `document.querySelector(` + quote(selector) + `)`
-	b.await(`document.readyState === "complete" && ` + element + `?.matches(":not([data-settling])")`)
-	at := result[spot](b, `{
-		`+element+`.scrollIntoView({ block: "center" });
-		const box = `+element+`.getBoundingClientRect();
-		({ X: box.x + box.width / 2, Y: box.y + box.height / 2 });
-	}`)
-	b.do(chromedp.MouseClickXY(at.X, at.Y))
-	return at
-}
-
-// clickAgain is the second half of a double click. It returns when whatever that sent has been answered.
-func (b *tab) clickAgain(at spot) {
-	b.t.Helper()
-	b.do(chromedp.MouseClickXY(at.X, at.Y, chromedp.ClickCount(2)))
-	b.awaitIdle()
-}
-
-func (b *tab) awaitIdle() {
-	b.t.Helper()
-	b.await(`!document.querySelector("[aria-busy]")`)
-}
-
-// refresh does at once what the page's timer would.
-func (b *tab) refresh() {
-	b.t.Helper()
-	b.run(`refresh(true)`)
-}
-
-func (b *tab) hasEvents(wanted int, eventType, about string) {
-	b.t.Helper()
-	found := 0
-	for _, event := range b.hub.Events("--type", eventType) {
-		if strings.Contains(string(event.Body), about) {
-			found++
-		}
-	}
-	if found != wanted {
-		b.t.Errorf("there are %d events %s about %s, not %d", found, eventType, about, wanted)
 	}
 }
 
@@ -163,6 +116,18 @@ func formsSendOnlyChanges(b *tab) {
 	b.press("#profile", "Save")
 	b.press("#question", "Save")
 	b.sees("#toasts", "role Visitors, auditor")
+
+	b.open("settings")
+	b.fill("[name=maxPageSize]", "1")
+	b.hub.Do("settings", "set", "callsPerMinute=777")
+	b.press("#settings", "Save settings")
+	b.sees("#toasts", "Saved the settings.")
+	b.awaitIdle()
+	rig.Contains(b.t, b.hub.Do("settings"), "callsPerMinute: 777")
+
+	b.fill("[name=callsPerMinute]", "1")
+	b.press("#settings", "Discard changes")
+	b.await(`document.querySelector("#settings:not([data-edited]) [name=callsPerMinute]")?.value === "777"`)
 }
 
 func onlyWhatWasReadIsApproved(b *tab) {
@@ -234,6 +199,14 @@ func filtersFollowBack(b *tab) {
 	b.await(`!document.querySelector("#site-back-two")`)
 	b.run(`history.back()`)
 	b.await(`document.querySelector("#site-back-two") && document.querySelector("[data-filters] [name=tag]").value === ""`)
+
+	// The same holds after a visit to another page.
+	b.fill("[data-filters] [name=tag]", "W")
+	b.await(`!document.querySelector("#site-back-two")`)
+	b.press("#site-back-one", "back-one")
+	b.sees("h1", "back-one")
+	b.run(`history.back()`)
+	b.await(`document.querySelector("[data-filters] [name=tag]")?.value === "West" && !document.querySelector("#site-back-two")`)
 }
 
 func dialogsReopenClean(b *tab) {
@@ -270,7 +243,7 @@ func consequencesAreAskedAbout(b *tab) {
 	b.sees("#question", "Turning approval on approves", "without review")
 
 	sites := fmt.Sprint(strings.Count(b.hub.Do("site", "list", "--json"), `"label"`))
-	license := rig.WriteFile(b.t, b.t.TempDir()+"/license", b.hub.Do("license", "issue", "--sites", sites))
+	license := rig.WriteFile(b.t, filepath.Join(b.t.TempDir(), "license"), b.hub.Do("license", "issue", "--sites", sites))
 	b.hub.Do("license", "install", license)
 	b.open("sites")
 	b.press("main > header", "Add site")
