@@ -74,6 +74,9 @@ func printHeading(id string, records []audit.Record) error {
 	} else if story.Call.ID != "" {
 		fate, outcome := story.Fate()
 		state := strings.TrimSuffix(fate+", "+string(outcome), ", ")
+		if story.Finished != nil && story.Finished.Cancelled {
+			state = "cancelled"
+		}
 		if story.Undelivered != nil {
 			state += "; the answer was not delivered"
 		}

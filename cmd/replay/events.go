@@ -21,6 +21,7 @@ type eventsCommand struct {
 	Site   string      `help:"Only events about this site, by label or identifier."`
 	Person string      `help:"Only events about or caused by this person."`
 	Tool   string      `help:"Only events about this tool."`
+	Writes bool        `help:"Only the events of calls that may change something."`
 	Since  when.Moment `placeholder:"TIME" help:"From this time, the start of this date in UTC, or this long ago."`
 	Until  when.Moment `placeholder:"TIME" help:"Up to this time, the end of this date in UTC, or this long ago."`
 	Follow bool        `help:"Go on printing events as they come."`
@@ -42,6 +43,7 @@ func (c *eventsCommand) Run(ctx context.Context, replay *commands) error {
 		c.Format = "jsonl"
 	}
 	filter := audit.Filter{Stream: c.Stream, Type: c.Type, Site: c.Site, Person: c.Person, Tool: c.Tool, Since: c.Since.First, Until: c.Until.Last}
+	filter.Writes = c.Writes
 	return replay.read(ctx, func(log *record) error {
 		out := bufio.NewWriter(cli.Stdout)
 		show, err := audit.NewPrinter(c.Format, out)

@@ -33,8 +33,8 @@ func NewPrinter(format string, out io.Writer) (Printer, error) {
 		write := func(cells ...string) error { return table.WriteAll([][]string{cells}) }
 		return func(r Record) error {
 			return write(r.Time.Format(time.RFC3339Nano), cell(r.Stream), strconv.FormatInt(r.Revision, 10), cell(r.Type),
-				cell(r.Who()), cell(r.Site.Name), cell(r.Tool), cell(r.Call), cell(r.Summary()), cell(string(r.Body)))
-		}, write("time", "stream", "revision", "type", "who", "site", "tool", "call", "summary", "body")
+				cell(r.Who()), cell(r.Site.Name), cell(r.Tool), cell(r.Call), cell(r.Summary()), cell(string(r.Body)), cell(string(r.Class())))
+		}, write("time", "stream", "revision", "type", "who", "site", "tool", "call", "summary", "body", "class")
 	}
 	const row = "%-24s  %-18s  %-10s  %-14s  %-20s  %s\n"
 	_, err := fmt.Fprintf(out, row, "TIME", "TYPE", "WHO", "SITE", "TOOL", "WHAT")

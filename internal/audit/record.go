@@ -9,6 +9,7 @@ import (
 	"sitehub/events"
 	"sitehub/internal/audit/summary"
 	"sitehub/internal/rawjson"
+	"sitehub/internal/wire/statement"
 )
 
 // A Record is an event as people are shown it: without a credential's body.
@@ -25,6 +26,15 @@ type About struct {
 	Tool   string       `json:"tool"`
 	Call   string       `json:"call"`
 	Parent string       `json:"parent"`
+	// InFlight are the calls that an operator's order ended.
+	InFlight []string `json:"inFlight"`
+	Request  *asked   `json:"request"`
+}
+
+// asked is the part of an events.Request that tells a read from a write.
+type asked struct {
+	Class statement.Class `json:"class"`
+	Tag   string          `json:"tag"`
 }
 
 // NewRecord reads what an event is about.
@@ -48,7 +58,29 @@ func (r *Record) Summary() string {
 	if err != nil {
 		return err.Error()
 	}
+	if pause, isPause := body.(events.SitePaused); isPause && !pause.Until.After(r.Time) {
+		pause.Resumed = true // release 0.1.0 marks a resume by its time alone
+		body = pause
+	}
 	return summary.Of(body)
+}
+
+// Class says whether an event is of a read or of a write. It is empty for one
+// of no call, or of a call that never came to a site's tool.
+func (r *Record) Class() statement.Class {
+	switch {
+	case r.Request != nil && r.Request.Class != "":
+		return r.Request.Class
+	case r.Request != nil && r.Request.Tag != "":
+		return statement.Read
+	case r.Request != nil, r.Type == "AnswerUndelivered":
+		return ""
+	case events.Category(r.Stream) == events.CallCategory:
+		return statement.Write // its request is in its CallStarted, which only a write has
+	case r.Type == "CallConfirmed":
+		return statement.Read
+	}
+	return ""
 }
 
 // Who names whoever caused an event or, for a later event of a call, whose call it is.
@@ -70,6 +102,7 @@ type Filter struct {
 	Tool         string
 	Call         string // a call's id, which also selects its parts
 	Since, Until time.Time
+	Writes       bool // only the events of calls that may change something
 }
 
 // Query returns what a store can select by itself.
@@ -93,11 +126,15 @@ func oneOf(wanted string, values ...string) bool {
 func (f *Filter) Select(event events.Event) (Record, bool) {
 	if !oneOf(f.Stream, event.Stream, events.Category(event.Stream)) || !oneOf(f.Type, event.Type) ||
 		event.Time.Before(f.Since) || !f.Until.IsZero() && event.Time.After(f.Until) ||
-		f.Call != "" && !bytes.Contains(event.Body, []byte(f.Call)) {
+		f.Call != "" && !bytes.Contains(event.Body, []byte(strings.ToLower(strings.TrimSpace(f.Call)))) {
 		return Record{}, false
 	}
 	r := NewRecord(event)
+	if f.Writes && r.Class() != statement.Write {
+		return r, false
+	}
+	ofCall := oneOf(f.Call, r.Call, r.Parent) || oneOf(f.Call, r.InFlight...)
 	causedIt := r.By.Kind == "person" && oneOf(f.Person, r.By.ID, r.By.Name)
-	return r, oneOf(f.Site, r.Site.ID, r.Site.Name) && oneOf(f.Tool, r.Tool) && oneOf(f.Call, r.Call, r.Parent) &&
+	return r, oneOf(f.Site, r.Site.ID, r.Site.Name) && oneOf(f.Tool, r.Tool) && ofCall &&
 		(causedIt || oneOf(f.Person, r.Person.ID, r.Person.Name))
 }

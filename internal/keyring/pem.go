@@ -63,10 +63,16 @@ func ReadOrCreatePrivate(path string) (ed25519.PrivateKey, error) {
 	return key, maybe.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}), 0o600)
 }
 
-func writePublic(path string, key ed25519.PublicKey) error {
+// PublicPEM returns a key as a PublicFile holds it.
+func PublicPEM(key ed25519.PublicKey) ([]byte, error) {
 	der, err := x509.MarshalPKIXPublicKey(key)
+	return pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der}), err
+}
+
+func writePublic(path string, key ed25519.PublicKey) error {
+	text, err := PublicPEM(key)
 	if err != nil {
 		return err
 	}
-	return maybe.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der}), 0o644)
+	return maybe.WriteFile(path, text, 0o644)
 }

@@ -48,9 +48,18 @@ var (
 	localDate   = regexp.MustCompile(`^\d{1,2}[/.-]\d{1,2}[/.-]\d{2,4}`)
 )
 
-// UnmarshalText reads an RFC 3339 time, a date, or a duration ago.
+// UnmarshalText reads an RFC 3339 time, a time followed by UTC, a date, today, yesterday, or a duration ago.
 func (m *Moment) UnmarshalText(text []byte) error {
 	given := strings.TrimSpace(string(text))
+	switch today := time.Now().UTC(); strings.ToLower(given) {
+	case "today":
+		given = today.Format(time.DateOnly)
+	case "yesterday":
+		given = today.AddDate(0, 0, -1).Format(time.DateOnly)
+	}
+	if clock, inUTC := strings.CutSuffix(strings.ToUpper(given), " UTC"); inUTC && m.readClock(clock) {
+		return nil
+	}
 	stamp := strings.ToUpper(strings.Replace(given, " ", "T", 1))
 	for _, layout := range []string{time.RFC3339Nano, "2006-01-02T15:04Z07:00"} {
 		if at, err := time.Parse(layout, stamp); err == nil {
@@ -77,7 +86,33 @@ func (m *Moment) UnmarshalText(text []byte) error {
 	case localDate.MatchString(given):
 		return fmt.Errorf("%q could be day-month or month-day; write it as year-month-day, such as 2026-03-01", given)
 	}
-	return fmt.Errorf("%q is not a time (2026-03-01T14:00:00Z), a date (2026-03-01) or a duration ago (2h, 7d)", given)
+	return fmt.Errorf("%q is not a time (2026-03-01T14:00:00Z), a date (2026-03-01, today) or a duration ago (2h, 7d)", given)
+}
+
+// InUTC reads a Moment in a place that shows times in UTC, where a time needs no zone.
+func InUTC(text string) (m Moment, _ error) {
+	if m.readClock(strings.TrimSpace(text)) {
+		return m, nil
+	}
+	err := m.UnmarshalText([]byte(text))
+	return m, err
+}
+
+// readClock reads a date and time in UTC. It stands for the whole of its last
+// unit, so that a time which was cut for display still finds its own event.
+func (m *Moment) readClock(text string) bool {
+	text = strings.Replace(strings.ToUpper(text), "T", " ", 1)
+	for layout, unit := range map[string]time.Duration{
+		"2006-01-02 15:04":        time.Minute,
+		"2006-01-02 15:04:05":     time.Second,
+		"2006-01-02 15:04:05.000": time.Millisecond,
+	} {
+		if at, err := time.Parse(layout, text); err == nil && len(text) == len(layout) {
+			*m = Moment{at, at.Add(unit - time.Nanosecond)}
+			return true
+		}
+	}
+	return false
 }
 
 // IsZero reports whether no moment was given.

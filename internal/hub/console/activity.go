@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"sitehub/events"
+	"sitehub/internal/wire/statement"
 )
 
 const (
@@ -36,7 +38,14 @@ type activity struct {
 
 type siteActivity struct {
 	series
-	recent []finishedCall // newest first
+	recent  []finishedCall        // newest first
+	settled map[string]settlement // by the call's id
+}
+
+// A settlement is what a site's receipt said of a call whose answer was lost.
+type settlement struct {
+	fate   string
+	minute int64
 }
 
 type tally struct{ Calls, Errors, Flaps, Bytes int64 }
@@ -68,6 +77,8 @@ type finishedCall struct {
 	Outcome      events.Outcome
 	Reason       string
 	Microseconds int64
+	// Fate is set where the Outcome does not say whether the call ran.
+	Fate string
 }
 
 func newActivity(ctx context.Context, tasks *sync.WaitGroup, store events.Store) *activity {
@@ -95,6 +106,7 @@ func (a *activity) forgetBefore(first int64) {
 	maps.DeleteFunc(a.hub, old)
 	maps.DeleteFunc(a.sites, func(_ string, site *siteActivity) bool {
 		maps.DeleteFunc(site.series, old)
+		maps.DeleteFunc(site.settled, func(_ string, s settlement) bool { return s.minute < first })
 		return len(site.series) == 0
 	})
 }
@@ -130,6 +142,8 @@ func (a *activity) count(event *events.Event) {
 		a.hub.add(event.Time, tally{Calls: int64(e.Count), Errors: int64(e.Count)})
 	case events.TunnelClosed:
 		a.site(e.Site.ID).add(event.Time, tally{Flaps: 1})
+	case events.CallSettled:
+		a.site(e.Site.ID).settled[e.ID] = settlement{e.Fate, minuteOf(event.Time)}
 	case events.CallFinished:
 		if len(e.Counts) > 0 {
 			return // a tag call, whose sites count for it
@@ -141,14 +155,24 @@ func (a *activity) count(event *events.Event) {
 		if a.hub.add(event.Time, t); e.Site.ID != "" {
 			site := a.site(e.Site.ID)
 			site.add(event.Time, t)
-			site.remember(finishedCall{e.Call, event.Time, event.Position, e.Outcome, e.Reason, e.Microseconds})
+			site.remember(finishedCall{e.Call, event.Time, event.Position, e.Outcome, e.Reason, e.Microseconds, hiddenFate(e)})
 		}
 	}
 }
 
+func hiddenFate(e events.CallFinished) string {
+	switch {
+	case e.Code != "" && e.Fate == string(statement.Ran):
+		return e.Fate
+	case e.MayHaveRun:
+		return "may have run"
+	}
+	return ""
+}
+
 func (a *activity) site(id string) *siteActivity {
 	if a.sites[id] == nil {
-		a.sites[id] = &siteActivity{series: series{}}
+		a.sites[id] = &siteActivity{series: series{}, settled: map[string]settlement{}}
 	}
 	return a.sites[id]
 }
@@ -180,5 +204,9 @@ func (a *activity) ofSite(id string) (chart, []finishedCall) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	site := a.site(id)
-	return a.chart(site.series), slices.Clone(site.recent)
+	recent := slices.Clone(site.recent)
+	for i, call := range recent {
+		recent[i].Fate = cmp.Or(site.settled[call.ID].fate, call.Fate)
+	}
+	return a.chart(site.series), recent
 }

@@ -2,8 +2,11 @@ package console
 
 import (
 	"context"
+	"fmt"
 	"net/http"
+	"net/url"
 	"strconv"
+	"strings"
 	"time"
 
 	"sitehub/events"
@@ -26,6 +29,7 @@ type auditView struct {
 	Problem  string
 	Seal     sealView
 	Download string
+	Trail    trail
 }
 
 // Streams are the categories to filter by.
@@ -48,6 +52,7 @@ type found struct {
 
 func (c *Console) audit(v visit) (view auditView, err error) {
 	view.Download = path("audit", "events.csv") + "?" + v.URL.RawQuery
+	view.Trail = trailOf(v.URL.Query())
 	if view.Seal, err = c.sealStatus(v.Context()); err != nil {
 		return view, err
 	}
@@ -69,21 +74,65 @@ func (v visit) position(name string) events.Position {
 }
 
 func filterOf(v visit) (audit.Filter, error) {
-	var since, until when.Moment
-	for name, moment := range map[string]*when.Moment{"since": &since, "until": &until} {
-		if text := v.field(name); text != "" {
-			if err := moment.UnmarshalText([]byte(text)); err != nil {
-				return audit.Filter{}, problem(http.StatusBadRequest, "%.300v", err)
-			}
-		}
+	since, err := v.moment("since")
+	if err != nil {
+		return audit.Filter{}, err
+	}
+	until, err := v.moment("until")
+	if err != nil {
+		return audit.Filter{}, err
 	}
 	return audit.Filter{
 		Stream: v.field("stream"), Type: v.field("type"), Site: v.field("site"), Person: v.field("person"),
-		Tool: v.field("tool"), Call: v.field("call"), Since: since.First, Until: until.Last,
+		Tool: v.field("tool"), Call: v.field("call"), Since: since.First, Until: until.Last, Writes: v.field("class") == "write",
 	}, nil
 }
 
-// search reads backward. Seals would crowd out the rest, so it finds them only if asked to.
+// moment returns the zero Moment for an empty field.
+func (v visit) moment(name string) (when.Moment, error) {
+	if v.field(name) == "" {
+		return when.Moment{}, nil
+	}
+	moment, err := when.InUTC(v.field(name))
+	if err != nil {
+		return moment, problem(http.StatusBadRequest, "%s: %.300v", name, err)
+	}
+	return moment, nil
+}
+
+// listed selects for the page and its CSV. Seals would crowd out the rest, so it takes them only if asked to.
+func listed(filter audit.Filter, event events.Event) (audit.Record, bool) {
+	if event.Stream == events.Seals && filter.Stream == "" && filter.Type == "" {
+		return audit.Record{}, false
+	}
+	return filter.Select(event)
+}
+
+// A trail is the query of the Audit page from which a call was opened.
+type trail string
+
+// trailOf keeps the filters and the place in the list, but not the live page's own parameter.
+func trailOf(query url.Values) trail {
+	query.Del("after")
+	return trail(query.Encode())
+}
+
+// Back is the address of that Audit page.
+func (t trail) Back() string { return strings.TrimSuffix(path("audit")+"?"+string(t), "?") }
+
+// To is the address of a call's page, which leads back there. at, unless 0, is near the call's end in the log.
+func (t trail) To(call string, at events.Position) string {
+	query := url.Values{}
+	if at != 0 {
+		query.Set("at", fmt.Sprint(at))
+	}
+	if t != "" {
+		query.Set("from", string(t))
+	}
+	return strings.TrimSuffix(path("audit", "calls", call)+"?"+query.Encode(), "?")
+}
+
+// search reads backward.
 func (c *Console) search(ctx context.Context, query events.Query, filter audit.Filter, limit int) (f found, _ error) {
 	query.Backward, f.Newest = true, query.After
 	deadline, last := time.Now().Add(searchTime), events.Event{}
@@ -96,10 +145,7 @@ func (c *Console) search(ctx context.Context, query events.Query, filter audit.F
 			break
 		}
 		f.Newest, last = max(f.Newest, event.Position), event
-		if event.Stream == events.Seals && filter.Stream == "" && filter.Type == "" {
-			continue
-		}
-		if record, matches := filter.Select(event); matches {
+		if record, matches := listed(filter, event); matches {
 			f.Records = append(f.Records, &record)
 		}
 	}

@@ -118,6 +118,7 @@ func (c *Console) Routes() map[string]http.Handler {
 		"GET /console/audit/events.csv": c.open(auditors, c.downloadEvents),
 		"GET /console/audit/bundle":     c.open(auditors, c.downloadBundle),
 		"GET /console/audit/checkpoint": c.open(auditors, c.downloadCheckpoint),
+		"GET /console/audit/root.pub":   c.open(auditors, c.downloadRootKey),
 		"POST /console/audit/verify":    c.act(auditors, c.verify),
 	}
 	maps.Copy(routes, c.orderRoutes())

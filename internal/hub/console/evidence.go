@@ -8,14 +8,18 @@ import (
 	"time"
 
 	"sitehub/internal/audit"
+	"sitehub/internal/keyring"
 )
 
 // What an auditor takes away.
 
-func (c *Console) download(w http.ResponseWriter, v visit, suffix, mediaType string, write func(io.Writer) error) {
-	name := "sitehub-" + time.Now().UTC().Format("20060102-150405") + suffix
+func offerFile(w http.ResponseWriter, name, mediaType string) {
 	w.Header().Set("Content-Type", mediaType)
 	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
+}
+
+func (c *Console) download(w http.ResponseWriter, v visit, suffix, mediaType string, write func(io.Writer) error) {
+	offerFile(w, "sitehub-"+time.Now().UTC().Format("20060102-150405")+suffix, mediaType)
 	if err := write(w); err != nil {
 		if v.Context().Err() == nil {
 			c.Admin.Logger.Error("a download from the console failed", "path", v.URL.Path, "error", err)
@@ -47,6 +51,16 @@ func (c *Console) downloadCheckpoint(w http.ResponseWriter, v visit) {
 	})
 }
 
+func (c *Console) downloadRootKey(w http.ResponseWriter, v visit) {
+	text, err := keyring.PublicPEM(c.Admin.Keys.Root)
+	if err != nil {
+		c.fail(w, v, err)
+		return
+	}
+	offerFile(w, keyring.PublicFile, "application/x-pem-file")
+	_, _ = w.Write(text) // there is nobody left to tell
+}
+
 func (c *Console) downloadEvents(w http.ResponseWriter, v visit) {
 	filter, err := filterOf(v)
 	if err != nil {
@@ -59,7 +73,7 @@ func (c *Console) downloadEvents(w http.ResponseWriter, v visit) {
 			return err
 		}
 		for event, err := range c.ledger.Store.Read(v.Context(), filter.Query()) {
-			if record, matches := filter.Select(event); err == nil && matches {
+			if record, matches := listed(filter, event); err == nil && matches {
 				err = printRecord(record)
 			}
 			if err != nil {
