@@ -55,7 +55,8 @@ var routesByCallers = []struct{ callers, routes []string }{
 	}},
 	{[]string{auditorSession, adminSession}, []string{
 		"GET /console/audit", "GET /console/audit/calls/{id}", "GET /console/audit/events.csv", "GET /console/audit/bundle",
-		"GET /console/audit/checkpoint", "POST /console/audit/verify",
+		"GET /console/audit/checkpoint",
+		"GET /console/audit/root.pub", "POST /console/audit/verify",
 	}},
 	{[]string{operatorSession, adminSession}, []string{
 		"GET /console/sites", "GET /console/sites/{label}", "GET /console/tools", "GET /console/actors", "GET /console/actors/profiles/{name}",
