@@ -1,6 +1,8 @@
 package console
 
 import (
+	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -60,7 +62,7 @@ func TestEveryNodeShowsAndCommandsTheWholeHub(t *testing.T) {
 	copied.client.Jar.SetCookies(address, v.client.Jar.Cookies(address))
 	here.Exclude(func() { copied.get("sites") })
 	there.Exclude(func() { visitor{t, v.client, hub.URL + "/"}.post(http.StatusSeeOther, "signout") })
-	here.Exclude(func() { lacks(t, copied.getting(http.StatusUnauthorized, "sites"), "site-00000") })
+	here.Exclude(func() { rig.Contains(t, copied.getting(http.StatusSeeOther, "sites"), "/signin") })
 }
 
 func TestTheConsoleWorksBehindATLSProxy(t *testing.T) {
@@ -74,6 +76,7 @@ func TestTheConsoleWorksBehindATLSProxy(t *testing.T) {
 		r.SetURL(back)
 		r.SetXForwarded()
 	}}
+	front.Config.ErrorLog = log.New(io.Discard, "", 0) // Chromium breaks off its first handshakes with an unknown certificate
 	front.StartTLS()
 	hub.Apply(`sites: [{label: lab, tags: [East]}]`)
 

@@ -25,8 +25,9 @@ func TestStatusIsWhatACallWouldMeet(t *testing.T) {
 	hub.Do("site", "untag", "site-00002", "East")
 	v.shows("sites?tag=east", "Ready</span><b>2<", "Not joined</span><b><span", `value="East" selected`)
 	v.shows("sites?tag=north", "There is no tag “north”")
-	v.shows("actors?q=nothing", "No actor matches.")
-	v.shows("tools?q=nothing", "No tool matches.")
+	for _, kind := range []string{"site", "actor", "tool", "token", "invitation", "tag"} {
+		v.shows(kind+"s?q=nothing", "No "+kind+" matches.")
+	}
 
 	hub.Kill()
 	hub.Start()

@@ -19,6 +19,7 @@ type credentials struct {
 	Assistants []auth.Connection
 	// MoreAssistants is how many are left out; searching finds them.
 	MoreAssistants int
+	Searched       bool
 }
 
 func (c *Console) tokens(v visit) (credentials, error) {
@@ -30,7 +31,7 @@ func (c *Console) credentialsOf(v visit, owner projections.Person) credentials {
 	tokens := slices.DeleteFunc(c.tokensOf(owner.ID), func(t projections.Token) bool { return !mentions(t.Token, t.Person.Name) })
 	assistants := slices.DeleteFunc(c.Auth.Connections(owner.ID), func(a auth.Connection) bool { return !mentions(a.Person, a.Assistant) })
 	shown := min(len(assistants), pageSize)
-	return credentials{owner, paged(v, tokens), assistants[:shown], len(assistants) - shown}
+	return credentials{owner, paged(v, tokens), assistants[:shown], len(assistants) - shown, v.field("q") != ""}
 }
 
 // tokensOf returns a person's tokens, or everyone's for "", newest first.
