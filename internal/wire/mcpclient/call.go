@@ -11,7 +11,7 @@ import (
 	"sitehub/internal/wire/mcpwire"
 )
 
-// Call is one call of a tool.
+// Call is one call of a tool, or one request for a resource or prompt.
 type Call struct {
 	Name       string
 	Arguments  rawjson.Value
@@ -28,6 +28,9 @@ type Call struct {
 
 // ErrCannotAsk ends a call whose server asked when Call.Ask was nil.
 var ErrCannotAsk = errors.New("the server asks the person a question")
+
+// ErrNoTurn ends a call that was still waiting for a tool that asks, or as one for the other calls.
+var ErrNoTurn = fmt.Errorf("%w: its turn did not come", ErrUnsent)
 
 const (
 	maxRounds = 20
@@ -49,22 +52,35 @@ type runningCall struct {
 // CallTool runs a tool. When a question fails and the tool returns all the
 // same, there is both a result and an error.
 func (s *Session) CallTool(ctx context.Context, call Call) (rawjson.Value, error) {
+	params := rawjson.Object{{Name: "name", Value: rawjson.String(call.Name)}, {Name: "arguments", Value: call.Arguments}}
+	return s.run(ctx, mcpwire.MethodCallTool, params, call)
+}
+
+// ReadResource reads the resource whose URI is the call's Name.
+func (s *Session) ReadResource(ctx context.Context, call Call) (rawjson.Value, error) {
+	return s.run(ctx, "resources/read", rawjson.Object{{Name: "uri", Value: rawjson.String(call.Name)}}, call)
+}
+
+// GetPrompt fills in the prompt that the call names.
+func (s *Session) GetPrompt(ctx context.Context, call Call) (rawjson.Value, error) {
+	params := rawjson.Object{{Name: "name", Value: rawjson.String(call.Name)}, {Name: "arguments", Value: call.Arguments}}
+	return s.run(ctx, "prompts/get", params, call)
+}
+
+func (s *Session) run(ctx context.Context, method string, params rawjson.Object, call Call) (rawjson.Value, error) {
 	c := &runningCall{Call: call}
 	c.ctx, c.stop = context.WithCancelCause(ctx)
 	defer c.stop(nil)
-	params := rawjson.Object{{Name: "name", Value: rawjson.String(c.Name)}, {Name: "arguments", Value: c.Arguments}}
 	if s.stateless() {
-		return s.callInRounds(c, params)
+		return s.callInRounds(c, method, params)
 	}
 
-	if s.sharedStream {
-		leave, err := s.takeTurn(c)
-		if err != nil {
-			return nil, fmt.Errorf("%w: %w", ErrUnsent, context.Cause(c.ctx))
-		}
-		defer leave()
+	leave, err := s.takeTurn(c)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrNoTurn, context.Cause(c.ctx))
 	}
-	result, err := s.request(c.ctx, mcpwire.MethodCallTool, params, &exchange{call: c, meta: c.Meta})
+	defer leave()
+	result, err := s.request(c.ctx, method, params, &exchange{call: c, meta: c.Meta})
 	c.stop(errReturned)
 	c.questions.Wait()
 	if c.failure != nil && !errors.Is(c.failure, errReturned) {
@@ -76,11 +92,11 @@ func (s *Session) CallTool(ctx context.Context, call Call) (rawjson.Value, error
 var errReturned = errors.New("the tool returned while its question was open")
 
 // callInRounds repeats the call with the replies to each input_required result.
-func (s *Session) callInRounds(c *runningCall, first rawjson.Object) (rawjson.Value, error) {
+func (s *Session) callInRounds(c *runningCall, method string, first rawjson.Object) (rawjson.Value, error) {
 	params, headers := first, parameterHeaders(c.Definition, c.Arguments)
 	headers.Set(mcpwire.HeaderName, mcpwire.EncodeHeader(c.Name))
 	for round := range maxRounds {
-		result, err := s.request(c.ctx, mcpwire.MethodCallTool, params, &exchange{call: c, meta: c.Meta, headers: headers})
+		result, err := s.request(c.ctx, method, params, &exchange{call: c, meta: c.Meta, headers: headers})
 		if failure, ok := errors.AsType[*mcpwire.Error](err); ok && failure.Code == mcpwire.CodeMissingCapability && c.Ask == nil {
 			return nil, ErrCannotAsk
 		} else if round > 0 && errors.Is(err, ErrUnsent) {
@@ -123,8 +139,8 @@ func (c *runningCall) ask(form rawjson.Value) (rawjson.Value, error) {
 const wholeFloor = 1 << 20
 
 // takeTurn keeps a tool that asks alone at the server while it runs, because
-// an older stdio server does not say which call a question belongs to. Other
-// calls go on while it waits for the person.
+// an older server need not say which call a question belongs to: even over HTTP,
+// many ask on the session's own stream. Other calls go on while it waits for the person.
 func (s *Session) takeTurn(c *runningCall) (leave func(), err error) {
 	share, asker := int64(1), int64(0)
 	if c.Asks {

@@ -48,7 +48,7 @@ func (t *streamable) stream(ctx context.Context, afterEvent string) *http.Respon
 	if afterEvent != "" {
 		request.Header.Set("Last-Event-Id", afterEvent)
 	}
-	reply, err := t.client.Do(request)
+	reply, err := do(t.client, request, true)
 	if err != nil {
 		return nil
 	}
@@ -59,20 +59,84 @@ func (t *streamable) stream(ctx context.Context, afterEvent string) *http.Respon
 	return reply
 }
 
-func (m *bookmark) note(line []byte) {
-	switch field, value, _ := strings.Cut(string(line), ":"); field {
+// An event is one of a stream of server-sent events.
+type event struct {
+	name string
+	data []byte
+	cut  bool // it is past MaxMessage, and data is only a part of it
+}
+
+// An eventReader reads server-sent events, and keeps its mark at the last whole one.
+type eventReader struct {
+	lines *bufio.Reader
+	mark  *bookmark
+}
+
+// next returns the next event that has data, or io.EOF.
+func (r eventReader) next() (event, error) {
+	var e event
+	mark := *r.mark
+	for {
+		line, whole, err := readLine(r.lines)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return event{}, err // half an event does not count
+		}
+		line = bytes.TrimRight(line, "\r\n")
+		field, value, _ := bytes.Cut(line, []byte(":"))
+		switch string(field) {
+		case "data":
+			e.add(value, whole)
+		case "event":
+			e.name = string(bytes.TrimSpace(value))
+		default:
+			mark.note(string(field), string(bytes.TrimSpace(value)))
+		}
+		if len(line) > 0 && err == nil {
+			continue
+		}
+		*r.mark = mark
+		e.data = bytes.TrimSpace(e.data)
+		if len(e.data) > 0 {
+			return e, nil
+		}
+		if err != nil {
+			return event{}, err
+		}
+		e = event{}
+	}
+}
+
+func (e *event) add(data []byte, whole bool) {
+	e.cut = e.cut || !whole || len(e.data)+len(data) > MaxMessage
+	switch {
+	case e.data == nil:
+		e.data = data
+	case !e.cut:
+		e.data = append(append(e.data, '\n'), data...)
+	}
+}
+
+// isMessage tells MCP's events from others, such as a server's keep-alives.
+func (e *event) isMessage() bool { return e.name == "" || e.name == "message" }
+
+func (m *bookmark) note(field, value string) {
+	switch field {
 	case "id":
-		m.id = strings.TrimSpace(value)
+		m.id = value
 	case "retry":
-		if milliseconds, err := strconv.Atoi(strings.TrimSpace(value)); err == nil {
+		if milliseconds, err := strconv.Atoi(value); err == nil {
 			m.pause = time.Duration(min(max(milliseconds, 50), 30_000)) * time.Millisecond
 		}
 	}
 }
 
+func isEventStream(reply *http.Response) bool {
+	return strings.HasPrefix(reply.Header.Get("Content-Type"), "text/event-stream")
+}
+
 // read hands on the messages of a response, up to the answer to via, and closes it.
 func (t *streamable) read(reply *http.Response, via *exchange, mark *bookmark) error {
-	if !strings.HasPrefix(reply.Header.Get("Content-Type"), "text/event-stream") {
+	if !isEventStream(reply) {
 		defer reply.Body.Close()
 		body, err := io.ReadAll(io.LimitReader(reply.Body, MaxMessage+1))
 		if err != nil {
@@ -81,33 +145,22 @@ func (t *streamable) read(reply *http.Response, via *exchange, mark *bookmark) e
 		return t.take(body, via)
 	}
 	defer drain(reply.Body)
-	var data []byte
-	next := *mark
-	for lines := bufio.NewReader(reply.Body); via == nil || len(via.response) == 0; {
-		line, whole, err := readLine(lines)
-		if line = bytes.TrimRight(line, "\r\n"); !whole || len(data)+len(line) > MaxMessage {
-			return ErrTooLarge
-		}
-		if value, isData := bytes.CutPrefix(line, []byte("data:")); isData && data == nil {
-			data = value
-		} else if isData {
-			data = append(append(data, '\n'), value...)
-		} else {
-			next.note(line)
-		}
-		if err != nil && !errors.Is(err, io.EOF) {
-			return err // with half an event, which does not count
-		}
-		if len(line) == 0 || err != nil {
-			if len(bytes.TrimSpace(data)) > 0 {
-				if err := t.take(data, via); err != nil {
-					return err
-				}
-			}
-			data, *mark = nil, next
-		}
-		if err != nil {
+	events := eventReader{bufio.NewReader(reply.Body), mark}
+	for via == nil || len(via.response) == 0 {
+		e, err := events.next()
+		switch {
+		case errors.Is(err, io.EOF):
 			return nil
+		case err != nil:
+			return err
+		case e.cut:
+			return ErrTooLarge
+		case e.name == endpointEvent:
+			return ErrUnreadable // it is an HTTP+SSE server
+		case e.isMessage():
+			if err := t.take(e.data, via); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -14,11 +14,14 @@ import (
 // An exchange is one request awaiting its response.
 type exchange struct {
 	id       string
-	call     *runningCall // nil unless it is a tools/call
+	call     *runningCall // nil unless it is for a Call
 	meta     rawjson.Object
 	headers  http.Header
 	response chan response
 }
+
+// isHarmless reports whether the request changes nothing, so that it may be repeated. x may be nil.
+func (x *exchange) isHarmless() bool { return x == nil || x.call == nil }
 
 type response struct {
 	result rawjson.Value

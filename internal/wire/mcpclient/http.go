@@ -21,18 +21,31 @@ import (
 type streamable struct {
 	session   *Session
 	client    *http.Client
-	url       string
+	url       atomic.Pointer[string] // where the handshake was answered
 	headers   http.Header
 	sessionID atomic.Pointer[string]
 	renewing  sync.Mutex
 }
 
-// ConnectHTTP opens a session with a streamable HTTP server.
+// ConnectHTTP opens a session with a server at a URL.
 func ConnectHTTP(ctx context.Context, transport http.RoundTripper, address string, headers http.Header, options Options) (*Session, error) {
-	s := newSession(options)
-	// Following a redirect would send the request, and its credentials, a second time.
+	// Redirects are left to do, which keeps a request's method and its origin.
 	client := &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	t := &streamable{session: s, client: client, url: address, headers: headers}
+	s, err := connectStreamable(ctx, client, address, headers, options)
+	if err == nil || !options.TrySSE || ctx.Err() != nil || errors.Is(err, ErrUnsent) {
+		return s, err
+	}
+	s, olderErr := connectSSE(ctx, client, address, headers, options)
+	if errors.Is(olderErr, errNotSSE) {
+		return nil, err
+	}
+	return s, olderErr
+}
+
+func connectStreamable(ctx context.Context, client *http.Client, address string, headers http.Header, options Options) (*Session, error) {
+	s := newSession(options)
+	t := &streamable{session: s, client: client, headers: headers}
+	t.url.Store(&address)
 	t.sessionID.Store(new(""))
 	s.transport = t
 	return s.open(ctx)
@@ -75,16 +88,28 @@ func (t *streamable) renew(ctx context.Context, ended string) error {
 	err := t.session.initialize(ctx)
 	if err == nil && t.session.options.ToolsChanged != nil {
 		t.session.options.ToolsChanged()
+		select {
+		case t.session.renewed <- struct{}{}:
+		default:
+		}
 	}
 	return err
 }
 
-func (t *streamable) newRequest(ctx context.Context, method, sessionID string, body io.Reader) (*http.Request, error) {
-	request, err := http.NewRequestWithContext(ctx, method, t.url, body)
+func newRequest(ctx context.Context, method, address string, headers http.Header, body io.Reader) (*http.Request, error) {
+	request, err := http.NewRequestWithContext(ctx, method, address, body)
 	if err != nil {
 		return nil, errors.New("the server's URL is not valid")
 	}
-	maps.Copy(request.Header, t.headers)
+	maps.Copy(request.Header, headers)
+	return request, nil
+}
+
+func (t *streamable) newRequest(ctx context.Context, method, sessionID string, body io.Reader) (*http.Request, error) {
+	request, err := newRequest(ctx, method, *t.url.Load(), t.headers, body)
+	if err != nil {
+		return nil, err
+	}
 	request.Header.Set("Accept", "application/json, text/event-stream")
 	request.Header.Set(mcpwire.HeaderVersion, t.session.Version())
 	if sessionID != "" {
@@ -105,13 +130,16 @@ func (t *streamable) post(ctx context.Context, message *mcpwire.Message, from *e
 		request.Header.Set(mcpwire.HeaderMethod, message.Method)
 		maps.Copy(request.Header, from.headers)
 	}
-	reply, err := t.client.Do(request)
+	reply, err := do(t.client, request, from.isHarmless())
 	if err != nil {
 		return plainError(ctx, err)
 	}
 	if reply.StatusCode/100 != 2 {
 		defer reply.Body.Close()
 		return failure(reply, sessionID)
+	}
+	if message.Method == mcpwire.MethodInitialize || message.Method == mcpwire.MethodDiscover {
+		t.url.Store(new(reply.Request.URL.String()))
 	}
 	if message.Method == mcpwire.MethodInitialize {
 		t.sessionID.Store(new(reply.Header.Get(mcpwire.HeaderSession)))

@@ -1,5 +1,5 @@
-// Package mcpclient talks to an MCP server of either era, over stdio or
-// streamable HTTP, and leaves arguments and results raw. It never sends a
+// Package mcpclient talks to an MCP server of either era, over stdio, streamable
+// HTTP or HTTP+SSE, and leaves arguments and results raw. It never sends a
 // request twice unless the server turned it away unread.
 package mcpclient
 
@@ -30,7 +30,7 @@ var (
 	ErrUnreadable = errors.New("the server's answer is not valid JSON")
 )
 
-// Options are the same for both transports.
+// Options are the same for every transport.
 type Options struct {
 	Name   string // of this client
 	Logger *slog.Logger
@@ -38,6 +38,8 @@ type Options struct {
 	ToolsChanged func()
 	// SkipDiscovery goes straight to initialize, for a server that dies of anything else.
 	SkipDiscovery bool
+	// TrySSE tries the older HTTP+SSE transport at a URL that does not take streamable HTTP.
+	TrySSE bool
 }
 
 // A transport delivers one message. Whatever comes back goes to Session.receive.
@@ -51,17 +53,17 @@ type transport interface {
 
 // Session is one initialised connection to a server.
 type Session struct {
-	options      Options
-	transport    transport
-	version      atomic.Pointer[string]
-	instructions atomic.Pointer[string]
-	lastID       atomic.Int64
-	ctx          context.Context
-	end          context.CancelCauseFunc
+	options   Options
+	transport transport
+	version   atomic.Pointer[string]
+	greeting  atomic.Pointer[rawjson.Object] // the server's result of initialize or discover
+	lastID    atomic.Int64
+	ctx       context.Context
+	end       context.CancelCauseFunc
 
-	// One stream carries every call's questions, so they must take turns. See takeTurn.
-	sharedStream bool
-	floor, asker *semaphore.Weighted
+	sharedStream bool                // one stream carries every call
+	floor, asker *semaphore.Weighted // see takeTurn
+	renewed      chan struct{}       // signalled when a restarted server has been greeted again
 
 	mu         sync.Mutex
 	exchanges  map[string]*exchange // by request id
@@ -71,7 +73,8 @@ type Session struct {
 func newSession(options Options) *Session {
 	s := &Session{options: options, exchanges: map[string]*exchange{}, floor: semaphore.NewWeighted(wholeFloor), asker: semaphore.NewWeighted(1)}
 	s.version.Store(new(""))
-	s.instructions.Store(new(""))
+	s.greeting.Store(new(rawjson.Object))
+	s.renewed = make(chan struct{}, 1)
 	s.ctx, s.end = context.WithCancelCause(context.Background())
 	return s
 }
@@ -83,7 +86,12 @@ func (s *Session) Context() context.Context { return s.ctx }
 func (s *Session) Version() string { return *s.version.Load() }
 
 // Instructions are what the server tells assistants about the use of its tools, if anything.
-func (s *Session) Instructions() string { return *s.instructions.Load() }
+func (s *Session) Instructions() string { return s.greeting.Load().Text("instructions") }
+
+// Offers reports whether the server has declared a capability, such as "resources".
+func (s *Session) Offers(capability string) bool {
+	return s.greeting.Load().Object("capabilities").Get(capability).Kind() == '{'
+}
 
 func (s *Session) stateless() bool { return s.Version() == mcpwire.Stateless }
 
@@ -125,7 +133,7 @@ func (s *Session) discover(ctx context.Context) bool {
 		Versions []string `json:"supportedVersions"`
 	}](result)
 	members, _ := rawjson.ParseObject(result)
-	s.instructions.Store(new(members.Text("instructions")))
+	s.greeting.Store(&members)
 	return err == nil && slices.Contains(offer.Versions, mcpwire.Stateless)
 }
 
@@ -133,13 +141,17 @@ func (s *Session) clientInfo() rawjson.Value {
 	return rawjson.Encode(map[string]string{"name": s.options.Name, "version": version.Number})
 }
 
-const formCapability = `{"elicitation":{"form":{}}}`
+const (
+	formCapability = `{"elicitation":{"form":{}}}`
+	// Every session-based revision takes an empty elicitation for forms, and Java SDK servers up to 0.17 reject "form".
+	olderFormCapability = `{"elicitation":{}}`
+)
 
 func (s *Session) initialize(ctx context.Context) error {
 	s.version.Store(new(mcpwire.SessionVersions[0]))
 	result, err := s.request(ctx, mcpwire.MethodInitialize, rawjson.Object{
 		{Name: "protocolVersion", Value: rawjson.String(mcpwire.SessionVersions[0])},
-		{Name: "capabilities", Value: rawjson.Value(formCapability)},
+		{Name: "capabilities", Value: rawjson.Value(olderFormCapability)},
 		{Name: "clientInfo", Value: s.clientInfo()},
 	}, &exchange{})
 	if err != nil {
@@ -151,7 +163,7 @@ func (s *Session) initialize(ctx context.Context) error {
 		return fmt.Errorf("the server wants MCP revision %.40q, which Sitehub does not speak", agreed)
 	}
 	s.version.Store(&agreed)
-	s.instructions.Store(new(members.Text("instructions")))
+	s.greeting.Store(&members)
 	return s.transport.send(ctx, &mcpwire.Message{Method: "notifications/initialized"}, nil)
 }
 
@@ -170,36 +182,9 @@ func (s *Session) watchTools() {
 		}
 		select {
 		case <-time.After(pause):
+		case <-s.renewed: // questions may come on that stream too
 		case <-s.ctx.Done():
 			return
 		}
-	}
-}
-
-// ListTools returns the definitions on every page, stopping once it has more than most.
-func (s *Session) ListTools(ctx context.Context, most int) ([]rawjson.Value, error) {
-	var tools []rawjson.Value
-	var params rawjson.Object
-	for seen := map[string]bool{}; ; {
-		result, err := s.request(ctx, mcpwire.MethodListTools, params, &exchange{})
-		if failure, ok := errors.AsType[*mcpwire.Error](err); ok && failure.Code == mcpwire.CodeMethodNotFound {
-			return nil, nil // it has only resources or prompts
-		} else if err != nil {
-			return nil, err
-		}
-		page, err := rawjson.Decode[struct {
-			Tools []rawjson.Value `json:"tools"`
-			Next  string          `json:"nextCursor"`
-		}](result)
-		if err != nil {
-			return nil, fmt.Errorf("its tool list cannot be read: %w", err)
-		}
-		if tools = append(tools, page.Tools...); page.Next == "" || len(tools) > most {
-			return tools, nil
-		}
-		if seen[page.Next] {
-			return nil, errors.New("the pages of its tool list go round in a circle")
-		}
-		seen[page.Next], params = true, params.With("cursor", rawjson.String(page.Next))
 	}
 }

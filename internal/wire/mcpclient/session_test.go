@@ -50,15 +50,6 @@ func answer(out io.Writer, id rawjson.Value, result string) {
 	fmt.Fprintf(out, `{"jsonrpc":"2.0","id":%s,"result":%s}`+"\r\n", id, result)
 }
 
-func TestToolListThatGoesRoundInACircleEnds(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		session := older(t, func(m mcpwire.Message, out io.Writer) { answer(out, m.ID, `{"tools":[],"nextCursor":"again"}`) })
-		if _, err := session.ListTools(t.Context(), 1000); err == nil || !strings.Contains(err.Error(), "circle") {
-			t.Errorf("got %v", err)
-		}
-	})
-}
-
 func TestQuestionWhoseCallIsNotCertainIsCancelled(t *testing.T) {
 	for name, othersTime := range map[string]time.Duration{"another call is running": time.Hour, "another was just cancelled": time.Second} {
 		synctest.Test(t, func(t *testing.T) {

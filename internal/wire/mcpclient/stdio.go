@@ -84,7 +84,7 @@ func (t *stdio) read(output *bufio.Reader) {
 	for {
 		line, whole, err := readLine(output)
 		if line = bytes.TrimSpace(line); len(line) > 0 {
-			t.take(line, whole)
+			t.session.receiveLine(line, whole)
 		}
 		if err != nil {
 			return
@@ -92,20 +92,21 @@ func (t *stdio) read(output *bufio.Reader) {
 	}
 }
 
-func (t *stdio) take(line []byte, whole bool) {
+// receiveLine takes one message from a stream that all requests share.
+func (s *Session) receiveLine(line []byte, whole bool) {
 	problem := ErrTooLarge
 	if whole {
 		message, err := mcpwire.Parse(line)
 		if err == nil {
-			t.session.receive(message, nil)
+			s.receive(message, nil)
 			return
 		}
 		problem = ErrUnreadable
 	}
-	if x := t.session.exchangeFor(responseID(line)); x != nil {
+	if x := s.exchangeFor(responseID(line)); x != nil {
 		x.respond(response{err: problem})
 	} else {
-		t.session.options.Logger.Info("skipped a line of the server's output that is not MCP", "line", rawjson.Prefix(string(line[:min(len(line), 300)]), 200))
+		s.options.Logger.Info("skipped a line of the server's output that is not MCP", "line", rawjson.Prefix(string(line[:min(len(line), 300)]), 200))
 	}
 }
 
