@@ -239,7 +239,7 @@ var conditions = []condition{{
 	remedy: advise("Use a read-write token."),
 	check: func(j *judgment) *Refusal {
 		if !j.tool.coveredBy(j.Caller.Access) {
-			return readOnlyAccess(j.Tool)
+			return j.tool.advise(readOnlyAccess(j.Tool))
 		}
 		return nil
 	},
@@ -253,7 +253,7 @@ var conditions = []condition{{
 			return nil
 		}
 		const message = "Site '%s' does not run '%s' across a tag. Run the tool at that one site instead."
-		return Unsent(events.OperationRefused, message, j.site.Name, j.Tool).reason("it runs at one site at a time")
+		return j.tool.advise(Unsent(events.OperationRefused, message, j.site.Name, j.Tool).reason("it runs at one site at a time"))
 	},
 }, {
 	cause:  CauseGivenTwice,

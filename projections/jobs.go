@@ -161,9 +161,9 @@ func (s *State) PlanJob(call Call, tag string, tools ToolList, now time.Time) (J
 	tool, known := tools[call.Tool]
 	switch {
 	case known && !tool.coveredBy(call.Caller.Access):
-		return JobPlan{}, readOnlyAccess(call.Tool)
+		return JobPlan{}, tool.advise(readOnlyAccess(call.Tool))
 	case known && !tool.TakesTag():
-		return JobPlan{}, onlySite(call.Tool)
+		return JobPlan{}, tool.advise(onlySite(call.Tool))
 	case len(call.Arguments.Without(tooldef.Site, tooldef.Tag, tooldef.SiteCursor)) < len(call.Arguments):
 		return JobPlan{}, Unsent(events.ValidationFailed, "arguments holds only the tool's own: leave out site, tag and siteCursor.")
 	case len(call.Arguments.JSON()) > maxJobArguments:

@@ -1,6 +1,8 @@
 package projections
 
 import (
+	"strings"
+
 	"sitehub/events"
 	"sitehub/internal/rawjson"
 	"sitehub/internal/wire/tooldef"
@@ -54,7 +56,7 @@ func (s *State) target(call Call, listed func() (Tool, bool)) (Target, *Refusal)
 	label, siteRefusal := textArgument(call, tooldef.Site)
 	tool, known := s.toolFor(call, listed)
 	if known && !tool.coveredBy(call.Caller.Access) {
-		return target, readOnlyAccess(call.Tool)
+		return target, tool.advise(readOnlyAccess(call.Tool))
 	}
 	if siteRefusal != nil {
 		return target, siteRefusal
@@ -74,7 +76,7 @@ func (s *State) target(call Call, listed func() (Tool, bool)) (Target, *Refusal)
 	case target.Label != "" && target.Tag != "":
 		return target, Unsent(events.ValidationFailed, "Send site or tag, not both.")
 	case target.Label == "" && known && !tool.TakesTag():
-		return target, onlySite(call.Tool)
+		return target, tool.advise(onlySite(call.Tool))
 	case target.Label == "" && target.Tag == "" && !known:
 		return target, Unsent(events.NotFound, "Neither the Hub nor any of your sites has a tool named '%s'.", Clip(call.Tool))
 	case target.Label == "" && target.Tag == "":
@@ -96,6 +98,14 @@ func textArgument(call Call, name string) (string, *Refusal) {
 		return "", nil
 	}
 	return text, nil
+}
+
+// advise adds to a refusal how the site can class the tool, if it is a write only for want of a hint.
+func (t Tool) advise(refusal *Refusal) *Refusal {
+	if !t.ReadOnly && !tooldef.SaysIfReadOnly(t.JSON()) {
+		refusal.Message = strings.TrimSuffix(refusal.Message, NothingSent) + " " + tooldef.ReadOnlyAdvice + "." + NothingSent
+	}
+	return refusal
 }
 
 func readOnlyAccess(tool string) *Refusal {

@@ -16,11 +16,14 @@ type checkCommand struct {
 	folder
 	reach
 	cli.Format
-	Wait    time.Duration `default:"30s" help:"How long a server may take to list its tools."`
+	Wait    time.Duration `help:"How long each server may take to start and list its tools. Its listTimeoutSeconds, or 60s, by default."`
 	Verbose bool          `help:"Show what the servers log."`
 }
 
 func (c *checkCommand) Run(ctx context.Context) error {
+	if c.Wait < 0 {
+		return cli.UsageError("--wait must be a time to come, such as 90s")
+	}
 	logger := slog.New(slog.DiscardHandler)
 	if c.Verbose {
 		logger = cli.Logging{}.Logger()
@@ -30,7 +33,7 @@ func (c *checkCommand) Run(ctx context.Context) error {
 		return err
 	}
 	checkup := site.Check(ctx, c.Wait)
-	healthy := checkup.HubProblem == ""
+	healthy := checkup.HubProblem == "" && len(checkup.SettingsProblems) == 0
 	for _, server := range checkup.Servers {
 		healthy = healthy && server.Healthy
 	}
@@ -53,7 +56,12 @@ func printCheckup(checkup connector.Checkup) error {
 		}
 		cli.Println(mark, cli.Safe(what+": "+cmp.Or(problem, otherwise)))
 	}
-	line("settings", "", "site.yaml is valid")
+	for _, problem := range checkup.SettingsProblems {
+		line("settings", "site.yaml "+problem, "")
+	}
+	if len(checkup.SettingsProblems) == 0 {
+		line("settings", "", "site.yaml is valid")
+	}
 	line("hub "+checkup.Hub, checkup.HubProblem, "it knows this site as "+checkup.Label)
 	for _, server := range checkup.Servers {
 		if server.Problem != "" {
@@ -63,6 +71,9 @@ func printCheckup(checkup connector.Checkup) error {
 	}
 	for _, warning := range checkup.Warnings {
 		cli.Println("warn", cli.Safe(warning))
+	}
+	for _, suggestion := range checkup.Suggestions {
+		cli.Println("hint", cli.Safe(suggestion))
 	}
 	cli.Println()
 	return cli.Table(cli.Format{}, checkup.Tools, "TOOL\tSERVER\tCLASS\tWITHHELD BECAUSE", func(t connector.CheckedTool) []string {

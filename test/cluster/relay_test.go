@@ -48,6 +48,11 @@ func TestAnyNodeTakesAnyRequest(t *testing.T) {
 			rig.Contains(t, ana.Call("get_instance_info", `{"tag":"East"}`).Text(), `"done":2`)
 		}
 	})
+	t.Run("a job's long call", func(t *testing.T) {
+		ana := elsewhere.Direct().Connect(token, false)
+		started, _ := rawjson.ParseObject(ana.Call("start_job", `{"tool":"get_instance_info","tag":"East","timeoutSeconds":3600}`).StructuredContent)
+		rig.Contains(t, ana.Call("get_job", `{"waitSeconds":30,"jobId":"`+started.Text("jobId")+`"}`).Text(), `"done":2`)
+	})
 	t.Run("an answer past gRPC's usual limit", func(t *testing.T) {
 		if size := len(elsewhere.Direct().Connect(token, false).Call("get_object", `{"site":"lab"}`).Text()); size != 6<<20 {
 			t.Errorf("got %d bytes", size)

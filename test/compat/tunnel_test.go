@@ -61,6 +61,18 @@ func TestAConnectorAndAHubOfDifferentReleasesWorkTogether(t *testing.T) {
 	}
 }
 
+func TestTheReleasedConnectorIsRefusedALongCallAndTakesAShortOne(t *testing.T) {
+	t.Parallel()
+	hub := newHub(t, today)
+	newSite(hub, hub.URL, released, rig.SampleServer+rig.MapOperators)
+	ana := hub.Assistant("ana")
+	for seconds, says := range map[string]string{"60": `"done":1`, "61": "too old for a call of more than 60 seconds"} {
+		started := ana.Call("start_job", `{"tool":"get_instance_info","tag":"East","timeoutSeconds":`+seconds+`}`)
+		job, _ := rawjson.ParseObject(started.StructuredContent)
+		rig.Contains(t, ana.Call("get_job", `{"waitSeconds":30,"jobId":"`+job.Text("jobId")+`"}`).Text(), says)
+	}
+}
+
 func replies(reply string) func(context.Context, rawjson.Value) (rawjson.Value, error) {
 	return func(context.Context, rawjson.Value) (rawjson.Value, error) { return rawjson.Value(reply), nil }
 }

@@ -46,7 +46,7 @@ func TestSeveralServersShareASiteAndFailAlone(t *testing.T) {
 	answers(t, ana.Call("status", atLab), "doors")
 	answers(t, ana.Call("lights_status", atLab), "lights status")
 	answers(t, ana.Call("visits", atLab), "visits at lab")
-	rig.Contains(t, fmt.Sprint(site.View().Report.Withheld), "give server 'web' a prefix", "top-level oneOf")
+	rig.Contains(t, fmt.Sprint(site.View().Report.Withheld), "give server 'web' a prefix", "oneOf")
 	rig.Contains(t, serverHealth(site, "absent").Problem, "cannot be started", "/no/such/program")
 	doors.Mute.Store(true)
 	doors.Crash()

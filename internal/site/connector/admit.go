@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"sitehub/internal/rawjson"
 	"sitehub/internal/site/siteconfig"
 	"sitehub/internal/wire/statement"
+	"sitehub/internal/wire/tooldef"
 	"sitehub/internal/wire/tunnel"
 )
 
@@ -120,12 +122,24 @@ func (o *offer) admit(s *statement.Statement) (*tool, siteconfig.SiteRole, *tunn
 		refused = refuse(tunnel.CauseRefused, "'%s' has changed at the site since the Hub judged this call; list the tools and try again", s.Tool)
 	case !t.ReadOnly && s.Access != statement.ReadWrite:
 		refused = refuse(tunnel.CauseDenied, "'%s' may change something, and the caller's access is read-only", s.Tool)
+		t.advise(refused)
 	case role.Forbids(t.Class) != "":
 		refused = refuse(tunnel.CauseDenied, "%s", role.Forbids(t.Class))
-	case t.server == nil && t.name == sendReport && signIn.RequireClientConfirmation:
+		if !role.Writes() {
+			t.advise(refused)
+		}
+	case slices.Contains(t.Names, sendReport) && signIn.RequireClientConfirmation:
 		refused = refuse(tunnel.CauseRefused, "'Require client confirmation' is on at this site %s, and a report through the Hub comes from the assistant, not from a form that the site showed the person", signInTab)
 	case (t.Confirm || t.Asks) && !s.CanAsk && signIn.RequireClientConfirmation:
 		refused = refuse(tunnel.CauseMustAsk, "'%s' needs the person's confirmation, this assistant cannot show a form, and 'Require client confirmation' is on at this site %s", s.Tool, signInTab)
+		t.advise(refused)
 	}
 	return t, role, refused
+}
+
+// advise adds to a refusal how to class the tool, if it is only taken to write.
+func (t *tool) advise(refused *tunnel.Refusal) {
+	if t.takenToWrite() {
+		refused.Message += ". " + tooldef.ReadOnlyAdvice
+	}
 }

@@ -56,6 +56,11 @@ type refusal struct{ *tunnel.Refusal }
 
 func (r refusal) Error() string { return r.Message }
 
+// invalid ends a call whose arguments the connector itself rejects.
+func invalid(format string, args ...any) error {
+	return refusal{refuse(tunnel.CauseInvalid, format, args...)}
+}
+
 func newCall(ctx context.Context, l *link, s *statement.Statement, arguments []byte) *call {
 	c := &call{link: l, statement: s, arguments: arguments, fate: statement.DidNotRun}
 	if s.Class == statement.Read {
@@ -145,6 +150,9 @@ func (c *call) begin() *tunnel.Refusal {
 }
 
 func (c *call) invoke(t *tool) (rawjson.Value, error) {
+	if t.sources != nil {
+		return c.invokeOffering(t)
+	}
 	if t.server == nil {
 		return c.ownTool(t.name)
 	}
@@ -152,6 +160,11 @@ func (c *call) invoke(t *tool) (rawjson.Value, error) {
 	if err != nil {
 		return nil, err
 	}
+	return session.CallTool(c.ctx, c.request(t))
+}
+
+// request is the call as a server is to get it.
+func (c *call) request(t *tool) mcpclient.Call {
 	meta, _ := rawjson.ParseObject(c.statement.Meta) // absent means none
 	request := mcpclient.Call{
 		Name: t.ownName, Arguments: c.arguments, Definition: t.definition, Asks: t.Asks,
@@ -163,7 +176,7 @@ func (c *call) invoke(t *tool) (rawjson.Value, error) {
 	if c.statement.CanAsk {
 		request.Ask = func(ctx context.Context, form rawjson.Value) (rawjson.Value, error) { return c.ask(ctx, form, true) }
 	}
-	return session.CallTool(c.ctx, request)
+	return request
 }
 
 // explain turns the failure of a tool into a refusal, and notes whether the tool can have run.
@@ -172,6 +185,9 @@ func (c *call) explain(t *tool, err error) *tunnel.Refusal {
 	notRun := errors.Is(err, mcpclient.ErrUnsent)
 	if stopped, ok := errors.AsType[refusal](err); ok {
 		refused = new(*stopped.Refusal)
+		if refused.Cause == tunnel.CauseOverran && errors.Is(err, mcpclient.ErrNoTurn) {
+			refused.Message = "the call waited for its turn until its deadline, because a tool under tools.asks runs alone at its server"
+		}
 	} else if errors.Is(err, mcpclient.ErrCannotAsk) {
 		refused = refuse(tunnel.CauseMustAsk, "'%s' asks the person a question, and this assistant cannot show a form", t.name)
 	} else if failure, ok := errors.AsType[*mcpwire.Error](err); ok {

@@ -1,6 +1,7 @@
 package connector
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,17 +10,20 @@ import (
 	"sync"
 	"time"
 
+	"sitehub/internal/site/siteconfig"
 	"sitehub/internal/wire/tunnel"
 )
 
 // Checkup is what `site check` finds.
 type Checkup struct {
-	Label      string          `json:"label"`
-	Hub        string          `json:"hub"`
-	HubProblem string          `json:"hubProblem,omitzero"`
-	Servers    []tunnel.Server `json:"servers"`
-	Tools      []CheckedTool   `json:"tools"`
-	Warnings   []string        `json:"warnings"`
+	Label            string          `json:"label"`
+	Hub              string          `json:"hub"`
+	HubProblem       string          `json:"hubProblem,omitzero"`
+	SettingsProblems []string        `json:"settingsProblems,omitempty"`
+	Servers          []tunnel.Server `json:"servers"`
+	Tools            []CheckedTool   `json:"tools"`
+	Warnings         []string        `json:"warnings"`
+	Suggestions      []string        `json:"suggestions,omitempty"`
 }
 
 // CheckedTool is a tool and how the site treats it.
@@ -31,21 +35,28 @@ type CheckedTool struct {
 }
 
 // Check starts the servers and greets the hub. It opens no tunnel, so it can
-// run beside a connector that is serving.
+// run beside a connector that is serving. Each server has wait to list its tools
+// or, if that is zero, its listTimeoutSeconds.
 func (c *Connector) Check(ctx context.Context, wait time.Duration) Checkup {
 	ctx, stop := context.WithCancel(ctx)
 	var tasks sync.WaitGroup
 	defer tasks.Wait()
 	defer stop()
+	var waits sync.WaitGroup
+	for _, server := range c.servers {
+		server.listTimeout = cmp.Or(wait, server.listTimeout)
+		waits.Go(func() { server.awaitList(ctx, wait > 0) })
+	}
 	c.startServers(ctx, &tasks)
-	checkup := Checkup{Label: c.identity.Label, Hub: c.hub.URL}
+	checkup := Checkup{Label: c.identity.Label, Hub: c.hub.URL, SettingsProblems: siteconfig.VariableProblems(c.opened.text)}
 	if err := c.checkHub(ctx); err != nil {
 		checkup.HubProblem = err.Error()
 	}
-	c.awaitServers(ctx, wait)
+	waits.Wait()
 
-	offer := c.offer.Load()
+	offer := c.reconsider(nil)
 	checkup.Servers, checkup.Warnings = offer.report.Servers, c.warnings(offer)
+	checkup.Suggestions = c.suggestions(offer)
 	for _, t := range offer.all {
 		checked := CheckedTool{Name: t.name, Server: "(connector)", Classes: t.classes(), Withheld: t.withheld}
 		if t.server != nil {
@@ -54,6 +65,21 @@ func (c *Connector) Check(ctx context.Context, wait time.Duration) Checkup {
 		checkup.Tools = append(checkup.Tools, checked)
 	}
 	return checkup
+}
+
+// awaitList waits up to the server's listTimeout for its first list or failure. Others
+// start a server at a URL, so one who is patient gives that all the time to come up.
+func (s *server) awaitList(ctx context.Context, patient bool) {
+	ctx, cancel := context.WithTimeout(ctx, s.listTimeout)
+	defer cancel()
+	select {
+	case <-s.tried:
+	case <-ctx.Done():
+	}
+	for patient && s.settings.URL != "" && s.status().problem != "" && ctx.Err() == nil {
+		time.Sleep(5 * burst)
+		s.recheck()
+	}
 }
 
 func (c *Connector) checkHub(ctx context.Context) error {
@@ -101,20 +127,67 @@ func (c *Connector) warnings(offer *offer) (warnings []string) {
 	for _, pattern := range offer.config.Unmatched(names) {
 		warnings = append(warnings, fmt.Sprintf("the pattern %q in site.yaml matches no tool", pattern))
 	}
-	own := realPath("", c.Dir)
+	for _, name := range []string{getInstanceInfo, identifySession, sendReport} {
+		if t := offer.tools[name]; t != nil && t.server != nil {
+			const message = "server %q has its own %s, which runs in place of the connector's; that server's tools.localOnly can withhold it"
+			warnings = append(warnings, fmt.Sprintf(message, t.server.name, name))
+		}
+	}
 	for _, server := range c.servers {
-		for _, argument := range server.settings.Command[min(1, len(server.settings.Command)):] {
-			if _, value, isOption := strings.Cut(argument, "="); isOption {
-				argument = value
-			}
-			within, err := filepath.Rel(realPath(serverDir(server.settings, c.Dir), argument), own)
-			if argument != "" && err == nil && filepath.IsLocal(within) {
-				warnings = append(warnings, fmt.Sprintf(
-					"server %q is given %s, which holds the site's own folder: a caller could read its key or rewrite site.yaml", server.name, argument))
-			}
+		if warning := server.status().warning; warning != "" {
+			warnings = append(warnings, fmt.Sprintf("server %q: %s", server.name, warning))
+		}
+		for _, argument := range server.argumentsHolding(c.Dir) {
+			const message = "server %q is given %s, which holds the site's own folder: a caller could read its key or rewrite site.yaml"
+			warnings = append(warnings, fmt.Sprintf(message, server.name, argument))
 		}
 	}
 	return warnings
+}
+
+// argumentsHolding returns the arguments of the server's command that are paths to folder or above it.
+func (s *server) argumentsHolding(folder string) (arguments []string) {
+	if len(s.settings.Command) == 0 {
+		return nil
+	}
+	command, err := commandFor(s.settings, s.siteDir)
+	if err != nil {
+		return nil // its health says why
+	}
+	for _, argument := range command.Args[1:] {
+		if _, value, isOption := strings.Cut(argument, "="); isOption {
+			argument = value
+		}
+		within, err := filepath.Rel(realPath(command.Dir, argument), realPath("", folder))
+		if argument != "" && err == nil && filepath.IsLocal(within) {
+			arguments = append(arguments, argument)
+		}
+	}
+	return arguments
+}
+
+// suggestions name what the site could offer, and does not.
+func (c *Connector) suggestions(offer *offer) (suggestions []string) {
+	for _, server := range c.servers {
+		session := server.status().session
+		for _, kind := range offerings {
+			if session != nil && session.Offers(kind.name) && !kind.isOn(offer.config.Servers[server.name]) {
+				const message = "server %q has %s; set `%[2]s: true` for it in site.yaml to offer them through %s"
+				suggestions = append(suggestions, fmt.Sprintf(message, server.name, kind.name, kind.tools))
+			}
+		}
+		unsaid := 0
+		for _, t := range offer.tools {
+			if t.server == server && t.takenToWrite() {
+				unsaid++
+			}
+		}
+		if unsaid > 0 {
+			const message = "server %q gives no readOnlyHint for %d of its tools, so they count as writes; list any that only read under tools.readOnly"
+			suggestions = append(suggestions, fmt.Sprintf(message, server.name, unsaid))
+		}
+	}
+	return suggestions
 }
 
 func realPath(base, path string) string {

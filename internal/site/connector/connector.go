@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"path/filepath"
 	"runtime/debug"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -98,7 +99,8 @@ func Open(options Options) (*Connector, error) {
 	for _, name := range config.ServerNames() {
 		settings, err := config.Servers[name].Expanded()
 		if err != nil {
-			return nil, fmt.Errorf("server %q: %w", name, err)
+			problems := strings.Join(siteconfig.VariableProblems(c.opened.text), "\n")
+			return nil, fmt.Errorf("%s: %s", filepath.Join(c.Dir, siteconfig.FileName), cmp.Or(problems, err.Error()))
 		}
 		c.servers = append(c.servers, c.newServer(name, settings))
 	}
@@ -135,6 +137,7 @@ func (c *Connector) Run(ctx context.Context) error {
 	var tasks sync.WaitGroup
 	defer tasks.Wait()
 	defer stop()
+	c.warnOfVariables(c.opened)
 	c.startServers(working, &tasks)
 	tasks.Go(func() { c.watchSettings(working) })
 	c.awaitServers(ctx, firstListWait)

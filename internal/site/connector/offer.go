@@ -1,7 +1,9 @@
 package connector
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -21,6 +23,7 @@ type offer struct {
 	report  tunnel.Report
 	listed  []tunnel.Tool
 	toolset string
+	bytes   int // of the listed definitions
 
 	instructionBytes int // that the servers' instructions add to the hub's log
 }
@@ -29,8 +32,9 @@ type offer struct {
 type tool struct {
 	siteconfig.Class
 	name       string
-	ownName    string  // at its server, without the prefix
-	server     *server // nil for the connector's own
+	ownName    string    // at its server, without the prefix
+	server     *server   // nil for the connector's own
+	sources    []*server // whose resources or prompts it gives
 	definition rawjson.Value
 	hash       string
 	withheld   string
@@ -63,52 +67,90 @@ func newOffer(config *siteconfig.Config, servers []*server) *offer {
 	for _, entry := range signIn.RoleMap {
 		o.report.RoleMap = append(o.report.RoleMap, tunnel.RoleMapEntry(entry))
 	}
-	bytes := 0
-	for _, definition := range ownDefinitions {
-		o.add(nil, rawjson.Value(definition), &bytes)
-	}
-	for _, server := range servers {
-		status := server.status()
-		o.report.Servers = append(o.report.Servers, tunnel.Server{Name: server.name, Healthy: status.problem == "", Problem: status.problem})
-		first := len(o.listed)
-		for _, definition := range status.tools {
-			o.add(server, definition, &bytes)
+	states := make([]serverState, len(servers))
+	theirs := make([][]*tool, len(servers))
+	for i, server := range servers {
+		states[i] = server.status()
+		for _, definition := range states[i].tools {
+			t := newTool(config, server.name, server.settings.Prefix, definition)
+			t.server = server
+			theirs[i] = append(theirs[i], t)
 		}
-		o.instruct(o.listed[first:], status.instructions)
+	}
+
+	for _, definition := range ownDefinitions {
+		own := newTool(config, "", "", rawjson.Value(definition))
+		if !slices.ContainsFunc(slices.Concat(theirs...), own.givesWayTo) {
+			o.add(own)
+		}
+	}
+	for i, server := range servers {
+		problem := states[i].problem
+		o.report.Servers = append(o.report.Servers, tunnel.Server{Name: server.name, Healthy: problem == "", Problem: problem})
+		first := len(o.listed)
+		for _, t := range theirs[i] {
+			o.add(t)
+		}
+		o.instruct(o.listed[first:], states[i].instructions)
+	}
+	for _, t := range offeringTools(config, servers) {
+		o.add(t)
 	}
 	o.toolset = tunnel.ToolsetHash(o.listed)
 	return o
 }
 
-// maxWithheld is as many as the hub keeps.
-const maxWithheld = 200
-
-func (o *offer) add(from *server, definition rawjson.Value, bytes *int) {
+// newTool classes a definition by the rules for a server, and withholds one that is unusable or local.
+func newTool(config *siteconfig.Config, serverName, prefix string, definition rawjson.Value) *tool {
 	members, _ := rawjson.ParseObject(definition)
-	t := &tool{ownName: members.Text("name"), server: from}
-	serverName := ""
-	if t.name = t.ownName; from != nil {
-		serverName = from.name
-		if t.name = from.settings.Prefix + t.ownName; t.name != t.ownName {
-			definition = members.With("name", rawjson.String(t.name)).JSON()
-		}
+	t := &tool{ownName: members.Text("name")}
+	t.name = prefix + t.ownName
+	if prefix != "" {
+		definition = members.With("name", rawjson.String(t.name)).JSON()
 	}
 	t.definition = rawjson.Compact(definition)
 	parsed, err := tooldef.Parse(t.definition)
-	if err == nil {
-		t.Class, t.hash = o.config.Classify(serverName, parsed, t.ownName), tooldef.Hash(t.definition)
-	}
-	switch {
-	case err != nil:
+	if err != nil {
 		t.withheld = err.Error()
-	case t.LocalOnly:
+		return t
+	}
+	if t.name == sendReport && parsed.ReadOnly { // a server's hint does not open that name to those who only read
+		parsed.ReadOnly = false
+		parsed.Destructive = false
+	}
+	t.Class = config.Classify(serverName, parsed, t.ownName)
+	t.hash = tooldef.Hash(t.definition)
+	if t.LocalByDefault {
+		t.withheld = "it is only for use at the site, by default, as its name has the word user or role; " +
+			fmt.Sprintf(`to offer it, add "!%s" to tools.localOnly in site.yaml`, t.name)
+	} else if t.LocalOnly {
 		t.withheld = "it is only for use at the site (tools.localOnly in site.yaml)"
-	case o.tools[t.name] != nil:
-		t.withheld = fmt.Sprintf("another tool has its name; give server '%s' a prefix", serverName)
-	case len(o.listed) == tooldef.MaxSiteTools || *bytes+len(t.definition) > tooldef.MaxSiteBytes:
+	}
+	return t
+}
+
+// givesWayTo reports whether a server's tool takes the place of this one of the connector's.
+func (t *tool) givesWayTo(other *tool) bool { return other.name == t.name && other.withheld == "" }
+
+// takenToWrite reports whether the tool is a write only because nobody has said what it is.
+func (t *tool) takenToWrite() bool {
+	return t.server != nil && !t.ReadOnly && !tooldef.SaysIfReadOnly(t.definition)
+}
+
+// maxWithheld is as many as the hub keeps.
+const maxWithheld = 200
+
+func (o *offer) add(t *tool) {
+	holder := o.tools[t.name]
+	switch {
+	case t.withheld != "":
+	case holder != nil:
+		t.withheld = fmt.Sprintf("another tool has its name; give server '%s' a prefix", cmp.Or(t.server, holder.server).name)
+	case len(o.listed) == tooldef.MaxSiteTools || o.bytes+len(t.definition) > tooldef.MaxSiteBytes:
 		t.withheld = "the site is at the limit of 1,000 tools or 8 MiB of definitions"
 	default:
-		o.tools[t.name], *bytes = t, *bytes+len(t.definition)
+		o.tools[t.name] = t
+		o.bytes += len(t.definition)
 		o.listed = append(o.listed, tunnel.Tool{Definition: t.definition, ReadOnly: t.ReadOnly, Confirm: t.Confirm, Asks: t.Asks, Whole: t.Whole})
 	}
 	o.all = append(o.all, t)

@@ -20,7 +20,7 @@ import (
 	"sitehub/internal/wire/tunnel"
 )
 
-// The tools that every site has.
+// The tools that every site has. A server's tool of the same name takes the place of one.
 const (
 	getInstanceInfo = "get_instance_info"
 	identifySession = "identify_session"

@@ -8,9 +8,6 @@ import (
 	"log/slog"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"sitehub/internal/site/siteconfig"
@@ -27,16 +24,9 @@ type process struct {
 }
 
 func startProcess(settings siteconfig.Server, siteDir string, logger *slog.Logger) (*process, error) {
-	program := settings.Command[0]
-	if self, err := os.Executable(); err == nil && slices.Equal(settings.Command[:min(2, len(settings.Command))], []string{"site", "sample"}) {
-		program = self // wherever this program is installed
-	}
-	command := exec.Command(program, settings.Command[1:]...)
-	command.Dir = serverDir(settings, siteDir)
-	// The connector's own variables can hold an invitation.
-	command.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "SITE_") })
-	for name, value := range settings.Env {
-		command.Env = append(command.Env, name+"="+value)
+	command, err := commandFor(settings, siteDir)
+	if err != nil {
+		return nil, fmt.Errorf("it cannot be started: %w", err)
 	}
 	isolate(command)
 
@@ -46,7 +36,7 @@ func startProcess(settings siteconfig.Server, siteDir string, logger *slog.Logge
 	logs, stderr, err3 := os.Pipe()
 	command.Stdin, command.Stdout, command.Stderr = stdin, stdout, stderr
 	p := &process{command: command, input: input, output: output, exited: make(chan struct{})}
-	err := errors.Join(err1, err2, err3)
+	err = errors.Join(err1, err2, err3)
 	if err == nil {
 		err = command.Start()
 	}
@@ -58,14 +48,6 @@ func startProcess(settings siteconfig.Server, siteDir string, logger *slog.Logge
 	go p.await(guard(command.Process, logger))
 	go logLines(logs, logger)
 	return p, nil
-}
-
-// serverDir takes a relative dir from the site's folder. Without one, a server runs where the connector does.
-func serverDir(settings siteconfig.Server, siteDir string) string {
-	if settings.Dir == "" || filepath.IsAbs(settings.Dir) {
-		return settings.Dir
-	}
-	return filepath.Join(siteDir, settings.Dir)
 }
 
 // await waits for the server to exit, and then ends whatever it has left running.

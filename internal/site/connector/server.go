@@ -1,6 +1,7 @@
 package connector
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -31,6 +32,8 @@ type server struct {
 	relist               chan struct{}
 	tried                chan struct{} // closed after the first attempt to list its tools
 
+	// listTimeout is how long it may take over its first tool list.
+	listTimeout   time.Duration
 	skipDiscovery bool
 
 	mu    sync.Mutex
@@ -42,6 +45,7 @@ type serverState struct {
 	session *mcpclient.Session // nil while it is down
 	tools   []rawjson.Value    // kept while it is down, so that assistants' lists hold still
 	problem string
+	warning string // about a list that can be used all the same
 
 	instructions string // kept like the tools
 }
@@ -55,7 +59,8 @@ func (c *Connector) newServer(name string, settings siteconfig.Server) *server {
 		toolNews:   newPacer(c.toolBytes, func() { signal(c.offerDue) }),
 		healthNews: newPacer(c.healthBytes, func() { signal(c.healthDue) }),
 		relist:     make(chan struct{}, 1), tried: make(chan struct{}), next: make(chan struct{}),
-		state: serverState{problem: "it has not answered since it was started"},
+		listTimeout: cmp.Or(time.Duration(settings.ListTimeoutSeconds)*time.Second, firstListTimeout),
+		state:       serverState{problem: "it has not answered since it was started"},
 	}
 }
 
@@ -86,6 +91,9 @@ func (s *server) set(state serverState) {
 		s.logger.Warn("the server is not working", "problem", state.problem)
 	} else if state.problem == "" && (before.problem != "" || !sameTools) {
 		s.logger.Info("the server is ready", "tools", len(state.tools), "protocol", state.session.Version())
+	}
+	if state.warning != "" && state.warning != before.warning {
+		s.logger.Warn("the server's tool list may not be whole", "reason", state.warning)
 	}
 	if state.problem != before.problem || !sameTools {
 		s.announce(before, state, sameTools)

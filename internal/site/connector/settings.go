@@ -53,6 +53,13 @@ func (c *Connector) watchSettings(ctx context.Context) {
 	}
 }
 
+// warnOfVariables does not stop the connector, because the text may be meant for a server's own shell.
+func (c *Connector) warnOfVariables(file reading) {
+	for _, problem := range siteconfig.VariableProblems(file.text) {
+		c.Logger.Warn("a variable in site.yaml is not expanded, and is passed on as text", "problem", problem)
+	}
+}
+
 func (c *Connector) applySettings(file reading) {
 	config, err := file.parse()
 	if err != nil {
@@ -62,6 +69,7 @@ func (c *Connector) applySettings(file reading) {
 	if config.KeepServers(c.offer.Load().config) {
 		c.Logger.Warn("a change to servers waits for a restart of the connector")
 	}
+	c.warnOfVariables(file)
 	c.reconsider(config)
 	signal(c.offerDue)
 	c.Logger.Info("applied site.yaml")

@@ -16,7 +16,9 @@ import (
 
 const (
 	startTimeout = 2 * time.Minute // npx may have to download the server first
-	listTimeout  = 10 * time.Second
+	// Many servers sign in to something, or read a schema, before their first list.
+	firstListTimeout = time.Minute
+	laterListTimeout = 10 * time.Second
 	// Listing the tools again is both the health check and the cover for a lost notice.
 	healthyInterval, unhealthyInterval = time.Minute, 5 * time.Second
 	// burst is how long reasons to list the tools are gathered into one listing.
@@ -33,6 +35,9 @@ func (s *server) supervise(ctx context.Context) {
 	for {
 		began := time.Now()
 		err := s.serve(ctx)
+		if s.mayHaveDiedOfDiscovery() {
+			err = s.serve(ctx)
+		}
 		if ctx.Err() != nil {
 			return
 		}
@@ -50,11 +55,21 @@ func (s *server) supervise(ctx context.Context) {
 	}
 }
 
+// mayHaveDiedOfDiscovery reports whether the server's very first start needs a second, before it is called broken.
+func (s *server) mayHaveDiedOfDiscovery() bool {
+	select {
+	case <-s.tried:
+		return false
+	default:
+		return s.skipDiscovery
+	}
+}
+
 // serve is one life of the server. It returns why that ended.
 func (s *server) serve(ctx context.Context) (err error) {
-	starting, cancel := context.WithTimeoutCause(ctx, startTimeout, errors.New("it did not answer when started"))
+	starting, cancel := context.WithTimeoutCause(ctx, max(startTimeout, s.listTimeout), errors.New("it did not answer when started"))
 	defer cancel()
-	options := mcpclient.Options{Name: "sitehub-connector", Logger: s.output, ToolsChanged: s.recheck, SkipDiscovery: s.skipDiscovery}
+	options := mcpclient.Options{Name: "sitehub-connector", Logger: s.output, ToolsChanged: s.recheck, SkipDiscovery: s.skipDiscovery, TrySSE: true}
 	var session *mcpclient.Session
 	if s.settings.URL != "" {
 		session, err = s.connectHTTP(starting, options)
@@ -93,15 +108,24 @@ func (s *server) connectHTTP(ctx context.Context, options mcpclient.Options) (*m
 // watch keeps the tools and the health up to date while a session lasts.
 func (s *server) watch(ctx context.Context, session *mcpclient.Session) error {
 	errSilent := errors.New("it is running but does not answer")
-	for {
-		listing, cancel := context.WithTimeoutCause(ctx, listTimeout, errSilent)
+	for timeout := s.listTimeout; ; {
+		began := time.Now()
+		silence := fmt.Errorf("%w: no tool list came in %v (listTimeoutSeconds in site.yaml)", errSilent, timeout.Round(time.Second))
+		listing, cancel := context.WithTimeoutCause(ctx, timeout, silence)
 		tools, err := session.ListTools(listing, tooldef.MaxSiteTools)
 		cancel()
 		_, refused := errors.AsType[*mcpwire.Error](err)
 		interval := healthyInterval
 		switch {
-		case err == nil:
-			s.set(serverState{session: session, tools: tools})
+		case err == nil, errors.Is(err, mcpclient.ErrEndlessList):
+			state := serverState{session: session, tools: tools}
+			if err != nil {
+				state.warning = fmt.Sprintf("%v, so the site has only the %d tools that came before its cursor repeated", err, len(tools))
+			}
+			s.set(state)
+			if s.settings.ListTimeoutSeconds == 0 { // a server that is always slow stays healthy
+				timeout = laterListTimeout + 2*time.Since(began)
+			}
 		case errors.Is(err, errSilent), refused && s.settings.URL == "": // it may only be busy, and a restart would end its calls
 			s.set(serverState{session: session, tools: s.status().tools, problem: err.Error()})
 			interval = unhealthyInterval

@@ -32,11 +32,18 @@ type Config struct {
 type Server struct {
 	Command []string          `yaml:"command,omitempty,flow"`
 	Env     map[string]string `yaml:"env,omitempty"`
+	EnvFile string            `yaml:"envFile,omitempty"`
 	Dir     string            `yaml:"dir,omitempty"`
 	URL     string            `yaml:"url,omitempty"`
 	Headers map[string]string `yaml:"headers,omitempty"`
 	Prefix  string            `yaml:"prefix,omitempty"`
 	Tools   ToolRules         `yaml:"tools,omitempty"`
+
+	// Resources and Prompts offer the server's through the site's tools for them.
+	Resources bool `yaml:"resources,omitempty"`
+	Prompts   bool `yaml:"prompts,omitempty"`
+	// ListTimeoutSeconds, if set, is how long the server may take to list its tools.
+	ListTimeoutSeconds int `yaml:"listTimeoutSeconds,omitempty"`
 }
 
 // HubSignIn is the tab of that name.
@@ -94,17 +101,7 @@ func (c *Config) check() error {
 		failf("servers must name 1 to %d MCP servers, such as main: {command: [site, sample]}", maxServers)
 	}
 	for _, name := range c.ServerNames() {
-		switch server := c.Servers[name]; {
-		case (len(server.Command) == 0) == (server.URL == ""):
-			failf("server %q needs either command or url", name)
-		case server.URL != "" && (server.Env != nil || server.Dir != ""), server.URL == "" && server.Headers != nil:
-			failf("server %q: env and dir go with command, and headers with url", name)
-		case server.URL != "" && !isHTTP(server.URL):
-			failf("server %q: url must start with http:// or https://", name)
-		case !validPrefix.MatchString(server.Prefix):
-			failf("server %q: prefix may hold only letters, digits, dots, dashes and underscores", name)
-		}
-		problems = append(problems, c.Servers[name].Tools.check())
+		problems = append(problems, c.Servers[name].check(name))
 	}
 	if len(c.HubSignIn.RoleMap) > maxRoleMap {
 		failf("roleMap is past the limit of %d entries", maxRoleMap)
@@ -127,6 +124,24 @@ func (c *Config) check() error {
 	return errors.Join(append(problems, c.checkSiteRoles(), c.Tools.check())...)
 }
 
+const maxListTimeoutSeconds = 3600
+
+func (s Server) check(name string) error {
+	switch {
+	case (len(s.Command) == 0) == (s.URL == ""):
+		return fmt.Errorf("server %q needs either command or url", name)
+	case s.URL != "" && (s.Env != nil || s.EnvFile != "" || s.Dir != ""), s.URL == "" && s.Headers != nil:
+		return fmt.Errorf("server %q: env, envFile and dir go with command, and headers with url", name)
+	case s.URL != "" && !isHTTP(s.URL):
+		return fmt.Errorf("server %q: url must start with http:// or https://", name)
+	case !validPrefix.MatchString(s.Prefix):
+		return fmt.Errorf("server %q: prefix may hold only letters, digits, dots, dashes and underscores", name)
+	case s.ListTimeoutSeconds < 0 || s.ListTimeoutSeconds > maxListTimeoutSeconds:
+		return fmt.Errorf("server %q: listTimeoutSeconds must be 1 to %d", name, maxListTimeoutSeconds)
+	}
+	return s.Tools.check()
+}
+
 func isHTTP(address string) bool {
 	if variable.MatchString(address) {
 		return true // checked when it is used
@@ -139,13 +154,15 @@ func isHTTP(address string) bool {
 func (c *Config) ServerNames() []string { return slices.Sorted(maps.Keys(c.Servers)) }
 
 // KeepServers takes over the servers of the running settings, and reports
-// whether c had others. Each server's tool rules are still c's own.
+// whether c had others. What each server offers is still c's to say.
 func (c *Config) KeepServers(running *Config) (differed bool) {
 	wanted := c.Servers
 	c.Servers, differed = maps.Clone(running.Servers), len(wanted) != len(running.Servers)
 	for name, server := range c.Servers {
 		if edited, ok := wanted[name]; ok {
 			server.Tools = edited.Tools
+			server.Resources = edited.Resources
+			server.Prompts = edited.Prompts
 		}
 		c.Servers[name], differed = server, differed || !reflect.DeepEqual(server, wanted[name])
 	}

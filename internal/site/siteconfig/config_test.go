@@ -125,13 +125,6 @@ func TestServersOwnRulesComeLastAndMatchEitherName(t *testing.T) {
 	}
 }
 
-func TestExpand(t *testing.T) {
-	t.Setenv("KEY", "a${b}")
-	if got, err := Expand("${KEY} $KEY $${KEY} $$ ${}"); got != "a${b} $KEY ${KEY} $$ ${}" || err != nil {
-		t.Errorf("got %q, %v", got, err)
-	}
-}
-
 func TestNewFileHoldsAnyCommand(t *testing.T) {
 	command := []string{`C:\Program Files\x.exe`, "", "~", "*", "a: b", "#", "yes", "010", "%s", "two\nlines"}
 	text, err := NewFile(Server{Command: command})

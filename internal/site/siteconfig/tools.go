@@ -58,6 +58,19 @@ type Class struct {
 	// Names are the tool's name at the hub and at its server, which differ by a prefix.
 	Names                                                []string
 	LocalOnly, AdminOnly, ReadOnly, Confirm, Asks, Whole bool
+	// LocalByDefault says that no pattern made it LocalOnly, but the words of its name.
+	LocalByDefault bool
+}
+
+// Stricter returns the class that allows no more than either does.
+func (c Class) Stricter(other Class) Class {
+	c.LocalOnly = c.LocalOnly || other.LocalOnly
+	c.AdminOnly = c.AdminOnly || other.AdminOnly
+	c.Confirm = c.Confirm || other.Confirm
+	c.Asks = c.Asks || other.Asks
+	c.Whole = c.Whole || other.Whole
+	c.ReadOnly = c.ReadOnly && other.ReadOnly
+	return c
 }
 
 // wordOfName splits snake_case, kebab-case and camelCase alike.
@@ -80,6 +93,7 @@ func (c *Config) Classify(server string, tool *tooldef.Definition, ownName strin
 		return glob.Apply(slices.Concat(sitePatterns, ownPatterns), byDefault, class.Names...)
 	}
 	class.LocalOnly = apply(concernsUsers(ownName), site.LocalOnly, own.LocalOnly)
+	class.LocalByDefault = class.LocalOnly && !apply(false, site.LocalOnly, own.LocalOnly)
 	class.AdminOnly = apply(false, site.AdminOnly, own.AdminOnly)
 	class.ReadOnly = apply(tool.ReadOnly, site.ReadOnly, own.ReadOnly)
 	class.Confirm = apply(!class.ReadOnly && tool.Destructive, site.Confirm, own.Confirm)

@@ -17,6 +17,7 @@ const template = `# This site's settings. A running connector applies a change w
 
 # The MCP servers of this site: {command, env, dir} or {url, headers}, each with
 # an optional prefix for its tools' names. ${VAR} is taken from the environment.
+# "resources: true" and "prompts: true" also offer a server's resources and prompts.
 %s
 hubSignIn:
   useHub: true
@@ -46,8 +47,13 @@ tools: {}
 
 // NewFile returns a commented site.yaml for one server.
 func NewFile(server Server) ([]byte, error) {
-	servers, err := yamlfile.Encode(map[string]map[string]Server{"servers": {"main": server}})
-	return fmt.Appendf(nil, template, servers), err
+	return NewFileFor(map[string]Server{"main": server})
+}
+
+// NewFileFor returns a commented site.yaml for several servers, by name.
+func NewFileFor(servers map[string]Server) ([]byte, error) {
+	text, err := yamlfile.Encode(map[string]map[string]Server{"servers": servers})
+	return fmt.Appendf(nil, template, text), err
 }
 
 // WithSignIn returns the text of a site.yaml with another Hub Sign-In tab.

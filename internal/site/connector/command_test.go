@@ -1,0 +1,63 @@
+//go:build unix
+
+package connector
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"sitehub/internal/site/siteconfig"
+)
+
+func TestACommandIsFoundAsDesktopClientsFindIt(t *testing.T) {
+	type settings = siteconfig.Server
+	home := t.TempDir()
+	t.Setenv("HOME", home)
+	t.Setenv("PATH", home+"/usr")
+	for _, program := range []string{"usr/node", "usr/npx", "own/node", "My Apps/till"} {
+		mustSucceed(t, os.MkdirAll(filepath.Dir(filepath.Join(home, program)), 0o700))
+		mustSucceed(t, os.WriteFile(filepath.Join(home, program), nil, 0o700))
+	}
+	ownPath := map[string]string{"PATH": home + "/own"}
+	for want, server := range map[string]settings{
+		"HOME/usr/node":                   {Command: []string{"node"}},
+		"HOME/own/node":                   {Command: []string{"node"}, Env: ownPath},
+		"HOME/usr/npx":                    {Command: []string{"npx"}, Env: ownPath},
+		"HOME/own/node|HOME|HOME/a|~b|c~": {Command: []string{"~/own/node", "~", "~/a", "~b", "c~"}},
+		"HOME/own/node|x":                 {Command: []string{"./node", "x"}, Dir: "~/own"},
+		"HOME/My Apps/till|a b":           {Command: []string{home + "/My Apps/till", "a b"}},
+		`HOME/usr/npx|-y|--in=a b|c\d|e`:  {Command: []string{`npx  -y --in="a b" 'c\d'`, "e"}},
+		"HOME/My Apps/till|x":             {Command: []string{`"~/My Apps/till" x`}},
+
+		`"uvx": executable file not found`: {Command: []string{"uvx"}},
+		"its dir cannot be used":           {Command: []string{"node"}, Dir: "gone"},
+		"its envFile cannot be read":       {Command: []string{"node"}, EnvFile: "gone"},
+	} {
+		command, err := commandFor(server, home)
+		if err != nil {
+			if !strings.Contains(err.Error(), want) {
+				t.Errorf("got %v, want %s", err, want)
+			}
+			continue
+		}
+		got := strings.Join(append([]string{command.Path}, command.Args[1:]...), "|")
+		if strings.ReplaceAll(got, home, "HOME") != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestAnEnvFileIsReadAsItIsWrittenAndEnvComesLast(t *testing.T) {
+	dir := t.TempDir()
+	text := "\ufeffA=pa$WORD#1\r\n# B=no\r\nexport C = 'x # y' # why\r\n\r\nD=\"one\\ntwo\nthree\"\nE=\nF=a b # why\nG=file"
+	mustSucceed(t, os.WriteFile(filepath.Join(dir, ".env"), []byte(text), 0o600))
+	env, err := environmentFor(siteconfig.Server{EnvFile: ".env", Env: map[string]string{"G": "env"}}, dir)
+	mustSucceed(t, err)
+	want := []string{"A=pa$WORD#1", "C=x # y", "D=one\ntwo\nthree", "E=", "F=a b", "G=file", "G=env"}
+	if got := env[len(env)-len(want):]; !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}
