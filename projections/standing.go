@@ -1,7 +1,6 @@
 package projections
 
 import (
-	"cmp"
 	"fmt"
 	"time"
 
@@ -110,7 +109,10 @@ func (s *Site) absence() string {
 	if len(s.Tunnels) > 0 {
 		return "it is connecting, and has yet to report its settings"
 	}
-	return cmp.Or(s.LastClose, "it has joined, but its connector has never connected")
+	if s.LastClose == "" {
+		return "it has joined, but its connector has never connected"
+	}
+	return "its last tunnel closed: " + s.LastClose
 }
 
 // troubles are the faults that stop some of a site's calls, and not all.

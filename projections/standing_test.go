@@ -67,12 +67,12 @@ func TestAStandingSaysWhy(t *testing.T) {
 			h.given(events.Directory, events.RoleCreated{Role: "Auditors"}, events.GrantGiven{Role: "Auditors", Tag: "East"})
 			h.report(east, func(r *events.Report) { r.RoleMap[0].HubRole = "Operators" })
 		}},
-		{StatusNotConnected, "it went quiet", atEast(closed)},
+		{StatusNotConnected, "its last tunnel closed: it went quiet", atEast(closed)},
 		{StatusNotConnected, "it is connecting, and has yet to report its settings", func(h *history, _ *Request) {
 			h.given(events.SiteStream(east.ID), closed)
 			h.openTunnel(east, "next")
 		}},
-		{StatusNotConnected, "it has joined with a new key, and has not connected since", func(h *history, _ *Request) {
+		{StatusNotConnected, "its last tunnel closed: it has joined with a new key, and has not connected since", func(h *history, _ *Request) {
 			h.given(events.SiteStream(east.ID), closed)
 			h.given(events.Directory, events.SiteJoined{Site: east, PublicKey: []byte("new")})
 		}},
