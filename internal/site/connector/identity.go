@@ -46,6 +46,9 @@ type Identity struct {
 	// KeysIssued is when the newest working keys that the site has seen were
 	// certified. Older ones have been rotated out, and are no longer trusted.
 	KeysIssued statement.Date `json:"keysIssued,omitzero"`
+	// RepairTools is the default of that setting. A site that first joined with release 0.1.0 lacks it,
+	// so an upgrade offers no tool that was withheld.
+	RepairTools bool `json:"repairTools,omitzero"`
 }
 
 // LoadIdentity reads the identity that Join saved in dir.
@@ -112,7 +115,7 @@ func Join(ctx context.Context, e Enrolment) (Identity, error) {
 	}
 	identity := Identity{
 		Format: identityFormat, Hub: hub.URL, Site: joined.Site, Label: joined.Label, RootKey: joined.RootKey,
-		Reach: e.Reach, JoinDigest: joinDigest,
+		Reach: e.Reach, JoinDigest: joinDigest, RepairTools: before.Site == "" || before.RepairTools,
 	}
 	if before.RootKey.Equal(identity.RootKey) {
 		identity.KeysIssued = before.KeysIssued

@@ -54,6 +54,10 @@ func (c *Connector) reconsider(config *siteconfig.Config) *offer {
 	} else {
 		c.pace.Store(rate.NewLimiter(rate.Inf, 0))
 	}
+	if config.RepairTools == nil {
+		config = new(*config)
+		config.RepairTools = new(c.identity.RepairTools)
+	}
 	current := newOffer(config, c.servers)
 	c.offer.Store(current)
 	return current
@@ -125,6 +129,8 @@ func newTool(config *siteconfig.Config, serverName, prefix string, definition ra
 			fmt.Sprintf(`to offer it, add "!%s" to tools.localOnly in site.yaml`, t.name)
 	} else if t.LocalOnly {
 		t.withheld = "it is only for use at the site (tools.localOnly in site.yaml)"
+	} else if parsed.NewlyListable && config.RepairTools != nil && !*config.RepairTools {
+		t.withheld = "its name or schema needs a repair that release 0.1.0 did not make; to offer it, set repairTools: true in site.yaml"
 	}
 	return t
 }

@@ -26,6 +26,8 @@ type Config struct {
 	Tools     ToolRules           `yaml:"tools"`
 	Limits    Limits              `yaml:"limits"`
 	ReportURL string              `yaml:"reportUrl"`
+	// RepairTools offers the tools that release 0.1.0 withheld for their form. Unset, it depends on when the site joined.
+	RepairTools *bool `yaml:"repairTools,omitempty"`
 }
 
 // Server is one of the site's MCP servers: a command or a URL.
