@@ -164,7 +164,7 @@ func TestAMistakeHasItsPlaceAndAnExample(t *testing.T) {
 }
 
 func TestTheExamplesAreCorrect(t *testing.T) {
-	for _, language := range []*Language{Sites, Answers} {
+	for _, language := range []*Language{Sites, Answers, HubRules, SiteRules} {
 		if _, err := language.Condition(language.conditionExample); err != nil {
 			t.Error(err)
 		}

@@ -26,6 +26,7 @@ func declarations() []cel.EnvOption {
 		function("version", parseVersion, versionType, cel.StringType),
 		function("abs", absolute, cel.DynType, cel.DynType),
 		function("round", round, cel.DynType, cel.DynType, cel.IntType),
+		function("under", under, cel.BoolType, cel.StringType, cel.StringType),
 		method("find", find, cel.StringType, cel.StringType, cel.StringType),
 		method("sum", sum, cel.DynType, anyList),
 		method("min", extreme(-1), cel.DynType, anyList),

@@ -119,6 +119,12 @@ func (p *Program) inspectCall(call ast.CallExpr, offset int) (problem string) {
 				return failure.Error()
 			}
 		}
+	case function == "under" && len(args) == 2:
+		if folder, isText := literalText(args[1]); isText {
+			if err := checkPath(folder); err != nil {
+				return err.Error()
+			}
+		}
 	case (function == "matches" || function == "find") && len(args) > 0:
 		if pattern, isText := literalText(args[len(args)-1]); isText {
 			if _, err := regexp.Compile(pattern); err != nil {

@@ -30,6 +30,8 @@ var (
 type Input struct {
 	Site   *Site
 	Answer *Answer
+	Tool   *Tool
+	Call   *Call
 }
 
 // Site is what an expression knows of a site.
@@ -66,16 +68,19 @@ var textList = cel.ListType(cel.StringType)
 const attributesVariable = "site.attributes"
 
 var siteVariables = []variable{
-	{"site.label", cel.StringType, func(a *activation) ref.Val { return types.String(a.input.Site.Label) }},
-	{"site.displayName", cel.StringType, func(a *activation) ref.Val { return types.String(a.input.Site.DisplayName) }},
-	{"site.tags", textList, func(a *activation) ref.Val { return listOfText(a.input.Site.Tags) }},
+	{"site.label", cel.StringType, ofSite(func(s *Site) ref.Val { return types.String(s.Label) })},
+	{"site.displayName", cel.StringType, ofSite(func(s *Site) ref.Val { return types.String(s.DisplayName) })},
+	{"site.tags", textList, ofSite(func(s *Site) ref.Val { return listOfText(s.Tags) })},
 	{attributesVariable, cel.MapType(cel.StringType, cel.StringType), func(a *activation) ref.Val {
+		if a.input.Site == nil {
+			return notGiven()
+		}
 		return attributes{types.NewStringStringMap(types.DefaultTypeAdapter, a.input.Site.Attributes), a}
 	}},
-	{"site.connected", cel.BoolType, func(a *activation) ref.Val { return types.Bool(a.input.Site.Connected) }},
-	{"site.offlineSeconds", cel.IntType, func(a *activation) ref.Val { return types.Int(a.input.Site.OfflineSeconds) }},
-	{"site.tools", textList, func(a *activation) ref.Val { return listOfText(a.input.Site.Tools) }},
-	{"site.connectorVersion", cel.StringType, func(a *activation) ref.Val { return types.String(a.input.Site.ConnectorVersion) }},
+	{"site.connected", cel.BoolType, ofSite(func(s *Site) ref.Val { return types.Bool(s.Connected) })},
+	{"site.offlineSeconds", cel.IntType, ofSite(func(s *Site) ref.Val { return types.Int(s.OfflineSeconds) })},
+	{"site.tools", textList, ofSite(func(s *Site) ref.Val { return listOfText(s.Tools) })},
+	{"site.connectorVersion", cel.StringType, ofSite(func(s *Site) ref.Val { return types.String(s.ConnectorVersion) })},
 }
 
 var answerVariables = []variable{
@@ -83,6 +88,15 @@ var answerVariables = []variable{
 	{"result", cel.DynType, func(a *activation) ref.Val { return a.input.Answer.wholeResult() }},
 	{"text", cel.StringType, func(a *activation) ref.Val { return a.input.Answer.joinedText() }},
 	{"data", cel.DynType, func(a *activation) ref.Val { return a.input.Answer.structured() }},
+}
+
+func ofSite(value func(*Site) ref.Val) func(*activation) ref.Val {
+	return func(a *activation) ref.Val {
+		if a.input.Site == nil {
+			return notGiven()
+		}
+		return value(a.input.Site)
+	}
 }
 
 func listOfText(texts []string) ref.Val { return types.NewStringList(types.DefaultTypeAdapter, texts) }
