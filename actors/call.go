@@ -109,9 +109,7 @@ func (c *siteCall) authorize() (refusal *projections.Refusal) {
 		return logUnreadable()
 	}
 	c.request.Time = time.Now()
-	c.permit, refusal = ledger.Get2(c.calls.config.Ledger, func(s *projections.State) (projections.Permit, *projections.Refusal) {
-		return s.Authorize(c.request)
-	})
+	c.permit, refusal = c.calls.config.Ledger.Authorize(c.request)
 	return refusal
 }
 
@@ -120,9 +118,11 @@ func (c *siteCall) reauthorize() *projections.Refusal {
 		return logUnreadable()
 	}
 	c.request.Time = time.Now()
-	return ledger.Get(c.calls.config.Ledger, func(s *projections.State) *projections.Refusal {
-		return s.Reauthorize(c.request, c.permit)
-	})
+	permit, refusal := c.calls.config.Ledger.Authorize(c.request)
+	if refusal != nil {
+		return refusal
+	}
+	return permit.Renews(c.permit)
 }
 
 func logUnreadable() *projections.Refusal {

@@ -62,6 +62,7 @@ type Request struct {
 	Tag               string `json:"tag,omitzero"`
 	Class             string `json:"class,omitzero"` // read or write
 	Definition        string `json:"definition,omitzero"`
+	Ruling            Ruling `json:"ruling,omitzero"`
 	DirectoryRevision int64  `json:"directoryRevision"`
 	Arguments         string `json:"arguments"` // masked, and at most 4 KiB
 	ArgumentsCut      bool   `json:"argumentsCut,omitzero"`

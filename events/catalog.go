@@ -21,6 +21,8 @@ type (
 		Hash         string         `json:"hash"`
 		Tools        []ToolsetEntry `json:"tools"`
 		Instructions []Instructions `json:"instructions,omitempty"`
+		// Prefixes holds what the site has put before the names of tools, by the hashes of their definitions.
+		Prefixes map[string]string `json:"prefixes,omitempty"`
 	}
 	// ToolApproved lets a definition, so classed, be listed and called while approveToolChanges is on.
 	ToolApproved struct {

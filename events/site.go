@@ -107,6 +107,8 @@ type Report struct {
 	Toolset                   string         `json:"toolset"` // its hash in the catalog
 	Servers                   []Server       `json:"servers,omitempty"`
 	Withheld                  []Withheld     `json:"withheld,omitempty"`
+	// TellsPrefixes is false for a connector that does not say which of its tools have a prefix.
+	TellsPrefixes bool `json:"tellsPrefixes,omitzero"`
 }
 
 // ReportPart is a part of a Report that has a budget of its own.

@@ -27,6 +27,7 @@ func codecs() (map[reflect.Type]codec, map[storedType]codec) {
 	add(current[TagRemoved]("TagRemoved", 1))
 	add(current[RoleCreated]("RoleCreated", 1))
 	add(current[RoleRemoved]("RoleRemoved", 1))
+	add(current[RulesSet]("RulesSet", 1))
 	add(current[ToolListChosen]("ToolListChosen", 1))
 	add(current[GrantGiven]("GrantGiven", 1))
 	add(current[GrantRevoked]("GrantRevoked", 1))

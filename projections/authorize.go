@@ -1,6 +1,7 @@
 package projections
 
 import (
+	"cmp"
 	"time"
 
 	"sitehub/events"
@@ -18,6 +19,8 @@ type Request struct {
 	AmongMany bool
 	// AnyToken asks about the person, whatever token they would use.
 	AnyToken bool
+	// ApprovedAs is the Hub role of a second person who has approved this very call.
+	ApprovedAs string
 }
 
 // RequestBy asks whether a person could call a site at a moment, with any token and any tool.
@@ -36,6 +39,7 @@ type Permit struct {
 	Tunnel      events.Tunnel
 	Settings    events.Settings
 	Revision    int64 // of the directory
+	Ruling      Ruling
 }
 
 // Arguments returns what the tool itself is to be given.
@@ -47,6 +51,18 @@ func (p *Permit) Arguments(call Call) rawjson.Value {
 // own definition of the tool. Every other answer about access in this file
 // judges by the same table of conditions.
 func (s *State) Authorize(request Request) (Permit, *Refusal) {
+	return s.BeginAuthorize(request).Finish()
+}
+
+// An Authorization is Authorize with only the role's rules left to judge. It does not refer to the State.
+type Authorization struct {
+	permit  Permit
+	rules   *ruleCheck // nil if they have no say
+	refusal *Refusal   // unless the rules refuse first
+}
+
+// BeginAuthorize is the part of Authorize that reads the state.
+func (s *State) BeginAuthorize(request Request) Authorization {
 	j := s.judgment(request)
 	permit := Permit{Site: s.SiteRef(request.Site), Settings: s.Settings, Revision: s.Revision(events.Directory)}
 	if role := s.RoleOf(request.Caller.Person.ID); role != nil {
@@ -54,32 +70,41 @@ func (s *State) Authorize(request Request) (Permit, *Refusal) {
 	}
 
 	if refusal := j.firstRefusal(aboutCaller | aboutHub | aboutGrant); refusal != nil {
-		return permit, refusal
+		return Authorization{permit: permit, refusal: refusal}
 	}
 	permit.DisplayName = j.site.DisplayName
 
 	if refusal := j.firstRefusal(aboutSite); refusal != nil {
-		return permit, refusal
+		return Authorization{permit: permit, refusal: refusal}
 	}
 	tunnel, _ := j.site.Tunnel()
 	permit.Tunnel = tunnel.Tunnel
 	permit.Tool = j.tool
 
-	return permit, j.firstRefusal(aboutOffer | aboutTool | aboutTunnel)
+	if refusal := j.firstRefusal(aboutOffer | aboutTool); refusal != nil {
+		return Authorization{permit: permit, refusal: refusal}
+	}
+	return Authorization{permit: permit, rules: j.ruleCheck(), refusal: j.firstRefusal(aboutTunnel)}
 }
 
-// Reauthorize judges a call again before its next statement. The call was
-// logged under its permit, so it goes on only as that role and to that site.
-func (s *State) Reauthorize(request Request, held Permit) *Refusal {
-	permit, refusal := s.Authorize(request)
-	if refusal != nil {
-		return refusal
+// Finish judges the rules.
+func (a Authorization) Finish() (Permit, *Refusal) {
+	if a.rules == nil {
+		return a.permit, a.refusal
 	}
-	if permit.Site != held.Site || permit.Role != held.Role {
-		refusal = Unsent(events.OperationRefused, "The person's role changed during the call to site '%s'.", held.Site.Name)
-		return refusal.because(CauseRoleChanged, "the person's role changed")
+	ruling, refusal := a.rules.judge()
+	a.permit.Ruling = ruling
+	return a.permit, cmp.Or(refusal, a.refusal)
+}
+
+// Renews checks a call's permit, given again before its next statement, against
+// the one that it was logged under. It goes on only as that role and to that site.
+func (p *Permit) Renews(held Permit) *Refusal {
+	if p.Site == held.Site && p.Role == held.Role {
+		return nil
 	}
-	return nil
+	refusal := Unsent(events.OperationRefused, "The person's role changed during the call to site '%s'.", held.Site.Name)
+	return refusal.because(CauseRoleChanged, "the person's role changed")
 }
 
 // Revoked returns why a caller may no longer hear from the site with an
@@ -176,6 +201,8 @@ func (j *judgment) concerns(c condition) bool {
 		return j.Tool != "" || !j.AnyToken
 	case c.cause == CauseGivenTwice:
 		return j.hasTool && j.tool.definition.GivenTwice(j.Arguments) != ""
+	case c.about == aboutRules:
+		return j.ruleCheck() != nil
 	case c.about == aboutTool:
 		return j.hasTool
 	}
@@ -207,6 +234,9 @@ func (j *judgment) review(c condition) Condition {
 		return reviewed
 	}
 	reviewed.Reason = refusal.Reason
+	if refusal.Detail != "" {
+		reviewed.Reason += ": " + refusal.Detail
+	}
 	reviewed.Remedy = c.remedy(j)
 	return reviewed
 }

@@ -74,6 +74,8 @@ var obstacles = []obstacle{
 	}},
 	{CauseReadOnlyAccess, events.PermissionDenied, "read-only", func(_ *history, r *Request) { r.Caller.Access = events.ReadOnly }},
 	{CauseOneSiteOnly, events.OperationRefused, "across a tag", func(_ *history, r *Request) { r.AmongMany = true }},
+	{CauseRule, events.PermissionDenied, "'write' at site 'east': rule 1 of the role 'Operators' denies it. Ask the platform team.",
+		directory(events.RulesSet{Role: "Operators", Rules: []events.Rule{{Tools: []string{"w*"}, Effect: "deny", Message: "Ask the platform team"}}})},
 	{CausePaused, events.OperationRefused, "is paused", atEast(events.SitePaused{Site: east, Until: noon.Add(time.Second)})},
 	{CauseNotConnected, events.OperationRefused, "is not connected", atEast(events.TunnelClosed{Site: east, Nonce: "nonce"})},
 }
@@ -165,7 +167,7 @@ func TestASiteWithoutTheGrantLooksLikeNoSite(t *testing.T) {
 func TestACallGoesOnOnlyUnderTheRoleThatItWasLoggedWith(t *testing.T) {
 	h, request := workingHub(t), writeAtEast(t)
 	permit, _ := h.Authorize(request)
-	if refusal := h.Reauthorize(request, permit); refusal != nil {
+	if refusal := permit.Renews(permit); refusal != nil {
 		t.Fatal(refusal.Message)
 	}
 	h.given(events.Directory,
@@ -173,7 +175,8 @@ func TestACallGoesOnOnlyUnderTheRoleThatItWasLoggedWith(t *testing.T) {
 		events.GrantGiven{Role: "Viewers", Tag: AllSites},
 		events.PersonChanged{Person: ana, Profile: events.Profile{Role: "Viewers", Enabled: true}},
 	)
-	if refusal := h.Reauthorize(request, permit); refusal == nil || refusal.Cause != CauseRoleChanged {
+	again, _ := h.Authorize(request)
+	if refusal := again.Renews(permit); refusal == nil || refusal.Cause != CauseRoleChanged {
 		t.Errorf("got %+v", refusal)
 	}
 }

@@ -41,6 +41,7 @@ type toolset struct {
 	usedLately bool // since the last sweep
 
 	instructions []events.Instructions
+	prefixes     map[string]string // by the hash of a definition
 }
 
 // Tool is a definition as one site classes it.
@@ -128,6 +129,7 @@ func (s *State) defineToolset(e events.ToolsetDefined, revision int64, at time.T
 			delete(tools, tool.Name())
 		}
 	}
+	set.prefixes = e.Prefixes
 	s.toolsets[e.Hash] = set
 	s.shelf.changes++
 }

@@ -30,6 +30,7 @@ const (
 	aboutSite
 	aboutOffer // stands in for aboutTool when a request names no tool
 	aboutTool
+	aboutRules // which Authorize leaves to Authorization.Finish
 	aboutTunnel
 )
 
@@ -264,6 +265,15 @@ var conditions = []condition{{
 		const message = "Site '%s' was not called: the argument '%s' is also given under its own name. Send one of the two."
 		refusal := Unsent(events.ValidationFailed, message, j.site.Name, j.tool.definition.GivenTwice(j.Arguments))
 		return refusal.reason("an argument is given under both its names")
+	},
+}, {
+	cause:  CauseRule,
+	about:  aboutRules,
+	name:   "The role's rules let the call through",
+	remedy: advise("See the role's rules with `hub role rules`, or on the Manage Roles page."),
+	check: func(j *judgment) *Refusal {
+		_, refusal := j.ruleCheck().judge()
+		return refusal
 	},
 }, {
 	cause:  CausePaused,

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"sitehub/events"
+	"sitehub/internal/rules"
 )
 
 // AllSites is the built-in tag that every site carries.
@@ -45,6 +46,9 @@ type Role struct {
 	Name     string
 	Grants   []Grant
 	ToolList events.ToolList
+	Rules    []events.Rule
+
+	rules *rules.Set // nil if it has none
 
 	// holders counts the role's sites by the toolset that they last reported,
 	// so that its tool list takes no visit to every site.

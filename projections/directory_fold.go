@@ -152,6 +152,10 @@ func (s *State) evolveAccess(c change) {
 		s.roles[Key(e.Role)] = &Role{Name: e.Role, ToolList: events.FullList, holders: map[string]int{}}
 	case events.RoleRemoved:
 		delete(s.roles, Key(e.Role))
+	case events.RulesSet:
+		if role := s.Role(e.Role); role != nil {
+			role.setRules(e.Rules)
+		}
 	case events.ToolListChosen:
 		if role := s.Role(e.Role); role != nil {
 			role.ToolList = e.ToolList

@@ -16,15 +16,7 @@ func (s *State) ExprSites(selector Selector, now time.Time, programs ...*expr.Pr
 	toolNames := map[string][]string{} // by toolset, which most sites share
 	var sites []expr.Site
 	for site := range s.Select(selector) {
-		seen := expr.Site{
-			Label:            site.Name,
-			DisplayName:      site.DisplayName,
-			Tags:             site.Tags,
-			Attributes:       site.Attributes,
-			Connected:        site.Connected(),
-			OfflineSeconds:   int64(site.OfflineFor(now) / time.Second),
-			ConnectorVersion: site.LastConnector,
-		}
+		seen := exprSite(site, now)
 		if usesTools && site.Report != nil {
 			toolset := site.Report.Toolset
 			if _, named := toolNames[toolset]; !named {
@@ -35,6 +27,18 @@ func (s *State) ExprSites(selector Selector, now time.Time, programs ...*expr.Pr
 		sites = append(sites, seen)
 	}
 	return sites
+}
+
+func exprSite(site *Site, now time.Time) expr.Site {
+	return expr.Site{
+		Label:            site.Name,
+		DisplayName:      site.DisplayName,
+		Tags:             site.Tags,
+		Attributes:       site.Attributes,
+		Connected:        site.Connected(),
+		OfflineSeconds:   int64(site.OfflineFor(now) / time.Second),
+		ConnectorVersion: site.LastConnector,
+	}
 }
 
 func (s *State) toolNamesAt(site *Site) []string {

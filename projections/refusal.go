@@ -55,6 +55,8 @@ const (
 	CauseReadOnlyAccess  Cause = "read-only access"
 	CauseOneSiteOnly     Cause = "one site only"
 	CauseGivenTwice      Cause = "argument given twice"
+	CauseRule            Cause = "rule"
+	CauseNeedsApproval   Cause = "needs approval"
 	CausePaused          Cause = "paused"
 	CauseNotConnected    Cause = "not connected"
 	CauseRoleChanged     Cause = "role changed"

@@ -58,6 +58,11 @@ func (s *State) target(call Call, listed func() (Tool, bool)) (Target, *Refusal)
 	if known && !tool.coveredBy(call.Caller.Access) {
 		return target, tool.advise(readOnlyAccess(call.Tool))
 	}
+	if !known && label == "" {
+		if refusal := s.DeniedEverywhere(s.RoleOf(call.Caller.Person.ID), call.Tool); refusal != nil {
+			return target, refusal
+		}
+	}
 	if siteRefusal != nil {
 		return target, siteRefusal
 	}

@@ -11,7 +11,7 @@ import (
 // A ToolList is the site tools that one role has, one per name.
 type ToolList map[string]Tool
 
-// Tools returns the tools at the sites where role holds the MCP grant. Where
+// Tools returns the tools at the sites where role holds the MCP grant, less those that its rules always deny. Where
 // sites differ it has the form that most of them hold. Keep the result until
 // the role's ToolsVersion changes.
 func (s *State) Tools(role *Role) ToolList {
@@ -22,7 +22,7 @@ func (s *State) Tools(role *Role) ToolList {
 	votes := map[Tool]int{}
 	for toolset, sites := range role.holders {
 		for _, tool := range s.toolsIn(toolset) {
-			if s.usable(tool) {
+			if s.offers(role, toolset, tool) {
 				votes[tool] += sites
 			}
 		}
@@ -40,7 +40,7 @@ func (s *State) ListedTool(role *Role, name string) (Tool, bool) {
 	}
 	votes := map[Tool]int{}
 	for toolset, sites := range role.holders {
-		if tool, has := s.toolsIn(toolset)[name]; has && s.usable(tool) {
+		if tool, has := s.toolsIn(toolset)[name]; has && s.offers(role, toolset, tool) {
 			votes[tool] += sites
 		}
 	}
@@ -79,7 +79,7 @@ func (s *State) SiteWith(personID, tool string) string {
 	role := s.RoleOf(personID)
 	for site := range s.Select(Selector{Scope: role.Scope()}) {
 		own, has := s.toolsOf(site)[tool]
-		if has && s.usable(own) && site.Connected() && site.Reason(role.Name) == "" {
+		if has && s.offers(role, site.Report.Toolset, own) && site.Connected() && site.Reason(role.Name) == "" {
 			return site.Name
 		}
 	}

@@ -17,6 +17,7 @@ import (
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/ext"
 	"cel.dev/cel-go/interpreter"
 )
@@ -159,7 +160,7 @@ func (p *Program) Eval(ctx context.Context, input *Input) (Value, error) {
 		return Value{}, context.Cause(ctx)
 	}
 	scope := &activation{language: p.language, input: input}
-	result, _, err := p.program.ContextEval(ctx, scope)
+	result, err := p.run(ctx, scope)
 	if err == nil {
 		return Value{result}, nil
 	}
@@ -176,6 +177,15 @@ func (p *Program) Eval(ctx context.Context, input *Input) (Value, error) {
 		return Value{}, fmt.Errorf("%w '%.64s'", ErrNoAttribute, key)
 	}
 	return Value{}, err
+}
+
+func (p *Program) run(ctx context.Context, scope *activation) (result ref.Val, err error) {
+	if ctx.Done() == nil { // watching a context costs more than most expressions
+		result, _, err = p.program.Eval(scope)
+	} else {
+		result, _, err = p.program.ContextEval(ctx, scope)
+	}
+	return result, err
 }
 
 // Holds evaluates a Condition.

@@ -44,13 +44,18 @@ func (p *Program) Check(known Known) error {
 		}
 		return p.mistakeAt(key.offset, problem)
 	}
+	return p.CheckTags(known.Tags)
+}
+
+// CheckTags is the part of Check that is about tags.
+func (p *Program) CheckTags(tags []string) error {
 	for _, tag := range p.tags {
-		spelled := slices.IndexFunc(known.Tags, func(other string) bool { return strings.EqualFold(other, tag.text) })
+		spelled := slices.IndexFunc(tags, func(other string) bool { return strings.EqualFold(other, tag.text) })
 		if spelled < 0 { // Under a !, a mistyped tag would choose the very sites that it was meant to spare.
 			return p.mistakeAt(tag.offset, fmt.Sprintf("no site has a tag %.100q", tag.text))
 		}
-		if known.Tags[spelled] != tag.text {
-			return p.mistakeAt(tag.offset, fmt.Sprintf("the tag is spelled %q", known.Tags[spelled]))
+		if tags[spelled] != tag.text {
+			return p.mistakeAt(tag.offset, fmt.Sprintf("the tag is spelled %q", tags[spelled]))
 		}
 	}
 	return nil

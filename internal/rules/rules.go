@@ -125,13 +125,17 @@ func checkPattern(pattern string) error {
 	return glob.Check(pattern)
 }
 
-// Rules returns the rules as they were written.
-func (s *Set) Rules() []Rule {
-	var written []Rule
-	for _, rule := range s.all() {
-		written = append(written, rule.Rule)
+// CheckTags returns an error if a condition names a tag that there is not, and so could let through what it was meant to stop.
+func (s *Set) CheckTags(tags []string) error {
+	for i, rule := range s.all() {
+		if rule.when == nil {
+			continue
+		}
+		if err := rule.when.CheckTags(tags); err != nil {
+			return fmt.Errorf("rule %d: when: %w", i+1, err)
+		}
 	}
-	return written
+	return nil
 }
 
 func (s *Set) all() []compiled {

@@ -62,6 +62,8 @@ func ofDirectory(body events.Body) string {
 		return "remove tag " + e.Tag
 	case events.RoleCreated:
 		return "add role " + e.Role
+	case events.RulesSet:
+		return "set the rules of role " + e.Role + ": " + describeRules(e.Rules)
 	case events.ToolListChosen:
 		return "give role " + e.Role + " the " + string(e.ToolList) + " tool list"
 	case events.RoleRemoved:

@@ -77,6 +77,9 @@ func (p *plan) apply(fleet Fleet) ([]events.Body, error) {
 	for _, role := range fleet.Roles {
 		p.role(role)
 	}
+	for _, role := range fleet.Roles {
+		p.rules(role)
+	}
 	for _, site := range fleet.Sites {
 		p.site(site)
 	}

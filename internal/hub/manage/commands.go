@@ -190,6 +190,9 @@ func RemoveRole(name string) ledger.Decision {
 				return nil, refuse(Conflict, "%s still has the role %s; give them another first", person.Name, role.Name)
 			}
 		}
+		if err := checkNotApprovers(s, role); err != nil {
+			return nil, err
+		}
 		p.removeRole(role)
 		return p.result()
 	}

@@ -1,6 +1,7 @@
 package manage
 
 import (
+	"sitehub/internal/rules"
 	"sitehub/projections"
 )
 
@@ -33,9 +34,10 @@ type SiteEntry struct {
 
 // RoleEntry is a role in a fleet file.
 type RoleEntry struct {
-	Name     string    `yaml:"name" json:"name"`
-	MCPTags  *[]string `yaml:"mcpTags,omitempty,flow" json:"mcpTags,omitzero"`
-	ToolList *string   `yaml:"toolList,omitempty" json:"toolList,omitzero"`
+	Name     string        `yaml:"name" json:"name"`
+	MCPTags  *[]string     `yaml:"mcpTags,omitempty,flow" json:"mcpTags,omitzero"`
+	ToolList *string       `yaml:"toolList,omitempty" json:"toolList,omitzero"`
+	Rules    *[]rules.Rule `yaml:"rules,omitempty" json:"rules,omitzero"`
 }
 
 // PersonEntry is a person in a fleet file. An empty string clears a member.
@@ -62,6 +64,9 @@ func ExportRoles(s *projections.State) (roles []RoleEntry) {
 		entry := RoleEntry{Name: role.Name, MCPTags: new(role.Tags())}
 		if role.Compact() {
 			entry.ToolList = new(string(role.ToolList))
+		}
+		if len(role.Rules) > 0 {
+			entry.Rules = new(rules.FromEvents(role.Rules))
 		}
 		roles = append(roles, entry)
 	}
