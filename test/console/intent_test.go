@@ -111,6 +111,7 @@ func formsSendOnlyChanges(b *tab) {
 	b.fill("[name=role]", "V")
 	b.press("#profile", "Save")
 	b.sees("#question", "Hub role was changed from none to “Operators” while you were editing", "replaces it with “Visitors”")
+	b.photograph("conflict.png")
 	b.press("#question", "Go back")
 	b.hasEvents(2, "PersonChanged", "d@example.com")
 	b.press("#profile", "Save")
@@ -163,6 +164,7 @@ func onlyWhatWasReadIsApproved(b *tab) {
 	if strings.Contains(b.text("main"), "Slipped in.") {
 		b.t.Error("the new definition came in unasked")
 	}
+	b.photograph("changed.png")
 	b.press("#changed", "Show the change")
 	b.sees("main", "3 definitions", "Slipped in.", "waiting")
 }
@@ -252,11 +254,20 @@ func consequencesAreAskedAbout(b *tab) {
 	b.press("#question", "Go back")
 	b.hasEvents(0, "SiteRegistered", "one-too-many")
 
-	said, err := b.hub.Command("site", "add", "one-too-many").CombinedOutput()
-	if err != nil {
-		b.t.Fatal(err)
+	b.open("license")
+	b.fill("[name=license]", "")
+	b.run(`document.activeElement.value = ` + quote(b.hub.Do("license", "issue", "--sites", "0")))
+	b.press("#install", "Install")
+	b.sees("#question", "puts the hub in a lockdown", "a license for 0")
+
+	fleet := rig.WriteFile(b.t, filepath.Join(b.t.TempDir(), "fleet.yaml"), `sites: [{label: one-too-many}]`)
+	for _, command := range [][]string{{"apply", "--dry-run", fleet}, {"site", "add", "one-too-many"}} {
+		said, err := b.hub.Command(command...).CombinedOutput()
+		if err != nil {
+			b.t.Fatal(err)
+		}
+		rig.Contains(b.t, string(said), "Warning: This puts the hub in a lockdown")
 	}
-	rig.Contains(b.t, string(said), "Warning: This puts the hub in a lockdown")
 }
 
 func aFrozenHubIsOffline(b *tab) {

@@ -108,7 +108,6 @@ func crowdedHub(t *testing.T) (_ *rig.Hub, administrator string) {
 	ana.Call("status", `{"tag": "East"}`)
 	hub.Assistant(name).Call("status", `{"site": "`+label+`"}`)
 	ana.Call("get_job", `{"waitSeconds": 30, "jobId": "`+startJob(ana, "status", "East")+`"}`)
-	startJob(ana, "wait", "East")
 	return hub, name
 }
 
@@ -120,9 +119,6 @@ func TestEveryPageIsAccessibleAndKeepsItsButtonsInView(t *testing.T) {
 		t.Fatal(err)
 	}
 	hub, administrator := crowdedHub(t)
-	pages := pagesFrom(visit(t, hub, administrator), "sites")
-	rig.Contains(t, strings.Join(pages, " "), "sites/", "people/", "jobs/", "audit/calls/", "tools?tool=", "license")
-
 	b := newTab(t, hub)
 	examine := func(page string) {
 		b.do(chromedp.Evaluate[chromedp.Void](string(axe)))
@@ -143,16 +139,27 @@ func TestEveryPageIsAccessibleAndKeepsItsButtonsInView(t *testing.T) {
 	examine("signin")
 	b.do(chromedp.Navigate(hub.Do("password", "link", "ana")))
 	examine("password")
+	b.do(chromedp.Navigate(hub.SignInLink("ana")))
+	examine("link")
 	b.signIn(administrator)
-	for _, page := range append(pages, "no-such-page") {
-		b.open(page)
-		examine(page)
-	}
 
+	// The window has been left at a phone's width.
+	startJob(hub.Assistant("ana"), "wait", "East")
+	b.open("actors")
+	b.fill("[data-site=site-00000] summary", "\r")
+	b.sees("[data-site=site-00000]", "Cancel call")
+	examine("actors with a call")
 	b.open("invitations")
 	b.sees("#list", "0 of 1", "in 7 days")
 	b.open("sites")
 	b.sees("#site-odd-one", "wait for approval")
+
+	pages := pagesFrom(visit(t, hub, administrator), "sites")
+	rig.Contains(t, strings.Join(pages, " "), "sites/", "people/", "jobs/", "audit/calls/", "tools?tool=", "license")
+	for _, page := range append(pages, "no-such-page") {
+		b.open(page)
+		examine(page)
+	}
 }
 
 func (b *tab) photograph(name string) {

@@ -8,7 +8,7 @@ import (
 
 func (b *tab) signIn(person string) {
 	b.t.Helper()
-	b.do(chromedp.Navigate(b.hub.SignInLink(person)))
+	b.do(b.hub.ClickSignInLink(person)...)
 	b.await(`document.querySelector("#menu")`)
 }
 

@@ -21,7 +21,7 @@ func Browser(t testing.TB) context.Context {
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"),
 		chromedp.WindowSize(1280, 900), chromedp.WSURLReadTimeout(Patience),
 	)
-	ctx, giveUp := context.WithTimeout(context.Background(), 4*Patience)
+	ctx, giveUp := context.WithTimeout(context.Background(), 8*Patience) // one browser may go through every page
 	ctx, stopBrowser := chromedp.NewExecAllocator(ctx, options...)
 	ctx, closeTab := chromedp.NewContext(ctx)
 	t.Cleanup(func() {
