@@ -8,6 +8,7 @@ package choose
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -47,22 +48,57 @@ func (s *Skipped) Add(label string, reason error) {
 	s.Count++
 }
 
-// Sites returns those of a selector's sites at which where holds. A blank where
-// sets no limit. among makes the selector, and runs while the state is held still.
-func Sites(
-	ctx context.Context, state Viewer, where string, among func(*projections.State) projections.Selector,
-) (Choice, *projections.Refusal) {
+// String says the same in a sentence, for people.
+func (s Skipped) String() string {
+	labels := strings.Join(s.Sites, ", ")
+	if s.Count > len(s.Sites) {
+		labels += ", …"
+	}
+	return fmt.Sprintf("The expression has no value at %d of the sites, which are left out (%s): %s.", s.Count, labels, s.Reason)
+}
+
+// Among makes the selector of the sites to choose from. It runs while the state is held still.
+type Among = func(*projections.State) projections.Selector
+
+// Everywhere is the Among of administrators and auditors.
+func Everywhere(*projections.State) projections.Selector {
+	return projections.Selector{Scope: projections.WholeHub}
+}
+
+// Sites returns those of some sites at which where holds. A blank where sets no limit.
+func Sites(ctx context.Context, state Viewer, where string, among Among) (Choice, *projections.Refusal) {
 	if strings.TrimSpace(where) == "" {
 		return Choice{}, nil
 	}
-	refuse := func(err error) (Choice, *projections.Refusal) {
-		return Choice{Labels: projections.Only()}, Refusal("where", err)
-	}
+	none := Choice{Labels: projections.Only()}
 	program, err := expr.Sites.Condition(where)
 	if err != nil {
-		return refuse(err)
+		return none, Refusal("where", err)
 	}
+	var labels []string
+	_, skipped, err := evaluate(ctx, state, program, among, func(ctx context.Context, site *expr.Site) error {
+		holds, err := program.Holds(ctx, &expr.Input{Site: site})
+		if holds {
+			labels = append(labels, site.Label)
+		}
+		return err
+	})
+	if err != nil {
+		return none, Refusal("where", err)
+	}
+	return Choice{Labels: projections.Only(labels...), Skipped: skipped}, nil
+}
 
+// Refusal is the answer to an argument whose expression is wrong or past a limit.
+func Refusal(argument string, err error) *projections.Refusal {
+	return projections.Refuse(events.ValidationFailed, "%s: %v", argument, err)
+}
+
+// evaluate has visit run a program at each site. It counts the sites that
+// lack an attribute which the program needs, and skips those with any other error.
+func evaluate(
+	ctx context.Context, state Viewer, program *expr.Program, among Among, visit func(context.Context, *expr.Site) error,
+) (lacking int, skipped Skipped, err error) {
 	var sites []expr.Site
 	var known expr.Known
 	state.View(func(s *projections.State) {
@@ -73,49 +109,24 @@ func Sites(
 		}
 	})
 	if err := program.Check(known); err != nil {
-		return refuse(err)
+		return 0, Skipped{}, err
 	}
-	choice, err := evaluate(ctx, program, sites)
-	if err != nil {
-		return refuse(err)
-	}
-	return choice, nil
-}
 
-// Everywhere is the among of administrators and auditors.
-func Everywhere(*projections.State) projections.Selector {
-	return projections.Selector{Scope: projections.WholeHub}
-}
-
-// Refusal is the answer to an argument whose expression is wrong or past a limit.
-func Refusal(argument string, err error) *projections.Refusal {
-	return projections.Refuse(events.ValidationFailed, "%s: %v", argument, err)
-}
-
-func evaluate(ctx context.Context, program *expr.Program, sites []expr.Site) (Choice, error) {
 	ctx, cancel := expr.WithLimit(ctx)
 	defer cancel()
-
-	var labels []string
-	var skipped Skipped
-	evaluated := 0
 	for i := range sites {
-		site := &sites[i]
-		holds, err := program.Holds(ctx, &expr.Input{Site: site})
-		switch {
+		switch err := visit(ctx, &sites[i]); {
 		case err == nil:
-			evaluated++
 		case ctx.Err() != nil || errors.Is(err, expr.ErrLimit):
-			return Choice{}, err
-		case !errors.Is(err, expr.ErrNoAttribute):
-			skipped.Add(site.Label, err)
-		}
-		if holds {
-			labels = append(labels, site.Label)
+			return 0, Skipped{}, err
+		case errors.Is(err, expr.ErrNoAttribute):
+			lacking++
+		default:
+			skipped.Add(sites[i].Label, err)
 		}
 	}
-	if evaluated == 0 && skipped.Count > 0 {
-		return Choice{}, program.Mistake("it has no value at any site; at " + skipped.Sites[0] + ", " + skipped.Reason)
+	if skipped.Count > 0 && skipped.Count+lacking == len(sites) {
+		return 0, Skipped{}, program.Mistake("it has no value at any site; at " + skipped.Sites[0] + ", " + skipped.Reason)
 	}
-	return Choice{Labels: projections.Only(labels...), Skipped: skipped}, nil
+	return lacking, skipped, nil
 }
