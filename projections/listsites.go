@@ -1,5 +1,10 @@
 package projections
 
+import (
+	"cmp"
+	"time"
+)
+
 // DefaultPageSize is how many sites list_sites returns when given no limit.
 const DefaultPageSize = 100
 
@@ -9,6 +14,8 @@ type SiteQuery struct {
 	From  string // the label to start at
 	Tag   string
 	Query string // part of a label or display name
+	// Labels are the sites at which its where holds.
+	Labels LabelSet
 }
 
 // ListedSite is a site as list_sites gives it.
@@ -21,7 +28,9 @@ type ListedSite struct {
 	TakesMCPCalls  bool     `json:"takesMcpCalls"`
 	Reason         string   `json:"reason,omitzero"`
 
-	BrokenServers []BrokenServer `json:"brokenServers,omitempty"`
+	Attributes    map[string]string `json:"attributes,omitempty"`
+	OfflineSince  time.Time         `json:"offlineSince,omitzero"`
+	BrokenServers []BrokenServer    `json:"brokenServers,omitempty"`
 }
 
 // BrokenServer is one of a site's MCP servers that was not working when the site last reported.
@@ -47,16 +56,22 @@ type SitePage struct {
 	Sites []ListedSite
 	Next  string // the first label of the next page, if there is one
 	Note  string
+	Total int // on all the pages
+}
+
+// SelectorOf returns the selector of a query's sites, on all its pages.
+func (s *State) SelectorOf(personID string, query SiteQuery) Selector {
+	tag, exists := s.Tag(cmp.Or(query.Tag, AllSites))
+	if !exists {
+		tag = query.Tag // which no site carries
+	}
+	return Selector{Scope: s.ScopeOf(personID), Tag: tag, Text: query.Query, Labels: query.Labels}
 }
 
 // ListSites answers list_sites for a person.
 func (s *State) ListSites(personID string, query SiteQuery) (SitePage, *Refusal) {
-	tag := AllSites
-	if query.Tag != "" {
-		var exists bool
-		if tag, exists = s.Tag(query.Tag); !exists {
-			return SitePage{}, noSuchTag(query.Tag)
-		}
+	if _, exists := s.Tag(cmp.Or(query.Tag, AllSites)); !exists {
+		return SitePage{}, noSuchTag(query.Tag)
 	}
 	limit := query.Limit
 	if limit <= 0 {
@@ -64,9 +79,11 @@ func (s *State) ListSites(personID string, query SiteQuery) (SitePage, *Refusal)
 	}
 	limit = min(limit, s.Settings.MaxPageSize)
 
-	page := SitePage{Sites: []ListedSite{}}
+	selector := s.SelectorOf(personID, query)
+	page := SitePage{Sites: []ListedSite{}, Total: s.Count(selector)}
+	selector.From = query.From
 	role := s.RoleOf(personID)
-	for site := range s.Select(Selector{Scope: role.Scope(), Tag: tag, Text: query.Query, From: query.From}) {
+	for site := range s.Select(selector) {
 		if len(page.Sites) == limit {
 			page.Next = site.Name
 			break
@@ -75,6 +92,7 @@ func (s *State) ListSites(personID string, query SiteQuery) (SitePage, *Refusal)
 		page.Sites = append(page.Sites, ListedSite{
 			Site: site.Name, DisplayName: site.DisplayName, SiteIdentifier: site.ID, Tags: append([]string{}, site.Tags...),
 			Connected: site.Connected(), TakesMCPCalls: reason == "", Reason: reason, BrokenServers: site.brokenServers(),
+			Attributes: site.Attributes, OfflineSince: site.OfflineSince.UTC().Truncate(time.Second),
 		})
 	}
 	if len(page.Sites) == 0 && !s.Any(Selector{Scope: role.Scope()}) {

@@ -30,6 +30,7 @@ type applyCommand struct {
 	File   string `arg:"" help:"The fleet file, or - for standard input."`
 	DryRun bool   `help:"Print the changes without making them."`
 	Prune  bool   `help:"Remove what the file does not list, and reset what it does not set."`
+	Check  bool   `help:"Change nothing, and exit 1 if applying the file would."`
 	cli.Format
 }
 
@@ -41,18 +42,36 @@ func (c *applyCommand) Run(ctx context.Context, hub *commands) error {
 	if len(text) > admin.MaxFleetBytes {
 		return fmt.Errorf("%s is past the limit of %d MiB", c.File, admin.MaxFleetBytes>>20)
 	}
-	changed, err := request[admin.Changes](ctx, hub, http.MethodPost, fmt.Sprintf("%s?dryRun=%t&prune=%t", path("fleet"), c.DryRun, c.Prune), text)
-	if problem, ok := errors.AsType[*hubhttp.Problem](err); ok && problem.Status == http.StatusBadRequest {
-		return fmt.Errorf("nothing was changed, because of mistakes in the fleet file:\n  %s", strings.ReplaceAll(problem.Message, "\n", "\n  "))
-	} else if err != nil {
-		return err
-	} else if c.JSON {
-		return cli.PrintJSON(changed)
+	route := fmt.Sprintf("%s?dryRun=%t&prune=%t", path("fleet"), c.DryRun || c.Check, c.Prune)
+	changed, err := request[admin.Changes](ctx, hub, http.MethodPost, route, text)
+	if err != nil {
+		return listMistakes(err, "the fleet file")
 	}
-	if printChanges(changed); c.DryRun && len(changed.Changes) > 0 {
+	if c.JSON {
+		err = cli.PrintJSON(changed)
+	} else {
+		printPlan(changed, c.DryRun)
+	}
+	if err == nil && c.Check && len(changed.Changes) > 0 {
+		return errors.New("the hub differs from the fleet file; nothing was changed")
+	}
+	return err
+}
+
+// listMistakes rewords the hub's refusal of a file, which has a line for each mistake.
+func listMistakes(err error, file string) error {
+	problem, ok := errors.AsType[*hubhttp.Problem](err)
+	if !ok || problem.Status != http.StatusBadRequest {
+		return err
+	}
+	return fmt.Errorf("nothing was changed, because of mistakes in %s:\n  %s", file, strings.ReplaceAll(problem.Message, "\n", "\n  "))
+}
+
+func printPlan(changed admin.Changes, dryRun bool) {
+	printChanges(changed)
+	if dryRun && len(changed.Changes) > 0 {
 		cli.Note("This was a dry run; nothing was changed.")
 	}
-	return nil
 }
 
 // printYAML prints v as YAML, or as JSON if asked.
@@ -62,7 +81,7 @@ func printYAML[T any](format cli.Format, v T, err error) error {
 	} else if format.JSON {
 		return cli.PrintJSON(v)
 	}
-	text, err := yamlfile.Encode(v)
+	text, err := yamlfile.EncodeByLine(v)
 	if err == nil {
 		_, err = cli.Stdout.Write(text)
 	}

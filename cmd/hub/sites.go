@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"sitehub/internal/cli"
@@ -15,11 +16,13 @@ import (
 
 type siteCommands struct {
 	Add     siteAdd     `cmd:"" help:"Register a site." example:"hub site add east-lab --name 'East Lab' --tag East"`
-	List    siteList    `cmd:"" help:"List the sites." example:"hub site list --json"`
+	List    siteList    `cmd:"" help:"List the sites." example:"hub site list --where 'site.attributes.region == \"East\" && !site.connected'"`
 	Show    siteShow    `cmd:"" help:"Show a site and its last report." example:"hub site show east-lab"`
 	Enable  siteEnable  `cmd:"" help:"Let calls go to a site again." example:"hub site enable east-lab"`
 	Disable siteDisable `cmd:"" help:"Stop calls to a site." example:"hub site disable east-lab"`
 	Rename  siteRename  `cmd:"" help:"Change a site's display name." example:"hub site rename east-lab 'East Laboratory'"`
+	Set     siteSet     `cmd:"" help:"Set or remove a site's attributes." example:"hub site set east-lab region=East pos_version=4.10"`
+	Import  siteImport  `cmd:"" help:"Add and update sites from a CSV or .xlsx file." example:"hub site import shops.xlsx --label-column 'Shop ID' --tag-column Region --dry-run"`
 	Tag     siteTag     `cmd:"" help:"Give a site a tag." example:"hub site tag east-lab Labs"`
 	Untag   siteUntag   `cmd:"" help:"Take a tag from a site." example:"hub site untag east-lab Labs"`
 	Remove  siteRemove  `cmd:"" help:"Remove a site and close its tunnel." example:"hub site remove east-lab"`
@@ -64,12 +67,27 @@ func siteState(site admin.SiteView) string {
 	return state
 }
 
-type siteList struct{ cli.Format }
+type siteList struct {
+	Where string `placeholder:"EXPRESSION" help:"Only the sites at which this is true."`
+	cli.Format
+}
 
 func (c *siteList) Run(ctx context.Context, hub *commands) error {
-	return list(ctx, hub, "sites", c.Format, "LABEL\tNAME\tTAGS\tSTATE\tCONNECTOR", func(s admin.SiteView) []string {
-		return []string{s.Label, s.DisplayName, strings.Join(s.Tags, ", "), siteState(s), s.Connector}
-	})
+	const headings = "LABEL\tNAME\tTAGS\tSTATE\tCONNECTOR\tATTRIBUTES"
+	cells := func(s admin.SiteView) []string {
+		return []string{s.Label, s.DisplayName, strings.Join(s.Tags, ", "), siteState(s), s.Connector, cli.Pairs(s.Attributes)}
+	}
+	if c.Where == "" {
+		return list(ctx, hub, "sites", c.Format, headings, cells)
+	}
+	selection, err := request[admin.Selection](ctx, hub, http.MethodGet, path("selection")+"?where="+url.QueryEscape(c.Where), nil)
+	if err != nil {
+		return err
+	}
+	if selection.Skipped.Count > 0 {
+		defer cli.Note("Warning: %s", selection.Skipped)
+	}
+	return cli.Table(c.Format, selection.Sites, headings, cells)
 }
 
 type siteShow struct {
@@ -93,6 +111,7 @@ func (c *siteShow) Run(ctx context.Context, hub *commands) error {
 	line("Name", site.DisplayName)
 	line("Identifier", site.SiteIdentifier)
 	line("Tags", strings.Join(site.Tags, ", "))
+	line("Attributes", cli.Pairs(site.Attributes))
 	line("State", siteState(site.SiteView))
 	line("Status", strings.TrimSuffix(string(site.Standing.Status)+": "+site.Standing.Reason, ": "))
 	line("Connector", site.Connector)

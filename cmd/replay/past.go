@@ -56,11 +56,14 @@ func (c *sitesCommand) Run(ctx context.Context, replay *commands) error {
 		}
 		var answer struct {
 			Sites []projections.ListedSite `json:"sites"`
+			Total int                      `json:"total"`
 			Note  string                   `json:"note,omitzero"`
 		}
 		for query := (projections.SiteQuery{Limit: state.Settings.MaxPageSize}); ; {
 			page, _ := state.ListSites(person.ID, query) // only a tag can be refused
-			answer.Sites, answer.Note = append(answer.Sites, page.Sites...), page.Note
+			answer.Sites = append(answer.Sites, page.Sites...)
+			answer.Total = page.Total
+			answer.Note = page.Note
 			if query.From = page.Next; query.From == "" {
 				break
 			}
@@ -70,8 +73,12 @@ func (c *sitesCommand) Run(ctx context.Context, replay *commands) error {
 		} else if answer.Note != "" {
 			defer cli.Note("%s", answer.Note)
 		}
-		return cli.Table(c.Format, answer.Sites, "SITE\tNAME\tTAGS\tCONNECTED\tTAKES CALLS\tREASON", func(s projections.ListedSite) []string {
-			return []string{s.Site, s.DisplayName, strings.Join(s.Tags, ", "), cli.YesNo(s.Connected), cli.YesNo(s.TakesMCPCalls), s.Reason}
+		const headings = "SITE\tNAME\tTAGS\tCONNECTED\tTAKES CALLS\tREASON\tATTRIBUTES"
+		return cli.Table(c.Format, answer.Sites, headings, func(s projections.ListedSite) []string {
+			return []string{
+				s.Site, s.DisplayName, strings.Join(s.Tags, ", "), cli.YesNo(s.Connected), cli.YesNo(s.TakesMCPCalls), s.Reason,
+				cli.Pairs(s.Attributes),
+			}
 		})
 	})
 }

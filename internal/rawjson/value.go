@@ -20,7 +20,7 @@ var verbatim = json.JoinOptions(
 // Encode marshals one of the program's own types. Raw values inside it must be
 // valid JSON, so a failure is a bug and panics.
 func Encode[T any](v T) Value {
-	data, err := json.Marshal(v, verbatim)
+	data, err := json.Marshal(v, verbatim, json.Deterministic(true))
 	if err != nil {
 		panic(fmt.Errorf("encoding %T: %w", v, err))
 	}

@@ -80,6 +80,25 @@ func Encode[T any](v T) ([]byte, error) {
 	return out.Bytes(), err
 }
 
+// EncodeByLine is Encode with each entry of the outermost lists on one line, so that a diff names whole entries.
+func EncodeByLine[T any](v T) ([]byte, error) {
+	var document yaml.Node
+	if err := document.Encode(v); err != nil {
+		return nil, err
+	}
+	for _, member := range document.Content {
+		if member.Kind != yaml.SequenceNode {
+			continue
+		}
+		for _, entry := range member.Content {
+			if entry.Kind == yaml.MappingNode {
+				entry.Style = yaml.FlowStyle
+			}
+		}
+	}
+	return Encode(&document)
+}
+
 func plain(err error) error {
 	if err == nil {
 		return nil

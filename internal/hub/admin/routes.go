@@ -8,6 +8,7 @@ import (
 	"sitehub/events"
 	"sitehub/internal/hub/ledger"
 	"sitehub/internal/hub/manage"
+	"sitehub/internal/hub/spreadsheet"
 	"sitehub/internal/rawjson"
 	"sitehub/internal/wire/tunnel"
 	"sitehub/internal/yamlfile"
@@ -39,6 +40,11 @@ func (a *Admin) Routes() map[string]http.Handler {
 			e.Label = label(r)
 			return manage.ChangeSite(e)
 		}),
+		"PATCH /api/v1/sites/{label}/attributes": changeBy(a, func(r Request, values map[string]string) ledger.Decision {
+			return manage.SetAttributes(label(r), values)
+		}),
+		"GET /api/v1/selection":                   Handle(a, a.selectSites),
+		"POST /api/v1/import":                     handleUpTo(a, spreadsheet.MaxBytes, a.importSites),
 		"DELETE /api/v1/sites/{label}":            a.change(func(r Request) ledger.Decision { return manage.RemoveSite(label(r)) }),
 		"PUT /api/v1/sites/{label}/tags/{tag}":    siteTag,
 		"DELETE /api/v1/sites/{label}/tags/{tag}": siteTag,

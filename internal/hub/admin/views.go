@@ -20,6 +20,9 @@ type SiteView struct {
 	Connector      string   `json:"connector,omitzero"`
 	Host           string   `json:"host,omitzero"`
 	LastClose      string   `json:"lastClose,omitzero"`
+
+	Attributes   map[string]string `json:"attributes,omitempty"`
+	OfflineSince time.Time         `json:"offlineSince,omitzero"`
 	// HeldBack are the parts of its report that change too often for the hub to apply each change at once.
 	HeldBack []events.ReportPart `json:"heldBack,omitempty"`
 	// Standing is what a call to the site would meet.
@@ -42,6 +45,7 @@ func ViewSite(survey *projections.Survey, site *projections.Site) SiteView {
 		Label: site.Name, DisplayName: site.DisplayName, SiteIdentifier: site.ID, Tags: site.Tags, Enabled: site.Enabled,
 		Joined: site.PublicKey != nil, Connected: connected, Cloned: site.Cloned(),
 		Connector: tunnel.Connector, Host: tunnel.Host, LastClose: site.LastClose, HeldBack: tunnel.HeldBack,
+		Attributes: site.Attributes, OfflineSince: site.OfflineSince,
 		Standing: survey.Standing(site),
 	}
 }

@@ -6,6 +6,7 @@
 package choose
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,6 +47,13 @@ func (s *Skipped) Add(label string, reason error) {
 		s.Sites = append(s.Sites, label)
 	}
 	s.Count++
+}
+
+// Join adds other sites.
+func (s *Skipped) Join(other Skipped) {
+	s.Count += other.Count
+	s.Sites = append(s.Sites, other.Sites[:min(len(other.Sites), maxSkippedLabels-len(s.Sites))]...)
+	s.Reason = cmp.Or(s.Reason, other.Reason)
 }
 
 // String says the same in a sentence, for people.

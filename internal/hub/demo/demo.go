@@ -43,24 +43,25 @@ const (
 )
 
 type site struct {
-	label, name string
-	tags        []string
-	quirk       quirk
+	label, name     string
+	tags            []string
+	region, version string // its attributes
+	quirk           quirk
 }
 
 var sites = []site{
-	{"east-depot", "East Depot", []string{"East"}, none},
-	{"east-lab", "East Lab", []string{"East", "Labs"}, none},
-	{"east-shop", "East Shop", []string{"East", "Shops"}, callsOff},
-	{"harbour-shop", "Harbour Shop", []string{"East", "Shops"}, none},
-	{"north-lab", "North Lab", []string{"Labs"}, roleUnmapped},
-	{"north-plant", "North Plant", nil, none},
-	{"old-town-shop", "Old Town Shop", []string{"Shops"}, disabled},
-	{"south-plant", "South Plant", nil, none},
-	{"station-shop", "Station Shop", []string{"West", "Shops"}, neverJoined},
-	{"west-depot", "West Depot", []string{"West"}, none},
-	{"west-lab", "West Lab", []string{"West", "Labs"}, none},
-	{"west-shop", "West Shop", []string{"West", "Shops"}, none},
+	{"east-depot", "East Depot", []string{"East"}, "East", "4.10", none},
+	{"east-lab", "East Lab", []string{"East", "Labs"}, "East", "4.11", none},
+	{"east-shop", "East Shop", []string{"East", "Shops"}, "East", "4.2", callsOff},
+	{"harbour-shop", "Harbour Shop", []string{"East", "Shops"}, "East", "4.2", none},
+	{"north-lab", "North Lab", []string{"Labs"}, "North", "4.10", roleUnmapped},
+	{"north-plant", "North Plant", nil, "North", "4.2", none},
+	{"old-town-shop", "Old Town Shop", []string{"Shops"}, "South", "3.9", disabled},
+	{"south-plant", "South Plant", nil, "South", "4.10", none},
+	{"station-shop", "Station Shop", []string{"West", "Shops"}, "West", "4.10", neverJoined},
+	{"west-depot", "West Depot", []string{"West"}, "West", "4.10", none},
+	{"west-lab", "West Lab", []string{"West", "Labs"}, "West", "4.11", none},
+	{"west-shop", "West Shop", []string{"West", "Shops"}, "West", "4.2", none},
 }
 
 // Fleet is the demo's running sites.
@@ -118,7 +119,10 @@ func fleetFile() manage.Fleet {
 		People: []manage.PersonEntry{{Name: Person, Role: new(role), Console: new(string(events.Administrator))}},
 	}
 	for _, s := range sites {
-		fleet.Sites = append(fleet.Sites, manage.SiteEntry{Label: s.label, DisplayName: &s.name, Tags: &s.tags, Enabled: new(s.quirk != disabled)})
+		fleet.Sites = append(fleet.Sites, manage.SiteEntry{
+			Label: s.label, DisplayName: &s.name, Tags: &s.tags, Enabled: new(s.quirk != disabled),
+			Attributes: &map[string]string{"region": s.region, "version": s.version},
+		})
 	}
 	return fleet
 }

@@ -2,6 +2,7 @@ package manage
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 
 	"sitehub/events"
@@ -37,6 +38,7 @@ type plan struct {
 
 	facts    []events.Body
 	problems []error
+	place    string // starts each problem that is found, such as "row 4: "
 }
 
 func newPlan(s *projections.State, prune bool) *plan {
@@ -64,7 +66,7 @@ func (p *plan) hopeless() bool { return len(p.problems) >= maxProblems }
 
 func (p *plan) ok(err error) bool {
 	if err != nil && !p.hopeless() {
-		p.problems = append(p.problems, err)
+		p.problems = append(p.problems, fmt.Errorf("%s%w", p.place, err))
 	}
 	return err == nil
 }

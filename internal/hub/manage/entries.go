@@ -144,6 +144,9 @@ func (p *plan) site(entry SiteEntry) {
 	} else if !enabled && site.Enabled {
 		p.add(events.SiteDisabled{Site: site.Ref})
 	}
+	if entry.Attributes != nil {
+		p.attributes(site, p.cleanAttributes(label, *entry.Attributes))
+	}
 }
 
 func (p *plan) person(entry PersonEntry) {

@@ -66,10 +66,12 @@ func checkName(kind, name string) error {
 		return invalid("a %s is empty", kind)
 	case utf8.RuneCountInString(name) > maxName:
 		return invalid("the %s %.30q… is past the limit of %d characters", kind, name, maxName)
-	case strings.ContainsFunc(name, func(r rune) bool {
-		return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) || r == utf8.RuneError
-	}):
+	case strings.ContainsFunc(name, isUnreadable):
 		return invalid("the %s %q holds a control character or broken text", kind, name)
 	}
 	return nil
+}
+
+func isUnreadable(r rune) bool {
+	return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) || r == utf8.RuneError
 }

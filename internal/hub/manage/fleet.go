@@ -8,7 +8,7 @@ import (
 // Fleet is the fleet file. A nil member is one that the file does not mention.
 type Fleet struct {
 	Settings *Settings     `yaml:"settings,omitempty" json:"settings,omitzero"`
-	Tags     []string      `yaml:"tags,flow" json:"tags"`
+	Tags     []string      `yaml:"tags" json:"tags"`
 	Sites    []SiteEntry   `yaml:"sites" json:"sites"`
 	Roles    []RoleEntry   `yaml:"roles" json:"roles"`
 	People   []PersonEntry `yaml:"people" json:"people"`
@@ -30,6 +30,9 @@ type SiteEntry struct {
 	DisplayName *string   `yaml:"displayName,omitempty" json:"displayName,omitzero"`
 	Tags        *[]string `yaml:"tags,omitempty,flow" json:"tags,omitzero"`
 	Enabled     *bool     `yaml:"enabled,omitempty" json:"enabled,omitzero"`
+	// Attributes are all that the site is to have. If nil they stay, even in a
+	// prune: the file may have been written, or exported, by a release that had none.
+	Attributes *map[string]string `yaml:"attributes,omitempty" json:"attributes,omitzero"`
 }
 
 // RoleEntry is a role in a fleet file.
@@ -53,7 +56,10 @@ type PersonEntry struct {
 func Export(s *projections.State) Fleet {
 	fleet := Fleet{Settings: ExportSettings(s), Tags: s.Tags(), Roles: ExportRoles(s), People: ExportPeople(s)}
 	for site := range s.Sites("") {
-		fleet.Sites = append(fleet.Sites, SiteEntry{site.Name, new(site.DisplayName), new(site.Tags), new(site.Enabled)})
+		fleet.Sites = append(fleet.Sites, SiteEntry{
+			Label: site.Name, DisplayName: new(site.DisplayName), Tags: new(site.Tags), Enabled: new(site.Enabled),
+			Attributes: new(site.Attributes),
+		})
 	}
 	return fleet
 }

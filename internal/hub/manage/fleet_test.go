@@ -104,7 +104,7 @@ func TestAMistakeInAFleetFileIsNamedAndChangesNothing(t *testing.T) {
 		edited("é", "\xe9"):                                 "UTF-8",
 		fleetFile + "---\ntags: [West]\n":                   "line 16: a second document",
 		fleetFile + "Tags: [West]\n":                        `line 16: mapping key "tags" already defined at line 3`,
-		edited("displayName", "name"):                       `line 6: unknown key "name"; the keys here are displayName, enabled, label, tags`,
+		edited("displayName", "name"):                       `line 6: unknown key "name"; the keys here are attributes, displayName, enabled, label, tags`,
 		edited("90", "1.5"):                                 `line 2: requestTimeoutSeconds must be a whole number, not "1.5"`,
 		edited("90", "1,000"):                               "must be a whole number",
 		edited("90", "0"):                                   "requestTimeoutSeconds must be 1 to 600, not 0",
@@ -173,12 +173,13 @@ func FuzzFleetFile(f *testing.F) {
 	f.Add(fleetFile)
 	f.Add(`{tags: ["null", "1e3", "a, b", "~", "#x", "- y", "on"], roles: [{name: "*", mcpTags: ["~", "a, b"]}], sites: [{label: "true", displayName: "a: b", tags: ["null"]}]}`)
 	f.Add("sites:\n- &a {label: a, tags: [East]}\n- {<<: *a, label: b}\npeople: [{name: ana, role: , enabled: off}]")
+	f.Add(`sites: [{label: a, attributes: {"null": "null", on: "~", a: 4.10, b: 007, c: "a, b: {c}", d: "12:30", e: 2026-01-02, f: "?x"}}]`)
 	f.Fuzz(func(t *testing.T, text string) {
 		s := withFleet(t)
 		if _, err := applied(t, s, text, false); err != nil || s.Person("root") == nil {
 			return
 		}
-		exported, err := yamlfile.Encode(Export(s))
+		exported, err := yamlfile.EncodeByLine(Export(s))
 		if err != nil {
 			t.Fatal(err)
 		}
