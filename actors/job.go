@@ -124,7 +124,7 @@ func (a *jobActor) open(ctx actor.Context, m jobOpened) {
 		sites[index].Finished = false
 	}
 	a.workers.start(ctx, min(a.job.Concurrency, len(unfinished)))
-	a.handle(ctx, schedule.Opened{Sites: sites})
+	a.handle(ctx, schedule.Opened{Sites: sites, WaitUntil: a.job.WaitsUntil()})
 }
 
 // fail ends the job if trying again cannot help, and otherwise leaves it to the next actor.
@@ -195,7 +195,7 @@ func presenceOf(site *projections.Site) schedule.Presence {
 	if tunnel, connected := site.Tunnel(); connected {
 		return schedule.Presence{Tunnel: tunnel.Nonce}
 	}
-	return schedule.Presence{Returning: site.Returning()}
+	return schedule.Presence{Returning: site.Returning(), Disabled: !site.Enabled}
 }
 
 func (a *jobActor) call(ctx actor.Context, index int, allowed time.Duration) {

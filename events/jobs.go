@@ -1,5 +1,10 @@
 package events
 
+import (
+	"fmt"
+	"strings"
+)
+
 // JobStream holds a job's course. What its sites answer is not there: it expires.
 func JobStream(jobID string) string { return JobCategory + "-" + jobID }
 
@@ -21,6 +26,55 @@ type JobTally struct {
 	Counts   map[Outcome]int `json:"counts,omitempty"`
 }
 
+// A Selection tells how sites were chosen: they met every member that it has. It is a record, and nothing is run from it.
+type Selection struct {
+	Tag       string     `json:"tag,omitzero"`
+	Where     string     `json:"where,omitzero"`
+	Sites     []string   `json:"sites,omitempty"`    // the first of the labels that were given
+	MoreSites int        `json:"moreSites,omitzero"` // how many others were
+	SitesFrom *SitesFrom `json:"sitesFrom,omitzero"`
+}
+
+// SitesFrom is the sites of an earlier job whose answers pass a filter.
+type SitesFrom struct {
+	JobID  string `json:"jobId"`
+	Filter string `json:"filter,omitzero"`
+}
+
+// String puts the selection in words that can follow "across".
+func (s Selection) String() string {
+	var parts []string
+	if s.Tag != "" {
+		parts = append(parts, s.Tag)
+	}
+	if len(s.Sites) > 0 {
+		labels := strings.Join(s.Sites, ", ")
+		if s.MoreSites > 0 {
+			labels += fmt.Sprintf(" and %d more", s.MoreSites)
+		}
+		parts = append(parts, labels)
+	}
+	if s.SitesFrom != nil {
+		from := "the sites of job " + s.SitesFrom.JobID
+		if s.SitesFrom.Filter != "" {
+			from += " with " + s.SitesFrom.Filter
+		}
+		parts = append(parts, from)
+	}
+	if s.Where != "" {
+		parts = append(parts, "sites where "+s.Where)
+	}
+	return strings.Join(parts, ", limited to ")
+}
+
+// Selected returns how the job's sites were chosen.
+func (j JobStarted) Selected() Selection {
+	if j.Selection == nil {
+		return Selection{Tag: j.Request.Tag}
+	}
+	return *j.Selection
+}
+
 // The events of a job's stream. A job has the id of the start_job call that
 // began it, which is the Parent of its call to each site.
 type (
@@ -34,6 +88,10 @@ type (
 		Concurrency int     `json:"concurrency"`
 		LifeSeconds int     `json:"lifeSeconds"` // until it and its answers expire
 		Run         string  `json:"run"`         // of the node that runs it
+		// Selection is how its sites were chosen. Without one, they are those of the Request's tag.
+		Selection *Selection `json:"selection,omitzero"`
+		// WaitForSitesSeconds is how long after its start it waits for sites that are offline.
+		WaitForSitesSeconds int `json:"waitForSitesSeconds,omitzero"`
 	}
 	// JobResumed gives a job whose run has ended to another.
 	JobResumed struct {

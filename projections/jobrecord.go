@@ -149,6 +149,9 @@ func (a JobAnswer) narrowed(groupBy jsontext.Pointer) (_ JobAnswer, key string) 
 	return a, a.Digest.String() // an error seldom has the shape of an answer, and its text matters
 }
 
+// At returns the value at a JSON Pointer into the result, as Groups finds it, or nil.
+func (a JobAnswer) At(pointer jsontext.Pointer) rawjson.Value { return valueAt(a.Result, pointer) }
+
 // valueAt follows a JSON Pointer, going on into any string that holds JSON. It returns nil if it leads nowhere.
 func valueAt(value rawjson.Value, pointer jsontext.Pointer) rawjson.Value {
 	for token := range pointer.Tokens() {

@@ -13,7 +13,7 @@ import (
 const (
 	DefaultJobWorkers = 64
 	MaxJobWorkers     = 256
-	// JobLife is how long after its start a job's answers are kept, at most.
+	// JobLife is how long a job's answers are kept, at most, after its start and any wait for sites.
 	JobLife = 24 * time.Hour
 	// MaxJobBytes bounds the distinct answers of one job.
 	MaxJobBytes = 64 << 20
@@ -41,6 +41,11 @@ type Job struct {
 // Caller is who the job runs as.
 func (j Job) Caller() Caller {
 	return Caller{Person: j.Person, Token: j.Token, Access: j.Request.Access}
+}
+
+// WaitsUntil returns when the job stops waiting for sites that are offline.
+func (j Job) WaitsUntil() time.Time {
+	return j.Started.Add(time.Duration(j.WaitForSitesSeconds) * time.Second)
 }
 
 // State returns where the job stands.
@@ -76,7 +81,7 @@ func newJobs() jobs { return jobs{byID: map[string]*Job{}, running: map[string]*
 func (all *jobs) apply(body events.Body, revision int64, at time.Time) {
 	switch e := body.(type) {
 	case events.JobStarted:
-		for len(all.recent) > 0 && all.recent[0].End != nil && at.Sub(all.recent[0].Started) > jobMemory {
+		for len(all.recent) > 0 && all.recent[0].End != nil && at.Sub(all.recent[0].WaitsUntil()) > jobMemory {
 			delete(all.byID, all.recent[0].ID)
 			all.recent = all.recent[1:]
 		}
@@ -158,6 +163,22 @@ type JobPlan struct {
 
 // PlanJob makes a tag call's checks of a job, and lists its sites. tools is the ToolList of the caller's role.
 func (s *State) PlanJob(call Call, tag string, tools ToolList, now time.Time) (JobPlan, *Refusal) {
+	return s.PlanJobAt(call, tag, LabelSet{}, tools, now)
+}
+
+// CheckLabels refuses the first label at which a person holds no grant, just as it does one that no site has.
+func (s *State) CheckLabels(personID string, labels []string) *Refusal {
+	scope := s.ScopeOf(personID)
+	for _, label := range labels {
+		if !scope.Has(s.Site(label)) {
+			return noSuchSite(label)
+		}
+	}
+	return nil
+}
+
+// PlanJobAt is PlanJob for those of a tag's sites that are among some labels.
+func (s *State) PlanJobAt(call Call, tag string, labels LabelSet, tools ToolList, now time.Time) (JobPlan, *Refusal) {
 	tool, known := tools[call.Tool]
 	switch {
 	case known && !tool.coveredBy(call.Caller.Access):
@@ -178,7 +199,12 @@ func (s *State) PlanJob(call Call, tag string, tools ToolList, now time.Time) (J
 	}
 	plan := JobPlan{Tag: across.Tag, Note: across.Note}
 	for _, site := range across.Sites {
-		plan.Sites = append(plan.Sites, JobSite{site.ID, site.Label, s.SiteByID(site.ID).Connected()})
+		if labels.Has(site.Label) {
+			plan.Sites = append(plan.Sites, JobSite{site.ID, site.Label, s.SiteByID(site.ID).Connected()})
+		}
+	}
+	if len(plan.Sites) == 0 && plan.Note == "" {
+		plan.Note = "None of your sites meets all that was given, so the tool ran nowhere."
 	}
 	return plan, s.RoomForJob(call.Caller.Person.ID, now)
 }
@@ -189,11 +215,13 @@ func (s *State) RoomForJob(personID string, now time.Time) *Refusal {
 	var storedByPerson, stored int64
 	for _, job := range s.jobs.recent {
 		stored += job.storedBytes(now)
-		if job.Person.ID != personID || now.Sub(job.Started) >= JobLife {
+		if job.Person.ID != personID || now.Sub(job.WaitsUntil()) >= JobLife {
 			continue
 		}
 		storedByPerson += job.storedBytes(now)
-		daily++
+		if now.Sub(job.Started) < JobLife {
+			daily++
+		}
 		if job.End == nil {
 			running++
 		}

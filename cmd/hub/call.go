@@ -54,8 +54,8 @@ func (c *callCommand) Run(ctx context.Context, hub *commands) error {
 	if err := rawjson.CheckUnicode(arguments); err != nil {
 		return cli.UsageError(fmt.Sprintf("the arguments must be Unicode text in UTF-8, but %v", err))
 	}
-	if !c.Job && c.jobFlags != (jobFlags{}) {
-		return cli.UsageError("--group-by, --concurrency and --timeout-seconds go with --job")
+	if err := c.checkJobFlags(); err != nil {
+		return err
 	}
 	if client.Token == "" {
 		return cli.UsageError("give a person's token with HUB_TOKEN or --token; `hub token create PERSON` makes one")
@@ -70,9 +70,13 @@ func (c *callCommand) Run(ctx context.Context, hub *commands) error {
 	}
 
 	var result rawjson.Value
-	if call := c.caller(ctx, session); c.Job {
+	call := c.caller(ctx, session)
+	switch {
+	case c.Job:
 		result, err = c.runJob(call, c.Tool, members)
-	} else {
+	case isSet(c.Answer):
+		result, err = c.Answer.askAgain(call, members)
+	default:
 		result, err = call(c.Tool, arguments)
 	}
 	if result == nil {

@@ -15,6 +15,7 @@ import (
 	"sitehub/internal/hub/demo"
 	"sitehub/internal/hub/help"
 	"sitehub/internal/hub/node"
+	"sitehub/internal/hub/query"
 	"sitehub/internal/hubhttp"
 	"sitehub/internal/rawjson"
 	"sitehub/internal/wire/mcpclient"
@@ -72,7 +73,7 @@ func (c *demoCommand) play(ctx context.Context, n *node.Node, sitesDir string) e
 		return err
 	}
 	defer session.Close()
-	if err := errors.Join(showSites(ctx, session), showTagCall(ctx, session)); err != nil {
+	if err := errors.Join(showSites(ctx, session), showTagCall(ctx, session), showComputedAnswer(ctx, session)); err != nil {
 		return err
 	}
 	link, err := n.SignInLink(demo.Person)
@@ -153,4 +154,19 @@ func showTagCall(ctx context.Context, session *mcpclient.Session) error {
 		message, _, _ := strings.Cut(s.Message, " (System")
 		return []string{s.Site, s.Outcome, cmp.Or(message, string(s.Result.StructuredContent))}
 	})
+}
+
+func showComputedAnswer(ctx context.Context, session *mcpclient.Session) error {
+	const question = `{"tool": "get_energy_use", "tag": "All sites", "value": "data.kwh", "order": "desc", "limit": 3, "stats": true}`
+	answer, err := demoCall[jobStanding](ctx, session, "start_job", question)
+	if err != nil {
+		return err
+	}
+	if answer.Stats == nil {
+		return errors.New("start_job gave no stats: " + answer.Note)
+	}
+	err = cli.Table(cli.Format{}, answer.Rows, "SITE\tKWH", func(row query.Row) []string { return []string{row.Site, string(row.Value)} })
+	cli.Printf("%d sites used %s kWh in all. Skipped, for want of an answer: %s.\n",
+		answer.Stats.Count, string(answer.Stats.Sum), strings.Join(answer.Skipped.Sites, ", "))
+	return err
 }

@@ -70,7 +70,7 @@ func printHeading(id string, records []audit.Record) error {
 		}
 	}
 	if job.ID != "" {
-		printRequest(job.Call, job.Request, "job "+string(jobState))
+		printRequest(job.Call, job.Request, job.Selected().String(), "job "+string(jobState))
 	} else if story.Call.ID != "" {
 		fate, outcome := story.Fate()
 		state := strings.TrimSuffix(fate+", "+string(outcome), ", ")
@@ -80,12 +80,12 @@ func printHeading(id string, records []audit.Record) error {
 		if story.Undelivered != nil {
 			state += "; the answer was not delivered"
 		}
-		printRequest(story.Call, story.Request(), state)
+		printRequest(story.Call, story.Request(), "", state)
 	}
 	return nil
 }
 
-func printRequest(call events.Call, request events.Request, state string) {
+func printRequest(call events.Call, request events.Request, across, state string) {
 	if request.ArgumentsCut {
 		request.Arguments += fmt.Sprintf(" … (cut; %d bytes in all)", request.ArgumentsBytes)
 	}
@@ -95,7 +95,7 @@ func printRequest(call events.Call, request events.Request, state string) {
 	}
 	for line := range slices.Chunk([]string{
 		"Call", call.ID, "Part of", call.Parent, "Person", call.Person.Name, "Role", request.Role, "Access", string(request.Access),
-		"Site", call.Site.Name, "Tag", request.Tag, "Tool", call.Tool, "Class", request.Class, "Definition", request.Definition,
+		"Site", call.Site.Name, "Tag", request.Tag, "Across", across, "Tool", call.Tool, "Class", request.Class, "Definition", request.Definition,
 		"Arguments", request.Arguments, "Judged by", judgedBy, "State", state,
 	}, 2) {
 		if line[1] != "" {

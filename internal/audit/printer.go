@@ -5,12 +5,8 @@ import (
 	"encoding/csv"
 	"fmt"
 	"io"
-	"regexp"
 	"strconv"
-	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"sitehub/internal/cli"
 )
@@ -32,8 +28,8 @@ func NewPrinter(format string, out io.Writer) (Printer, error) {
 		table := csv.NewWriter(out)
 		write := func(cells ...string) error { return table.WriteAll([][]string{cells}) }
 		return func(r Record) error {
-			return write(r.Time.Format(time.RFC3339Nano), cell(r.Stream), strconv.FormatInt(r.Revision, 10), cell(r.Type),
-				cell(r.Who()), cell(r.Site.Name), cell(r.Tool), cell(r.Call), cell(r.Summary()), cell(string(r.Body)), cell(string(r.Class())))
+			return write(r.Time.Format(time.RFC3339Nano), cli.Cell(r.Stream), strconv.FormatInt(r.Revision, 10), cli.Cell(r.Type),
+				cli.Cell(r.Who()), cli.Cell(r.Site.Name), cli.Cell(r.Tool), cli.Cell(r.Call), cli.Cell(r.Summary()), cli.Cell(string(r.Body)), cli.Cell(string(r.Class())))
 		}, write("time", "stream", "revision", "type", "who", "site", "tool", "call", "summary", "body", "class")
 	}
 	const row = "%-24s  %-18s  %-10s  %-14s  %-20s  %s\n"
@@ -56,23 +52,4 @@ func printJSON(out io.Writer, r Record) error {
 	}
 	_, err = fmt.Fprintln(out, cli.Safe(string(line)))
 	return err
-}
-
-// numeral is text such as the label 0042 or 3-4, which would become a number or a date.
-var numeral = regexp.MustCompile(`^\d[-\d.,:/eE ]*$`)
-
-// cell puts an apostrophe before text that a spreadsheet would not take as text.
-func cell(text string) string {
-	if numeral.MatchString(text) {
-		return "'" + text
-	}
-	// Where a semicolon is the list separator, a spreadsheet starts a new cell at one.
-	parts := strings.Split(cli.Safe(text), ";")
-	for i, part := range parts {
-		first, _ := utf8.DecodeRuneInString(strings.TrimLeftFunc(part, func(r rune) bool { return r == '"' || unicode.IsSpace(r) }))
-		if strings.ContainsRune("=+-@＝＋－＠", first) {
-			parts[i] = "'" + part
-		}
-	}
-	return strings.Join(parts, ";")
 }

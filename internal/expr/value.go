@@ -34,6 +34,18 @@ func (v Value) Kind() string { return describe(v.val) }
 // Compare orders two values of one kind: numbers, texts, versions, times, durations, or true and false.
 func (v Value) Compare(other Value) (int, error) { return compare(v.val, other.val) }
 
+// HasOrder reports whether Compare takes the value.
+func (v Value) HasOrder() bool {
+	_, err := v.Compare(v)
+	return err == nil
+}
+
+// IsNumeral reports whether the value is text that looks like a number or a version.
+func (v Value) IsNumeral() bool {
+	text, isText := v.val.(types.String)
+	return isText && (numberLike.MatchString(string(text)) || decimalText.MatchString(string(text)))
+}
+
 // JSON writes the value so that equal values have equal text. A version, time or duration is a string.
 func (v Value) JSON() (rawjson.Value, error) { return appendJSON(nil, v.val) }
 

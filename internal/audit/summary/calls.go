@@ -26,7 +26,11 @@ func ofCall(body events.Body) string {
 	case events.CallFinished:
 		return finished(e)
 	case events.JobStarted:
-		return fmt.Sprintf("job starts across %s (%d sites) with %s", e.Request.Tag, e.Total, e.Request.Arguments)
+		line := fmt.Sprintf("job starts across %s (%d sites) with %s", e.Selected(), e.Total, e.Request.Arguments)
+		if e.WaitForSitesSeconds > 0 {
+			line += fmt.Sprintf(", and waits %v for offline sites", time.Duration(e.WaitForSitesSeconds)*time.Second)
+		}
+		return line
 	case events.JobResumed:
 		return "run " + e.Run + " takes the job over"
 	case events.JobEnded:

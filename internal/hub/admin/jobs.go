@@ -1,18 +1,23 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
-	"slices"
+	"net/url"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"sitehub/events"
+	"sitehub/internal/hub/choose"
 	"sitehub/internal/hub/jobstore"
 	"sitehub/internal/hub/ledger"
 	"sitehub/internal/hub/manage"
+	jobquery "sitehub/internal/hub/query"
 	"sitehub/internal/rawjson"
 	"sitehub/projections"
 )
@@ -25,7 +30,15 @@ func (a *Admin) JobAndToolRoutes() map[string]http.Handler {
 	return map[string]http.Handler{
 		"GET /api/v1/jobs": Handle(a, func(r Request) ([]JobView, error) { return a.Jobs(r.Context()) }, events.Operator, events.Auditor),
 		"GET /api/v1/jobs/{id}": Handle(a, func(r Request) (JobDetail, error) {
-			return a.Job(r.Context(), r.PathValue("id"), "", "") // answers are for tokens that open /mcp
+			request, err := QueryOf(r.URL.Query())
+			if err != nil {
+				return JobDetail{}, err
+			}
+			detail, err := a.Job(r.Context(), r.PathValue("id"), "", request) // answers are for tokens that open /mcp
+			if request.Limit > 0 {
+				detail.Rows = detail.Rows[:min(request.Limit, len(detail.Rows))]
+			}
+			return detail, err
 		}, events.Operator, events.Auditor),
 		"DELETE /api/v1/jobs/{id}": Handle(a, func(r Request) (JobView, error) {
 			return a.CancelJob(r.Context(), r.Caller.Cause(), r.PathValue("id"))
@@ -42,26 +55,37 @@ func (a *Admin) JobAndToolRoutes() map[string]http.Handler {
 
 // JobView is a job as the console and administrators see it.
 type JobView struct {
-	ID          string          `json:"id"`
-	Person      string          `json:"person"`
-	Tool        string          `json:"tool"`
-	Arguments   string          `json:"arguments"` // masked, as in the log
-	Tag         string          `json:"tag"`
-	State       events.JobState `json:"state"`
-	Reason      string          `json:"reason,omitzero"`
-	Total       int             `json:"total"`
-	Concurrency int             `json:"concurrency"`
+	ID          string           `json:"id"`
+	Person      string           `json:"person"`
+	Tool        string           `json:"tool"`
+	Arguments   string           `json:"arguments"` // masked, as in the log
+	Tag         string           `json:"tag"`
+	Selection   events.Selection `json:"selection"`
+	State       events.JobState  `json:"state"`
+	Reason      string           `json:"reason,omitzero"`
+	Total       int              `json:"total"`
+	Concurrency int              `json:"concurrency"`
 	events.JobTally
 	Started time.Time `json:"started"`
 	Ended   time.Time `json:"ended,omitzero"`
 	Expires time.Time `json:"expires"`
+	// WaitsUntil is set for a job that waits for offline sites.
+	WaitsUntil time.Time `json:"waitsUntil,omitzero"`
 }
 
-// JobDetail adds a job's groups, largest first.
+// JobDetail adds what a query makes of a job's answers: by default its groups, largest first.
 type JobDetail struct {
 	JobView
 	Own    bool        `json:"own"` // the viewer started it, and so sees its results
 	Groups []GroupView `json:"groups"`
+
+	Matched int             `json:"matched"`
+	Skipped choose.Skipped  `json:"skipped,omitzero"`
+	Rows    []jobquery.Row  `json:"rows,omitzero"`
+	Stats   *jobquery.Stats `json:"stats,omitzero"`
+	By      []jobquery.Set  `json:"by,omitzero"`
+	// Result is all of it, for the console. It is nil if the answers have expired.
+	Result *jobquery.Result `json:"-"`
 }
 
 // GroupView is the sites of a job that came to the same thing.
@@ -78,6 +102,10 @@ func (a *Admin) viewJob(ctx context.Context, job projections.Job) (JobView, erro
 	view := JobView{
 		ID: job.ID, Person: job.Person.Name, Tool: job.Tool, Arguments: job.Request.Arguments, Tag: job.Request.Tag, State: job.State(time.Now()),
 		Total: job.Total, Concurrency: job.Concurrency, JobTally: tally, Started: job.Started, Ended: job.Ended, Expires: job.Expires,
+		Selection: job.Selected(),
+	}
+	if job.WaitForSitesSeconds > 0 {
+		view.WaitsUntil = job.WaitsUntil()
 	}
 	if job.End != nil {
 		view.Reason = job.End.Reason
@@ -105,11 +133,45 @@ func (a *Admin) findJob(id string) (projections.Job, error) {
 	return job, err
 }
 
-// Job returns a job's progress and groups. A console role gives no MCP grant,
-// so only the person who started the job sees results and may group by one.
-func (a *Admin) Job(ctx context.Context, id, viewerID, groupBy string) (detail JobDetail, _ error) {
-	if !jsontext.Pointer(groupBy).IsValid() {
-		return detail, invalid("%.100q is not a JSON Pointer, such as /content/0/text/version", groupBy)
+// QueryOf reads a query from a URL's parameters, which have the names of get_job's arguments.
+func QueryOf(parameters url.Values) (jobquery.Request, error) {
+	get := func(name string) string { return strings.TrimSpace(parameters.Get(name)) }
+	request := jobquery.Request{
+		Filter: get("filter"), Value: get("value"), By: get("by"),
+		GroupBy: jsontext.Pointer(get("groupBy")), Order: jobquery.Order(get("order")),
+	}
+	for _, pointer := range parameters["ignore"] {
+		if pointer != "" {
+			request.Ignore = append(request.Ignore, jsontext.Pointer(pointer))
+		}
+	}
+	var badLimit, badStats, badDiff error
+	request.Limit, badLimit = strconv.Atoi(cmp.Or(get("limit"), "0"))
+	request.Stats, badStats = strconv.ParseBool(cmp.Or(get("stats"), "false"))
+	request.Diff, badDiff = strconv.ParseBool(cmp.Or(get("diff"), "false"))
+	if errors.Join(badLimit, badStats, badDiff) != nil {
+		return jobquery.Request{}, invalid("limit must be a whole number, and stats and diff true or false")
+	}
+	return request, nil
+}
+
+// Refused gives a refusal of the job tools the status of its code.
+func Refused(refusal *projections.Refusal) error {
+	status := map[events.Code]int{
+		events.ValidationFailed: http.StatusBadRequest,
+		events.PermissionDenied: http.StatusForbidden,
+		events.NotFound:         http.StatusNotFound,
+		events.OperationRefused: http.StatusConflict,
+	}[refusal.Code]
+	return problem(cmp.Or(status, http.StatusServiceUnavailable), "%s", refusal.Text(""))
+}
+
+// Job returns a job's progress and the answer to a query. A console role gives no MCP
+// grant, so only the person who started the job sees results and may compute over them.
+func (a *Admin) Job(ctx context.Context, id, viewerID string, request jobquery.Request) (detail JobDetail, _ error) {
+	q, refusal := jobquery.Compile(request)
+	if refusal != nil {
+		return detail, Refused(refusal)
 	}
 	job, err := a.findJob(id)
 	if err != nil {
@@ -126,17 +188,18 @@ func (a *Admin) Job(ctx context.Context, id, viewerID, groupBy string) (detail J
 	} else if err != nil {
 		return detail, err
 	}
-	held := slices.Repeat([]bool{true}, len(answers.Sites))
-	if detail.Own {
-		held = ledger.Get(a.Ledger, func(s *projections.State) []bool { return s.Held(viewerID, &answers.JobRecord) })
-	} else {
-		groupBy = ""
+	result, refusal := answers.Query(ctx, q, jobquery.Reader{PersonID: viewerID, Oversees: !detail.Own})
+	if refusal != nil {
+		return detail, Refused(refusal)
 	}
-	for _, group := range answers.Grouped(held, jsontext.Pointer(groupBy)).Groups {
-		view := GroupView{Outcome: group.Outcome, Count: group.Count, Sites: group.Sites, Message: group.Message}
-		if detail.Own {
-			view.Result, view.Message = group.Result, group.Text()
-		}
+	detail.Result = result
+	detail.Matched = result.Matched
+	detail.Skipped = result.Skipped
+	detail.Rows = result.Rows
+	detail.Stats = result.Stats
+	detail.By = result.Sets
+	for _, group := range result.Groups {
+		view := GroupView{Outcome: group.Outcome, Count: group.Count, Sites: group.Sites, Result: group.Result, Message: group.Text()}
 		detail.Groups = append(detail.Groups, view)
 	}
 	return detail, nil

@@ -9,6 +9,7 @@ import (
 
 	"sitehub/events"
 	"sitehub/internal/hub/admin"
+	"sitehub/internal/hub/query"
 	"sitehub/internal/rawjson"
 	"sitehub/internal/wire/mcpwire"
 	"sitehub/projections"
@@ -83,7 +84,7 @@ func (c *Console) job(v visit) (jobView, error) {
 	if !jsontext.Pointer(groupBy).IsValid() { // the field has to stay while it is being typed
 		groupBy, mistake = "", "that is not a JSON Pointer, such as /content/0/text/version"
 	}
-	detail, err := c.Admin.Job(v.Context(), v.PathValue("id"), v.Person.ID, groupBy)
+	detail, err := c.Admin.Job(v.Context(), v.PathValue("id"), v.Person.ID, query.Request{GroupBy: jsontext.Pointer(groupBy)})
 	if err != nil {
 		return jobView{}, err
 	}

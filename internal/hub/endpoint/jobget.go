@@ -3,14 +3,13 @@ package endpoint
 import (
 	"errors"
 	"fmt"
-	"strings"
+	"math"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"sitehub/events"
 	"sitehub/internal/hub/jobstore"
 	"sitehub/internal/hub/ledger"
+	"sitehub/internal/hub/query"
 	"sitehub/internal/rawjson"
 	"sitehub/projections"
 )
@@ -18,91 +17,146 @@ import (
 func init() {
 	own("get_job", ownTool{
 		title: "Get a job's answers",
-		description: "Returns a job's answers in groups, largest first: each distinct result once, with a count and its sites. " +
-			"A large group names only its first sites; pass its moreSites as cursor for the rest. " +
-			"When answers differ only in a timestamp or the like, group them by one value with groupBy.",
+		description: "Gives a job's answers in groups, each distinct one once with its sites, or computes over them exactly. " +
+			"It calls no site, so ask again freely. Expressions are CEL over data (structuredContent, else the text read as JSON), text, " +
+			"result, outcome (done, error, refused, failed, not permitted) and site (label, tags, attributes). " +
+			"matched is how many sites passed. skipped had no such value: say so, since they are not all-clear.",
 		properties: `{` + jobIDProperty + `,
 			"waitSeconds":{"type":"integer","minimum":0,"description":"Wait this long for the job to end, at most the Hub's Request Timeout."},
-			"cursor":{"type":"string","description":"A nextCursor or moreSites of an earlier answer with the same groupBy."},
-			"groupBy":{"type":"string","description":"A JSON Pointer into each result, such as /structuredContent/version. It may go on into text that holds JSON: /content/0/text/version. A group's result is then that value."}}`,
+			"filter":{"type":"string","description":"Keeps the answers where it is true: data.disk.used / data.disk.total > 0.9"},
+			"value":{"type":"string","description":"What to group, order or sum: data.sales.total, version(data.firmware), double(text.find(\"load ([0-9.]+)\"))"},
+			"order":{"type":"string","enum":["asc","desc"],"description":"Gives rows of {site, value}, sorted by value, in place of groups."},
+			"limit":{"type":"integer","minimum":1,"description":"Gives this many rows; 20 with order alone."},
+			"stats":{"type":"boolean","description":"Gives count, sum, min, max, mean, p50 and p95 of value, over all that pass filter. With no value, only count."},
+			"by":{"type":"string","description":"Also stats for each value of this: site.attributes.region"},
+			"ignore":{"type":"array","items":{"type":"string"},"description":"JSON Pointers into data to leave out when comparing: [\"/time\",\"/disks/*/free\"]"},
+			"diff":{"type":"boolean","description":"Shows each smaller group as its difference from the largest, for JSON or lines of text."},
+			"groupBy":{"type":"string","description":"Groups by a JSON Pointer into result: /structuredContent/version"},
+			"cursor":{"type":"string","description":"A nextCursor or moreSites, with the other arguments as before."}}`,
 		required: []string{"jobId"},
 	}, getJob)
 }
 
-type getArguments struct {
-	JobID       string           `json:"jobId"`
-	WaitSeconds float64          `json:"waitSeconds"`
-	Cursor      string           `json:"cursor"`
-	GroupBy     jsontext.Pointer `json:"groupBy"`
+// queryArguments are a query.Request as JSON Schema has it, to which 2.0 is an integer too.
+type queryArguments struct {
+	query.Request
+	Limit *float64 `json:"limit"`
 }
 
-// A jobCursor pins the answers and grants that a first page was made from,
-// because groups change places as answers come in.
-type jobCursor struct{ finished, hidden, group, site int }
+func (a queryArguments) compile() (*query.Query, *projections.Refusal) {
+	if a.Limit != nil {
+		if *a.Limit < 1 || *a.Limit != math.Trunc(*a.Limit) {
+			return nil, projections.Refuse(events.ValidationFailed, "limit must be a whole number, 1 or more.")
+		}
+		a.Request.Limit = int(min(*a.Limit, math.MaxInt32))
+	}
+	return query.Compile(a.Request)
+}
 
-const (
-	jobCursorFormat = "%d %d %d %d"
-	// wholeGroups is the site of a cursor that pages through groups, not through one group's sites.
-	wholeGroups = -1
-	maxGroupBy  = 1024
-)
+type getArguments struct {
+	JobID       string  `json:"jobId"`
+	WaitSeconds float64 `json:"waitSeconds"`
+	Cursor      string  `json:"cursor"`
+	queryArguments
+}
 
 func getJob(c ownCall, arguments getArguments) (jobJSON, *projections.Refusal) {
-	switch {
-	case arguments.WaitSeconds < 0:
+	if arguments.WaitSeconds < 0 {
 		return jobJSON{}, projections.Refuse(events.ValidationFailed, "waitSeconds must be 0 or more.")
-	case !arguments.GroupBy.IsValid() || len(arguments.GroupBy) > maxGroupBy:
-		return jobJSON{}, projections.Refuse(events.ValidationFailed, "groupBy must be a JSON Pointer of at most %d bytes, such as /content/0/text/version.", maxGroupBy)
 	}
-	job, refusal := c.ownJob(arguments.JobID)
+	q, refusal := arguments.compile()
 	if refusal != nil {
 		return jobJSON{}, refusal
 	}
-	purpose := strings.Join([]string{"job", job.ID, string(arguments.GroupBy)}, "\n")
-	page := jobPage{at: jobCursor{site: wholeGroups}, groupBy: arguments.GroupBy, cursor: func(at jobCursor) string {
-		return c.Keys.Wrap(purpose, fmt.Sprintf(jobCursorFormat, at.finished, at.hidden, at.group, at.site))
-	}}
-	if arguments.Cursor == "" {
-		job = c.awaitJob(job, arguments.WaitSeconds)
-	} else {
-		text, _ := c.Keys.Unwrap(purpose, arguments.Cursor)
-		if _, err := fmt.Sscanf(text, jobCursorFormat, &page.at.finished, &page.at.hidden, &page.at.group, &page.at.site); err != nil {
-			return jobJSON{}, projections.Refuse(events.ValidationFailed, "cursor is not one that get_job gave you for this job and groupBy; leave it out to start from the largest group.")
+	return c.answerOfJob(q, jobReading{jobID: arguments.JobID, waitSeconds: arguments.WaitSeconds, cursor: arguments.Cursor})
+}
+
+// A jobReading says which job to read, and when or from where.
+type jobReading struct {
+	jobID       string
+	waitSeconds float64
+	cursor      string
+	started     *startAnswer // if this call has started the job
+}
+
+// A jobCursor pins the answers and grants that a first page was made from,
+// because groups and rows change places as answers come in.
+type jobCursor struct {
+	finished, hidden int
+	entry            int // of the groups or the rows
+	site             int // of that group
+	set              int
+}
+
+// wholeGroups is the site of a cursor that does not page through one group's sites.
+const wholeGroups = -1
+
+func (at jobCursor) String() string {
+	return fmt.Sprint(at.finished, at.hidden, at.entry, at.site, at.set)
+}
+
+func parseJobCursor(text string) (at jobCursor, err error) {
+	_, err = fmt.Sscan(text, &at.finished, &at.hidden, &at.entry, &at.site, &at.set)
+	return at, err
+}
+
+func (c ownCall) answerOfJob(q *query.Query, reading jobReading) (jobJSON, *projections.Refusal) {
+	job, refusal := c.ownJob(reading.jobID)
+	if refusal != nil {
+		return jobJSON{}, refusal
+	}
+	listing := newListing(c.Keys, "get_job", job.ID, q.Key())
+	page := jobPage{
+		at: jobCursor{site: wholeGroups}, limit: q.Limit, started: reading.started,
+		cursor: func(at jobCursor) string { return listing.cursor(at.String()) },
+	}
+	pinned := reading.cursor != ""
+	if pinned {
+		text, _ := listing.from(reading.cursor)
+		var err error
+		if page.at, err = parseJobCursor(text); err != nil {
+			return jobJSON{}, projections.Refuse(events.ValidationFailed,
+				"cursor is not one that get_job gave you for this job and groupBy, filter, value and the like; leave it out to start again.")
 		}
+	} else {
+		job = c.awaitJob(job, reading.waitSeconds)
 	}
 
 	answers, err := c.Jobs.Read(c.ctx, job)
 	if errors.Is(err, jobstore.ErrGone) {
-		return jobJSON{State: events.JobExpired, Total: job.Total, Note: "The job's answers are no longer kept; start it again."}, nil
+		const note = "The job's answers are no longer kept; start it again."
+		return jobJSON{State: events.JobExpired, Total: job.Total, Groups: []groupJSON{}, Note: note}, nil
 	} else if err != nil {
 		return jobJSON{}, c.storeFailed(err)
 	}
-	return c.readPage(page, job, answers, arguments.Cursor != "")
+	if pinned && page.at.finished < answers.Finished() {
+		answers = answers.AsOf(page.at.finished)
+		job.End = nil // as it was then
+	}
+	page.job = job
+	return c.readPage(page, q, answers, pinned)
 }
 
-// readPage groups what the caller may see now, after any wait.
-func (c ownCall) readPage(page jobPage, job projections.Job, answers jobstore.Answers, pinned bool) (jobJSON, *projections.Refusal) {
-	var held []bool
+// readPage computes over what the caller may see now, after any wait.
+func (c ownCall) readPage(page jobPage, q *query.Query, answers jobstore.Answers, pinned bool) (jobJSON, *projections.Refusal) {
+	result, refusal := answers.Query(c.ctx, q, query.Reader{PersonID: c.Caller.Person.ID})
 	var barred error
 	c.Ledger.View(func(s *projections.State) {
-		held = s.Held(c.Caller.Person.ID, &answers.JobRecord)
 		barred = s.CheckCaller(c.Caller, time.Now())
 		page.settings = s.Settings
 	})
 	if barred != nil {
 		return jobJSON{}, projections.Refuse(events.PermissionDenied, "The call was stopped: %v.", barred)
 	}
-	if pinned && page.at.finished < answers.Finished() {
-		answers = answers.First(page.at.finished)
-		job.End = nil // as it was then
+	if refusal != nil {
+		return jobJSON{}, refusal
 	}
-	page.job = job
-	page.Grouping = answers.Grouped(held, page.groupBy)
-	if pinned && (page.Hidden != page.at.hidden || page.at.group >= len(page.Groups)) {
-		return jobJSON{}, projections.Refuse(events.ValidationFailed, "Your sites have changed since this cursor was given; leave it out to start from the largest group.")
+	page.Result = result
+	if pinned && (result.Hidden != page.at.hidden || page.isPastTheEnd()) {
+		return jobJSON{}, projections.Refuse(events.ValidationFailed, "Your sites have changed since this cursor was given; leave it out to start again.")
 	}
-	page.at.finished = answers.Finished()
-	page.at.hidden = page.Hidden
+	page.at.finished = result.Finished
+	page.at.hidden = result.Hidden
 	return page.json(), nil
 }
 

@@ -2,21 +2,22 @@ package jobstore
 
 import (
 	"context"
-	"slices"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"sitehub/events"
+	"sitehub/internal/hub/ledger"
+	"sitehub/internal/hub/query"
 	"sitehub/projections"
 )
 
 // Answers is a job's record as of one Read. It shares its memory with other
 // readers, so nothing in it may be changed. It has every site's answer, whoever
-// reads it: a reader's grants are for the caller to apply, at each read.
+// reads it: Query applies a reader's grants, each time.
 type Answers struct {
 	projections.JobRecord
-	cached *cachedJob
+	running bool
+	cached  *cachedJob
+	ledger  *ledger.Ledger
 }
 
 // Read returns a job's answers, or those that its end counts if it has ended.
@@ -30,68 +31,49 @@ func (s *Store) Read(ctx context.Context, job projections.Job) (Answers, error) 
 	if err != nil {
 		return Answers{}, err
 	}
-	answers := Answers{record, cached}
+	answers := Answers{JobRecord: record, cached: cached, ledger: s.ledger}
 	if job.End != nil {
-		answers = answers.First(job.End.Finished)
+		answers = answers.AsOf(job.End.Finished)
 	}
+	answers.running = job.End == nil
 	return answers, nil
 }
 
 // Finished returns how many sites have an outcome.
 func (a Answers) Finished() int { return len(a.Visits) }
 
-// First returns the answers as they were when a number of sites had finished.
-func (a Answers) First(finished int) Answers {
+// AsOf returns the answers as they were when a number of sites had finished.
+func (a Answers) AsOf(finished int) Answers {
 	a.Visits = a.Visits[:min(finished, len(a.Visits))]
+	a.running = true
 	return a
 }
 
-// A Grouping is a job's answers in groups, as one reader may see them. Nothing in it may be changed.
-type Grouping struct {
-	Groups []projections.Group // largest first
-	Counts map[events.Outcome]int
-	Hidden int // how many finished sites are not held
-
-	// These say what it was made from.
-	finished int
-	held     []bool
-	groupBy  jsontext.Pointer
-}
-
-// Grouped returns the groups of projections.JobRecord.Groups, and keeps them for
-// later pages. They serve again only for the same answers, held sites and pointer.
-func (a Answers) Grouped(held []bool, groupBy jsontext.Pointer) *Grouping {
-	kept := a.cached.findGrouping(func(g *Grouping) bool {
-		return g.finished == a.Finished() && g.groupBy == groupBy && slices.Equal(g.held, held)
+// Query computes over the answers at the sites that a reader may know of now. It holds no lock while it does.
+func (a Answers) Query(ctx context.Context, q *query.Query, reader query.Reader) (*query.Result, *projections.Refusal) {
+	view, refusal := ledger.Get2(a.ledger, func(state *projections.State) (query.View, *projections.Refusal) {
+		return q.See(state, reader, &a.JobRecord, time.Now())
 	})
-	if kept != nil {
-		return kept
+	if refusal != nil {
+		return nil, refusal
 	}
-	grouping := &Grouping{
-		Groups: a.Groups(held, groupBy), Counts: map[events.Outcome]int{},
-		finished: a.Finished(), held: slices.Clone(held), groupBy: groupBy,
-	}
-	for _, group := range grouping.Groups {
-		grouping.Counts[group.Outcome] += group.Count
-	}
-	for _, given := range a.Visits {
-		if !held[given.Site] {
-			grouping.Hidden++
-		}
-	}
-	a.cached.keepGrouping(grouping)
-	return grouping
+	return a.queryIn(ctx, q, view)
 }
 
-// bytes is about how much memory a Grouping adds to its record's.
-func (g *Grouping) bytes() int64 {
-	const siteBytes, groupBytes = 32, 160
-	bytes := len(g.held)*siteBytes + len(g.Groups)*groupBytes
-	for _, group := range g.Groups {
-		bytes += len(group.Message) + len(group.Detail)
-		if g.groupBy != "" { // otherwise the result is the record's own
-			bytes += len(group.Result)
+// queryIn keeps its result for later pages. That serves again only for the same answers, request and view.
+func (a Answers) queryIn(ctx context.Context, q *query.Query, view query.View) (*query.Result, *projections.Refusal) {
+	view.Running = a.running
+	key := q.Key()
+	for _, kept := range a.cached.keptResults() {
+		if kept.Finished == a.Finished() && kept.key == key && kept.view.Equal(view) {
+			return kept.Result, nil
 		}
 	}
-	return int64(bytes)
+	result, refusal := q.Run(ctx, a.JobRecord, view)
+	if refusal != nil {
+		return nil, refusal
+	}
+	const siteBytes = 160
+	a.cached.keep(keptResult{Result: result, key: key, view: view, size: result.Bytes() + int64(len(view.Sites)*siteBytes)})
+	return result, nil
 }

@@ -7,16 +7,17 @@ import (
 	"time"
 
 	"sitehub/events"
+	"sitehub/internal/hub/query"
 	"sitehub/projections"
 )
 
 const (
-	// maxCachedBytes bounds the records and groupings that a node keeps. It has room for three full jobs.
+	// maxCachedBytes bounds the records and results that a node keeps. It has room for three full jobs.
 	maxCachedBytes = 256 << 20
 	// cacheIdle is how long a job stays in memory after its last read.
 	cacheIdle = 10 * time.Minute
-	// maxGroupings is how many are kept of one job.
-	maxGroupings = 4
+	// maxResults is how many are kept of one job.
+	maxResults = 4
 	// maxLoading bounds the records that are being read, which the cache has yet to count.
 	maxLoading = 4
 )
@@ -42,11 +43,13 @@ type cachedJob struct {
 
 	// The cache's mutex guards these.
 	recordBytes int64
-	groupings   []keptGrouping // the oldest first
+	results     []keptResult // the oldest first
 }
 
-type keptGrouping struct {
-	*Grouping
+type keptResult struct {
+	*query.Result
+	key  string
+	view query.View
 	size int64
 }
 
@@ -94,8 +97,8 @@ func (c *cache) trimLocked() {
 
 func (j *cachedJob) bytesLocked() int64 {
 	bytes := j.recordBytes
-	for _, grouping := range j.groupings {
-		bytes += grouping.size
+	for _, result := range j.results {
+		bytes += result.size
 	}
 	return bytes
 }
@@ -133,25 +136,19 @@ func acquire(ctx context.Context, tokens chan<- struct{}) error {
 	}
 }
 
-func (j *cachedJob) findGrouping(matches func(*Grouping) bool) *Grouping {
+func (j *cachedJob) keptResults() []keptResult {
 	j.cache.mu.Lock()
 	defer j.cache.mu.Unlock()
-	for _, kept := range j.groupings {
-		if matches(kept.Grouping) {
-			return kept.Grouping
-		}
-	}
-	return nil
+	return slices.Clone(j.results)
 }
 
-func (j *cachedJob) keepGrouping(grouping *Grouping) {
-	kept := keptGrouping{grouping, grouping.bytes()}
+func (j *cachedJob) keep(kept keptResult) {
 	j.cache.mu.Lock()
 	defer j.cache.mu.Unlock()
-	j.groupings = append(j.groupings, kept)
-	// A job gives up its older groupings before the cache has to give up the job.
-	for len(j.groupings) > maxGroupings || len(j.groupings) > 1 && j.bytesLocked() > j.cache.limit {
-		j.groupings = slices.Delete(j.groupings, 0, 1)
+	j.results = append(j.results, kept)
+	// A job gives up its older results before the cache has to give up the job.
+	for len(j.results) > maxResults || len(j.results) > 1 && j.bytesLocked() > j.cache.limit {
+		j.results = slices.Delete(j.results, 0, 1)
 	}
 	j.cache.trimLocked()
 }

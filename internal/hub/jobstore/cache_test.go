@@ -10,8 +10,11 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"sitehub/events"
 	"sitehub/internal/hub/ledger"
+	"sitehub/internal/hub/query"
 	"sitehub/projections"
 )
 
@@ -69,23 +72,32 @@ func TestAReadTakesOnlyNewPartsFromTheStore(t *testing.T) {
 	}
 }
 
-func TestAGroupingServesOnlyTheSameAnswersGrantsAndPointer(t *testing.T) {
+func grouped(t testing.TB, answers Answers, held []bool, groupBy jsontext.Pointer) *query.Result {
+	q, _ := query.Compile(query.Request{GroupBy: groupBy})
+	result, refusal := answers.queryIn(t.Context(), q, query.View{Held: slices.Clone(held)})
+	if refusal != nil {
+		t.Fatal(refusal.Message)
+	}
+	return result
+}
+
+func TestAResultServesOnlyTheSameAnswersGrantsAndRequest(t *testing.T) {
 	s := nodes(t, 1)[0]
 	s.start(t, 3, 3600)
 	check(t, s.writer(t).Write(t.Context(), saying(0, "a"), saying(1, "a"), saying(2, "secret")))
 	held := []bool{true, true, true}
-	whole := s.answers(t).Grouped(held, "")
-	if s.answers(t).Grouped(held, "") != whole {
+	whole := grouped(t, s.answers(t), held, "")
+	if grouped(t, s.answers(t), held, "") != whole {
 		t.Error("a second page groups the answers again")
 	}
-	if got := s.answers(t).First(2).Grouped(held, ""); len(got.Groups) != 1 {
+	if got := grouped(t, s.answers(t).AsOf(2), held, ""); len(got.Groups) != 1 {
 		t.Errorf("the first two sites make %d groups", len(got.Groups))
 	}
-	if got := s.answers(t).Grouped(held, "/content/0/type"); len(got.Groups) != 1 {
+	if got := grouped(t, s.answers(t), held, "/content/0/type"); len(got.Groups) != 1 {
 		t.Errorf("one value makes %d groups", len(got.Groups))
 	}
 	held[2] = false
-	got := s.answers(t).Grouped(held, "")
+	got := grouped(t, s.answers(t), held, "")
 	if got.Hidden != 1 || got.Counts[events.NotPermitted] != 1 || got.Groups[1].Result != nil {
 		t.Errorf("without the grant, the groups are %+v", got)
 	}
@@ -155,12 +167,12 @@ func BenchmarkGroupFullJob(b *testing.B) {
 	b.Run("first page", func(b *testing.B) {
 		for b.Loop() {
 			s.cache = newCache(maxCachedBytes)
-			s.answers(b).Grouped(held, "/content/0/text")
+			grouped(b, s.answers(b), held, "/content/0/text")
 		}
 	})
 	b.Run("later page", func(b *testing.B) {
 		for b.Loop() {
-			s.answers(b).Grouped(held, "/content/0/text")
+			grouped(b, s.answers(b), held, "/content/0/text")
 		}
 	})
 }

@@ -12,7 +12,11 @@ type Event interface{ event() }
 // The events.
 type (
 	// Opened gives the job's sites, once its stored answers have been read.
-	Opened struct{ Sites []Site }
+	Opened struct {
+		Sites []Site
+		// WaitUntil is when the job stops waiting for sites that are offline. It is the same for each Schedule of a job.
+		WaitUntil time.Time
+	}
 	// Shared says how many of the node's calls the job may have under way. It has none until then.
 	Shared struct{ Calls int }
 	// Answered ends a Call. NotConnected says that nothing was sent, for want of a tunnel.
@@ -85,4 +89,5 @@ type Presence struct {
 	Tunnel    string // the nonce of the one that a call would take, or "" if the site is not connected
 	Returning bool   // it is not connected, but is about to be
 	Removed   bool   // it has left the hub
+	Disabled  bool   // a call would be refused even if it were connected
 }

@@ -19,6 +19,7 @@ type Schedule struct {
 	concurrency int
 	share       int
 	sites       []site
+	waitUntil   time.Time // for sites that are offline
 	deadline    time.Time // the earliest end of a wait
 
 	// These hold the indexes of the sites in a state, in the order that they entered it.
@@ -28,7 +29,7 @@ type Schedule struct {
 
 type site struct {
 	state   siteState
-	mayWait bool      // a site is waited for once at most
+	mayWait bool      // ReturnGrace is given once at most
 	tunnel  string    // the nonce of the one that it was last seen on
 	until   time.Time // the end of the wait for it
 }
@@ -65,6 +66,7 @@ func (s *Schedule) Next(event Event, world World) []Step {
 		s.enter(Ending)
 		return []Step{CancelCalls{}, LogEnd(e)}
 	case Opened:
+		s.waitUntil = e.WaitUntil
 		s.open(e.Sites)
 	case Shared:
 		s.share = e.Calls
@@ -151,9 +153,13 @@ func (s *Schedule) startCalls(world World) (steps []Step) {
 		s.queued = s.queued[1:]
 		presence := world.Presence(index)
 		s.sites[index].tunnel = presence.Tunnel
+		if presence.Tunnel == "" && s.waitsForOffline(presence, world.Now) {
+			s.startWait(index, s.waitUntil)
+			continue
+		}
 		// Without the wait, the end of a node would have a job refuse all that node's sites in an instant.
 		if presence.Returning && s.sites[index].mayWait {
-			s.startWait(index, world.Now)
+			s.startGrace(index, world.Now)
 			continue
 		}
 		s.move(index, calling)
@@ -173,27 +179,47 @@ func (s *Schedule) endCall(e Answered, world World) {
 		panic("schedule: the site is not being called")
 	}
 	s.calling--
-	if e.NotConnected && s.sites[e.Site].mayWait {
-		// The log takes some seconds to say that a node is lost, and shows its tunnels as open until then.
-		presence := world.Presence(e.Site)
-		if presence.Tunnel != "" || presence.Returning {
-			s.startWait(e.Site, world.Now)
-			if s.sites[e.Site].isBack(presence) {
-				s.wakeBy(world.Now) // the change that brought it back has gone by
-			}
-			return
-		}
+	if e.NotConnected && s.awaitAgain(e.Site, world) {
+		return
 	}
 	s.move(e.Site, answered)
 	s.answered = append(s.answered, e.Site)
 }
 
-func (s *Schedule) startWait(index int, now time.Time) {
+// awaitAgain starts a wait for a site that was sent nothing, and reports whether there is one.
+func (s *Schedule) awaitAgain(index int, world World) bool {
+	presence := world.Presence(index)
+	// The log takes some seconds to say that a node is lost, and shows its tunnels as open until then.
+	seemsNear := presence.Tunnel != "" || presence.Returning
+	switch {
+	case s.waitsForOffline(presence, world.Now):
+		// The wait is short, in case the same tunnel works again. If the site is offline after it, the long one follows.
+		s.startWait(index, slices.MinFunc([]time.Time{world.Now.Add(ReturnGrace), s.waitUntil}, time.Time.Compare))
+	case seemsNear && s.sites[index].mayWait:
+		s.startGrace(index, world.Now)
+	default:
+		return false
+	}
+	if s.sites[index].isBack(presence) {
+		s.wakeBy(world.Now) // the change that brought it back has gone by
+	}
+	return true
+}
+
+func (s *Schedule) waitsForOffline(presence Presence, now time.Time) bool {
+	return now.Before(s.waitUntil) && !presence.Removed && !presence.Disabled
+}
+
+func (s *Schedule) startGrace(index int, now time.Time) {
+	s.sites[index].mayWait = false
+	s.startWait(index, now.Add(ReturnGrace))
+}
+
+func (s *Schedule) startWait(index int, until time.Time) {
 	s.move(index, awaited)
 	s.awaited = append(s.awaited, index)
-	s.sites[index].mayWait = false
-	s.sites[index].until = now.Add(ReturnGrace)
-	s.wakeBy(s.sites[index].until)
+	s.sites[index].until = until
+	s.wakeBy(until)
 }
 
 // endWaits queues the sites that have a new tunnel, and those that are not worth waiting for any longer.
@@ -211,7 +237,7 @@ func (s *Schedule) endWaits(world World) {
 }
 
 func (s *site) isWorthWaitingFor(presence Presence, now time.Time) bool {
-	return !s.isBack(presence) && !presence.Removed && now.Before(s.until)
+	return !s.isBack(presence) && !presence.Removed && !presence.Disabled && now.Before(s.until)
 }
 
 func (s *site) isBack(presence Presence) bool {

@@ -30,6 +30,12 @@ func opened(letters string) Opened {
 	return e
 }
 
+func waiting(letters string, wait time.Duration) Opened {
+	e := opened(letters)
+	e.WaitUntil = began.Add(wait)
+	return e
+}
+
 func spell(steps []Step) string {
 	var words []string
 	for _, step := range steps {
@@ -84,6 +90,24 @@ func TestNext(t *testing.T) {
 		"a job can end before it is open": {
 			{event: cancel, steps: "CancelCalls{} LogEnd{cancelled why}", state: Ending},
 			{event: opened("c"), state: Ending},
+		},
+		"an offline site is waited for, however often it slips away": {
+			{presence: first(Presence{}), event: waiting("oc", time.Hour), steps: "Call{1}"},
+			{event: Answered{Site: 1}, steps: "Store{[1]}"},
+			{event: Stored{}, state: Waiting},
+			{after: 10 * time.Minute, presence: first(Presence{Tunnel: "b"}), event: Changed{}, steps: "Call{0}"},
+			{after: 10 * time.Minute, presence: first(Presence{}), event: Answered{NotConnected: true}, state: Waiting},
+			{after: 59 * time.Minute, event: Changed{}, state: Waiting},
+			{after: 59 * time.Minute, presence: first(Presence{Tunnel: "c"}), event: Changed{}, steps: "Call{0}"},
+		},
+		"the wait for offline sites ends at one time, whenever the job was opened": {
+			{after: 50 * time.Minute, presence: first(Presence{}), event: waiting("o", time.Hour), state: Waiting},
+			{after: time.Hour, event: Changed{}, steps: "Call{0}"},
+			{after: time.Hour, event: Answered{NotConnected: true}, steps: "Store{[0]}"},
+		},
+		"a site that is disabled is not waited for": {
+			{presence: first(Presence{}), event: waiting("o", time.Hour), state: Waiting},
+			{presence: first(Presence{Disabled: true}), event: Changed{}, steps: "Call{0}"},
 		},
 		"a returning site is called once it is back": {
 			{presence: returning, event: opened("c"), state: Waiting},

@@ -18,8 +18,9 @@ import (
 
 // A building is the sample's state: a small alarm system.
 type building struct {
-	mu   sync.Mutex
-	file string // where it is saved, if anywhere
+	mu     sync.Mutex
+	file   string // where it is saved, if anywhere
+	energy energyUse
 
 	Zones    []zone    `json:"zones"`
 	Users    []user    `json:"users"`
@@ -52,6 +53,7 @@ func newBuilding(seed, file string) (*building, error) {
 	if hash.Write([]byte(seed)); seed != "" && hash.Sum32()%4 == 0 {
 		b.Zones[1].State = "disarmed"
 	}
+	b.energy.KWh = float64(800+hash.Sum32()%4000) / 10
 	saved, err := os.ReadFile(file)
 	if file == "" || errors.Is(err, fs.ErrNotExist) {
 		return b, nil

@@ -45,6 +45,7 @@ func NewServer(seed, stateFile string) (*mcp.Server, error) {
 	s := mcp.NewServer(&mcp.Implementation{Name: "sitehub-sample", Version: version.Number}, nil)
 	reads, adds := &mcp.ToolAnnotations{ReadOnlyHint: true}, &mcp.ToolAnnotations{DestructiveHint: new(false)}
 	add(s, b, "get_zone_status", "Gives the state of one alarm zone, or of all that you may see.", reads, b.getZoneStatus)
+	add(s, b, "get_energy_use", "Gives the electricity that the building used yesterday.", reads, b.getEnergyUse)
 	add(s, b, "get_object", "Gives the whole record of one zone.", reads, b.getObject)
 	add(s, b, "export_configuration", "Exports the configuration of the zones that you may see.", reads, b.export)
 	add(s, b, "restart_controller", "Restarts the alarm controller, which arms every bypassed zone. Needs an administrator.", adds, b.restart)
@@ -91,6 +92,12 @@ func (b *building) getZoneStatus(who caller, in zoneQuery) (zoneStatus, error) {
 	}
 	return status, nil
 }
+
+type energyUse struct {
+	KWh float64 `json:"kwh" jsonschema:"Kilowatt-hours, in all"`
+}
+
+func (b *building) getEnergyUse(caller, struct{}) (energyUse, error) { return b.energy, nil }
 
 type objectQuery struct {
 	ID string `json:"id" jsonschema:"A zone's name, such as lobby"`
