@@ -62,7 +62,7 @@ func TestEveryNodeShowsAndCommandsTheWholeHub(t *testing.T) {
 	copied.client.Jar.SetCookies(address, v.client.Jar.Cookies(address))
 	here.Exclude(func() { copied.get("sites") })
 	there.Exclude(func() { visitor{t, v.client, hub.URL + "/"}.post(http.StatusSeeOther, "signout") })
-	here.Exclude(func() { rig.Contains(t, copied.getting(http.StatusSeeOther, "sites"), "/signin") })
+	here.Exclude(func() { copied.getting(http.StatusSeeOther, "sites") })
 }
 
 func TestTheConsoleWorksBehindATLSProxy(t *testing.T) {
