@@ -1,6 +1,7 @@
 package projections
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -115,6 +116,22 @@ func TestRemediesHaveRealNames(t *testing.T) {
 		reviewed := h.Review(RequestBy(h.Person("ana"), h.Site("east"), noon))
 		if !slices.ContainsFunc(reviewed, func(c Condition) bool { return strings.Contains(c.Remedy, want) }) {
 			t.Errorf("no remedy has %s: %+v", want, reviewed)
+		}
+	}
+}
+
+func BenchmarkSurveyOfTenThousandSites(b *testing.B) {
+	h := workingHub(b)
+	for i := range 10_000 {
+		h.connect(events.Ref{ID: fmt.Sprint(i), Name: fmt.Sprintf("site-%05d", i)}, "tools", "East")
+	}
+	b.ReportAllocs()
+	for b.Loop() {
+		survey := h.Survey(noon)
+		for site := range h.Sites("") {
+			if survey.Standing(site).Status != StatusReady {
+				b.Fatal(site.Name, " is not ready")
+			}
 		}
 	}
 }
