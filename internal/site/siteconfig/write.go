@@ -66,7 +66,7 @@ func WithSignIn(data []byte, signIn HubSignIn) ([]byte, error) {
 	if err := errors.Join(yaml.Unmarshal(data, &document), tab.Encode(signIn)); err != nil {
 		return nil, err
 	}
-	section := valueOf(document.Content[0], "hubSignIn")
+	_, section := member(document.Content[0], "hubSignIn")
 	if section.Kind != yaml.MappingNode {
 		*section = yaml.Node{Kind: yaml.MappingNode}
 	}
@@ -76,12 +76,16 @@ func WithSignIn(data []byte, signIn HubSignIn) ([]byte, error) {
 				entry.Style = yaml.FlowStyle
 			}
 		}
-		if old := valueOf(section, pair[0].Value); !sameValue(old, pair[1]) {
-			if pair[1].Kind == yaml.ScalarNode {
-				pair[1].LineComment = old.LineComment
-			}
-			*old = *pair[1]
+		key, old := member(section, pair[0].Value)
+		if sameValue(old, pair[1]) {
+			continue
 		}
+		if pair[1].Kind == yaml.SequenceNode {
+			keepComments(key, old, pair[1])
+		} else {
+			inherit(pair[1], old)
+		}
+		*old = *pair[1]
 	}
 	edited, err := yamlfile.Encode(&document)
 	if err == nil {
@@ -90,16 +94,16 @@ func WithSignIn(data []byte, signIn HubSignIn) ([]byte, error) {
 	return spaced(edited), err
 }
 
-// valueOf returns the value of a key in a mapping, adding the key if need be.
-func valueOf(mapping *yaml.Node, key string) *yaml.Node {
+// member returns a mapping's key of that name and its value, adding them if need be.
+func member(mapping *yaml.Node, name string) (key, value *yaml.Node) {
 	for pair := range slices.Chunk(mapping.Content, 2) {
-		if glob.Same(pair[0].Value, key) {
-			return pair[1]
+		if glob.Same(pair[0].Value, name) {
+			return pair[0], pair[1]
 		}
 	}
-	value := &yaml.Node{}
-	mapping.Content = append(mapping.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: key}, value)
-	return value
+	key, value = &yaml.Node{Kind: yaml.ScalarNode, Value: name}, &yaml.Node{}
+	mapping.Content = append(mapping.Content, key, value)
+	return key, value
 }
 
 func sameValue(a, b *yaml.Node) bool {

@@ -12,7 +12,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 	"sync"
 
 	"github.com/google/renameio/v2/maybe"
@@ -26,7 +26,9 @@ import (
 //go:embed page.html page.css
 var files embed.FS
 
-var page = template.Must(template.New("page.html").Funcs(template.FuncMap{"same": glob.Same}).ParseFS(files, "page.html"))
+var page = template.Must(template.New("page.html").Funcs(template.FuncMap{
+	"same": glob.Same, "listed": listed, "place": func(index int) int { return index + 1 },
+}).ParseFS(files, "page.html"))
 
 // blankEntries are offered for adding to the Role Map.
 const blankEntries = 2
@@ -91,6 +93,7 @@ type view struct {
 	SiteRoles []string
 	Version   string // of the file shown, so that Apply cannot undo an edit made meanwhile
 	Problem   string
+	Warnings  []string
 	Applied   bool
 }
 
@@ -120,6 +123,7 @@ func (p *Page) settings(w http.ResponseWriter, r *http.Request) {
 		v.Problem = "site.yaml: " + err.Error()
 		w.WriteHeader(http.StatusUnprocessableEntity)
 	}
+	v.Warnings = v.Shadowed()
 	v.RoleMap = append(v.RoleMap, make([]siteconfig.RoleMapEntry, blankEntries)...)
 	_ = page.Execute(w, v) // only a browser that has left makes it fail
 }
@@ -129,22 +133,17 @@ func (v *view) apply(r *http.Request, path string, text []byte) error {
 	if err := r.ParseForm(); err != nil {
 		return err
 	}
-	form := r.PostForm
-	if form.Get("version") != v.Version {
+	wanted, held := signInOf(r.PostForm), v.HubSignIn
+	if same(wanted, held) { // as after the first click of two
+		return nil
+	}
+	if r.PostForm.Get("version") != v.Version {
 		return errors.New("it was changed after this page was opened. Nothing was applied; these are the settings now")
 	}
-	v.HubSignIn = siteconfig.HubSignIn{
-		UseHub: form.Has("useHub"), AcceptMCPCalls: form.Has("acceptMcpCalls"), RequireClientConfirmation: form.Has("requireClientConfirmation"),
-	}
-	for i, hubRole := range form["hubRole"][:min(len(form["hubRole"]), len(form["siteRole"]))] {
-		if hubRole = strings.TrimSpace(hubRole); hubRole != "" {
-			v.RoleMap = append(v.RoleMap, siteconfig.RoleMapEntry{HubRole: hubRole, SiteRole: form["siteRole"][i]})
-		}
-	}
-	for line := range strings.Lines(form.Get("disabledUsers")) {
-		if name := strings.TrimSpace(line); name != "" {
-			v.DisabledUsers = append(v.DisabledUsers, name)
-		}
+	v.HubSignIn = wanted
+	// An entry that the file already shadows must not hold up turning Use Hub off.
+	if len(wanted.Shadowed()) > 0 && !slices.Equal(wanted.RoleMap, held.RoleMap) {
+		return errors.New("nothing was applied. Change the order of the Role Map, or remove the entry that never applies")
 	}
 	edited, err := siteconfig.WithSignIn(text, v.HubSignIn)
 	if err != nil {
