@@ -32,6 +32,9 @@ type joinCommand struct {
 }
 
 func (c *joinCommand) Run(ctx context.Context) error {
+	if info, err := os.Stat(c.Dir); err == nil && !info.IsDir() {
+		return cli.UsageError("--dir: " + c.Dir + " is a file, not a folder; give the site's folder another name, such as site-data")
+	}
 	path := filepath.Join(c.Dir, siteconfig.FileName)
 	existing, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -58,6 +61,9 @@ func (c *joinCommand) Run(ctx context.Context) error {
 	cli.Note("Joined %s as %s. The settings are in %s.", identity.Hub, identity.Label, path)
 	if len(config.HubSignIn.RoleMap) == 0 {
 		cli.Note("The Role Map is empty, so the site takes calls from nobody yet: add an entry there, or with `site settings`.")
+	}
+	for _, warning := range config.HubSignIn.Shadowed() {
+		cli.Note("%s", warning)
 	}
 	if existing != nil {
 		cli.Note("A connector that is running there has the old key: stop it.")

@@ -82,7 +82,7 @@ people: [{name: ana, role: Operators}, {name: cy, role: Night/Shift, console: au
 		t.Errorf("forms that were refused changed the hub:\n%s", lines)
 	}
 
-	rig.Contains(t, secretIn(v.post(ok, "invitations", "tag", "North", "uses", "5", "expires", "1d")), "--label LABEL")
+	rig.Contains(t, secretIn(v.post(ok, "invitations", "tag", "North", "uses", "5", "expires", "1d")), "--dir site-data")
 	v.post(ok, "invitations/"+between(v.get("invitations"), `id="invitation-`, `"`)[0]+"/revoke")
 	rig.Contains(t, hub.Do("invitations", "list"), "revoked")
 	rig.Contains(t, secretIn(v.post(ok, "people/ana/password")), hub.URL+"/signin/password")

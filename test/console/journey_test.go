@@ -40,6 +40,7 @@ func TestAnAdministratorRunsTheFleetByKeyboard(t *testing.T) {
 	b.press("main > header", "Add site")
 	b.fill("#add-site [name=name]", "West Lab")
 	b.fill("#add-site [value=West]", " ")
+	b.fill("#add-site [value=Visitors]", " ")
 	b.fill("#add-site [name=label]", "west-\r")
 	b.sees("#add-site", "is not a valid label")
 	b.fill("#add-site [name=label]", "lab\r")
@@ -50,8 +51,8 @@ func TestAnAdministratorRunsTheFleetByKeyboard(t *testing.T) {
 	b.await(`!document.querySelector("#secret") && (window.neverReloaded = true)`)
 
 	// The line works as it is given, and the page shows the site arrive.
-	site := &rig.Site{Hub: hub, Label: "west-lab", Dir: filepath.Join(t.TempDir(), "site")}
-	join := rig.Command(t, line[0], append(line[1:], "--role", "Visitors=viewer")...)
+	site := &rig.Site{Hub: hub, Label: "west-lab", Dir: filepath.Join(t.TempDir(), "site-west-lab")}
+	join := rig.Command(t, line[0], line[1:]...)
 	join.Dir = filepath.Dir(site.Dir)
 	rig.Must(t, join)
 	site.Start()

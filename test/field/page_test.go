@@ -16,7 +16,11 @@ import (
 func TestSettingsPageIsThePlaceThatTheReasonsName(t *testing.T) {
 	t.Parallel()
 	browser := rig.Browser(t)
-	site, ana := lab(t, "# Kept by the lab.\n"+rig.SampleServer+"hubSignIn: {acceptMcpCalls: false, roleMap: [{hubRole: Auditors, siteRole: viewer}]}\n")
+	site, ana := lab(t, "# Kept by the lab.\n"+rig.SampleServer+`hubSignIn:
+  acceptMcpCalls: false
+  roleMap:
+    - {hubRole: "*", siteRole: viewer} # anyone may look
+`)
 	refused(t, ana.Call("identify_session", atLab), events.OperationRefused, "(System Configuration, Remote Management Hub, Hub Sign-In tab)")
 	page := rig.Start(t, site.Command("settings"))
 	page.Await("/open/")
@@ -40,18 +44,24 @@ func TestSettingsPageIsThePlaceThatTheReasonsName(t *testing.T) {
 	const markup = `</textarea><img src=x>"&`
 
 	rig.Contains(t, do(chromedp.Navigate(link)), "System Configuration", "Remote Management Hub", "Hub Sign-In", "Use Hub", "Role Map", "Require client confirmation")
-	rig.Contains(t, do(click("Accept MCP calls through the Hub"), chromedp.SendKeys(newEntry+"input", "Oper["), click("Apply")), "is not a valid pattern")
-	applied := do(
-		chromedp.SetValue(newEntry+"input", "Oper*"),
-		chromedp.SetValue(newEntry+"select", "admin"), chromedp.SendKeys(users, "bob\n"+markup), click("Apply"))
-	rig.Contains(t, applied, "Applied.")
+	rig.Contains(t, do(click("Accept MCP calls through the Hub"), chromedp.SendKeys(newEntry+"[name=hubRole]", "Oper["), click("Apply")), "is not a valid pattern")
+	shadowed := do(
+		chromedp.SetValue(newEntry+"[name=hubRole]", "Oper*"),
+		chromedp.SetValue(newEntry+"select", "admin"), chromedp.SendKeys(users, "bob, cy\n"+markup), click("Apply"))
+	rig.Contains(t, shadowed, "nothing was applied", "entry 2 (Oper*) never applies")
+	rig.Inspect(browser, t, "site-settings")
+	if err := chromedp.Do(browser, chromedp.SetValue(newEntry+"[name=order]", "1")); err != nil {
+		t.Fatal(err)
+	}
+	rig.ClickUnanswered(browser, t)
+	rig.Contains(t, do(click("Apply")), "Applied.")
 	rig.Eventually(t, "ana is an admin there", func() bool { return strings.Contains(ana.Call("identify_session", atLab).Text(), `"siteRole":"admin"`) })
-	if disabled, err := chromedp.Run(browser, chromedp.Value(users)); err != nil || disabled != "bob\n"+markup+"\n" {
+	if disabled, err := chromedp.Run(browser, chromedp.Value(users)); err != nil || disabled != "bob\ncy\n"+markup+"\n" {
 		t.Errorf("the disabled users are %q, %v", disabled, err)
 	}
 
 	settings, _ := os.ReadFile(filepath.Join(site.Dir, "site.yaml"))
-	rig.Contains(t, string(settings), "# Kept by the lab.", "Auditors")
+	rig.Contains(t, string(settings), "# Kept by the lab.", "# anyone may look")
 	site.Edit(string(settings) + "limits: {callsInFlight: 9}\n")
 	rig.Contains(t, do(click("Use Hub"), click("Apply")), "it was changed after this page was opened")
 	rig.Contains(t, do(click("Use Hub"), click("Apply")), "Applied.")

@@ -6,12 +6,9 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
 	"sitehub/internal/rawjson"
@@ -43,24 +40,20 @@ func (b tab) load(text string, steps ...chromedp.Action[chromedp.Void]) {
 	}
 }
 
-// inspect checks that the page is styled, fits a phone and fetches nothing from
-// elsewhere. It leaves pictures in the folder SITEHUB_TEST_SCREENSHOTS, if that is set.
 func (b tab) inspect(name string) {
 	b.t.Helper()
-	for scheme, width := range map[string]int64{"light": 1000, "dark": 360} {
-		run(b, chromedp.EmulateViewport(width, 800))
-		media := emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}}
-		if _, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, media); err != nil {
-			b.t.Fatal(err)
-		}
-		if fault := run(b, chromedp.Evaluate[string](`getComputedStyle(document.body).display != "grid" ? "has no style"
-			: document.documentElement.scrollWidth > innerWidth ? "is too wide"
-			: performance.getEntriesByType("resource").some(r => !r.name.startsWith(location.origin)) ? "fetches from elsewhere" : ""`)); fault != "" {
-			b.t.Errorf("at %d pixels the page %s %s", width, name, fault)
-		}
-		if dir := os.Getenv("SITEHUB_TEST_SCREENSHOTS"); dir != "" {
-			rig.WriteFile(b.t, filepath.Join(dir, name+"-"+scheme+".png"), string(run(b, chromedp.FullScreenshot(100))))
-		}
+	rig.Inspect(b.ctx, b.t, name)
+}
+
+// sendsNothing fails the test if the steps submit the page's form.
+func (b tab) sendsNothing(what string, steps ...chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	run(b, chromedp.Evaluate[chromedp.Void](`window.sent = false; onsubmit = () => !(window.sent = true)`))
+	for _, step := range steps {
+		run(b, step)
+	}
+	if run(b, chromedp.Evaluate[bool](`onsubmit = null; window.sent`)) {
+		b.t.Errorf("%s sends the form", what)
 	}
 }
 
@@ -83,6 +76,7 @@ func TestInChromium(t *testing.T) {
 	}))
 	defer assistant.Close()
 	const markup, words = `<img src=x onerror=alert(1)> & Co`, "seven quiet lanterns"
+	const first = "six loud paper boats"
 	named := func(name string) app {
 		return register(hub, `{"client_name": `+string(rawjson.String(name))+`, "redirect_uris": ["http://127.0.0.1/back"]}`)
 	}
@@ -98,7 +92,15 @@ func TestInChromium(t *testing.T) {
 	b.load("Set your password", chromedp.Navigate(link))
 	b.inspect("password")
 	b.load("The two passwords differ", typeIn("#password", words), typeIn("#again", "something else\r"))
-	b.load("", typeIn("#password", words), typeIn("#again", words+"\r"))
+	run(b, typeIn("#password", first))
+	run(b, typeIn("#again", first))
+	rig.ClickUnanswered(b.ctx, t)
+	b.load("Your account", click("button"))
+
+	b.load("Change your password", click(`[href="/signin/change-password"]`))
+	b.load("The current password is wrong", typeIn("#current", "not the password"), typeIn("#password", words), typeIn("#again", words+"\r"))
+	b.inspect("change")
+	b.load("Password changed", typeIn("#current", first), typeIn("#password", words), typeIn("#again", words+"\r"))
 	b.load("This link no longer works", chromedp.Navigate(link))
 	b.inspect("error")
 
@@ -118,6 +120,14 @@ func TestInChromium(t *testing.T) {
 	b.inspect("wrong")
 	b.load("2 sites, as Operators", typeIn("#password", words+"\r"))
 	b.inspect("consent")
+	b.sendsNothing("Enter", typeIn("[value=read-only]", "\r"))
+	b.sendsNothing("the second half of a double-click", chromedp.DoubleClick(chromedp.CSS("[value=allow]")))
+
+	// The sign-in ends while the page is open.
+	setPassword(t, rig.Visitor(), hub.Do("password", "link", "ana"), words).is(http.StatusSeeOther)
+	b.load("Your sign-in has ended", click("[value=allow]"))
+	b.inspect("ended")
+	b.load("Desk assistant", typeIn("#name", "ana"), typeIn("#password", words+"\r"))
 	b.load("Back at the assistant", click("[value=read-write]"), click("[value=allow]"))
 	if held := a.exchange(answer().Get("code"), "redirect_uri", back).tokens(); held.Scope != "mcp:read mcp:write" {
 		t.Errorf("the scope is %q", held.Scope)
@@ -131,4 +141,11 @@ func TestInChromium(t *testing.T) {
 	if held := a.exchange(answer().Get("code"), "redirect_uri", back).tokens(); held.Scope != "mcp:read" {
 		t.Errorf("by default the scope is %q", held.Scope)
 	}
+
+	link = hub.SignInLink("bob")
+	b.load("opens the console as bob", chromedp.Navigate(link))
+	b.inspect("link")
+	b.load("opens the console as bob", chromedp.Navigate(link))
+	rig.ClickUnanswered(b.ctx, t)
+	b.load("bob · Hub role Visitors", click("button"))
 }

@@ -15,6 +15,7 @@ type dashboardView struct {
 	Map        statusMap
 	Chart      chart
 	Tags       []string
+	Roles      []string
 	// Tag is the filter's, spelled as the hub has it. NoSuchTag is one that the hub lacks.
 	Tag, NoSuchTag string
 }
@@ -47,6 +48,7 @@ func (c *Console) dashboard(v visit) (view dashboardView, _ error) {
 	c.ledger.View(func(s *projections.State) {
 		view.Registered = s.SiteCount()
 		view.Tags = s.Tags()
+		view.Roles = roleNames(s)
 		var exists bool
 		view.Tag, exists = s.Tag(cmp.Or(v.field("tag"), projections.AllSites))
 		if !exists {

@@ -13,11 +13,15 @@ import (
 )
 
 func (c *Console) addSite(v visit) (outcome, error) {
+	roles, err := c.joinRolesOf(v)
+	if err != nil {
+		return outcome{}, err
+	}
 	entry := manage.SiteEntry{Label: v.field("label"), DisplayName: v.optional("name"), Tags: new(v.Form["tags"])}
 	if _, err := c.change(v, manage.AddSite(entry), ""); err != nil {
 		return outcome{}, err
 	}
-	return c.joinLine(v, manage.InvitationRequest{Label: entry.Label})
+	return c.joinLine(v, manage.InvitationRequest{Label: entry.Label}, roles)
 }
 
 func (c *Console) renameSite(v visit) (outcome, error) {
@@ -86,7 +90,7 @@ func (c *Console) removeTag(v visit) (outcome, error) {
 
 type invitationsView struct {
 	list[admin.InvitationView]
-	Tags []string
+	Tags, Roles []string
 }
 
 func (c *Console) invitations(v visit) (invitationsView, error) {
@@ -96,7 +100,7 @@ func (c *Console) invitations(v visit) (invitationsView, error) {
 	mentions := v.search()
 	rows = slices.DeleteFunc(rows, func(i admin.InvitationView) bool { return !mentions(i.ID, i.Label, i.Tag, i.State) })
 	slices.Reverse(rows)
-	return invitationsView{paged(v, rows), tags}, nil
+	return invitationsView{paged(v, rows), tags, ledger.Get(c.ledger, roleNames)}, nil
 }
 
 func (c *Console) invite(v visit) (outcome, error) {
@@ -108,22 +112,12 @@ func (c *Console) invite(v visit) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
-	return c.joinLine(v, manage.InvitationRequest{Label: v.field("label"), Tag: v.field("tag"), Uses: uses, ExpiresInSeconds: life.Seconds()})
-}
-
-func (c *Console) joinLine(v visit, request manage.InvitationRequest) (outcome, error) {
-	issued, err := c.Admin.Invite(v.Cause(), request)
-	title, flags := "Join "+projections.Key(request.Label), ""
-	if request.Tag != "" {
-		title, flags = "Join sites to "+request.Tag, " --label LABEL"
+	roles, err := c.joinRolesOf(v)
+	if err != nil {
+		return outcome{}, err
 	}
-	return outcome{
-		Title: title,
-		Detail: "Run this at the site, then `site run --dir site`. Add `--role HUBROLE=operator` for each Hub role that may call it, " +
-			"and `-- COMMAND` or `--server-url URL` for its own MCP server in place of the sample. " +
-			"The invitation expires " + relative(issued.Expires) + ", and is shown only now.",
-		Secret: "site join --dir site --hub " + c.URL + " --invite " + issued.Secret + flags,
-	}, err
+	request := manage.InvitationRequest{Label: v.field("label"), Tag: v.field("tag"), Uses: uses, ExpiresInSeconds: life.Seconds()}
+	return c.joinLine(v, request, roles)
 }
 
 func (c *Console) revokeInvitation(v visit) (outcome, error) {

@@ -187,7 +187,7 @@ func TestLicenseDecisions(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		return InstallLicense(signed+"\n", publicKeyOf(1))
+		return InstallLicense(signed[:30]+"\r\n  "+signed[30:]+"\n", publicKeyOf(1)) // as pasted from a mail
 	}
 	current := install(1, noon)
 	terms := events.License{ID: "l", Sites: 5, GraceSeconds: 60}

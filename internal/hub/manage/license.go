@@ -32,7 +32,8 @@ func CheckLicense(l statement.License) error {
 // InstallLicense replaces the licence with one that the issuer signed.
 func InstallLicense(signed string, issuer ed25519.PublicKey) ledger.Decision {
 	return func(s *projections.State) ([]events.Body, error) {
-		l, err := statement.VerifyLicense(strings.TrimSpace(signed), issuer)
+		unwrapped := strings.Join(strings.Fields(signed), "") // mail and terminals break long lines
+		l, err := statement.VerifyLicense(unwrapped, issuer)
 		if err != nil {
 			return nil, invalid("that is not a license from this hub's issuer: %v", err)
 		}
