@@ -56,7 +56,7 @@ func TestAnAdministratorRunsTheFleetByKeyboard(t *testing.T) {
 	join.Dir = filepath.Dir(site.Dir)
 	rig.Must(t, join)
 	site.Start()
-	b.sees("#site-west-lab", "Ready")
+	b.sees("#site-west-lab", "no role holds the MCP grant there")
 	b.await(`window.neverReloaded`)
 
 	// Grant a role, and list_sites changes.
