@@ -26,7 +26,8 @@ type joinCommand struct {
 	Label     string   `help:"The site's label, for an invitation that is for a tag."`
 	Role      []string `placeholder:"HUBROLE=SITEROLE" sep:"none" help:"A Role Map entry; may be repeated. Site roles: viewer, operator, admin."`
 	Config    string   `type:"path" placeholder:"TEMPLATE" xor:"server" help:"Start from this site.yaml."`
-	ServerURL string   `name:"server-url" placeholder:"URL" xor:"server" help:"Front this streamable HTTP MCP server."`
+	Servers   string   `type:"path" placeholder:"FILE" xor:"server" help:"Front the servers in this JSON file of Claude Desktop, Cursor or VS Code."`
+	ServerURL string   `name:"server-url" placeholder:"URL" xor:"server" help:"Front the MCP server at this URL."`
 	Command   []string `arg:"" optional:"" sep:"none" help:"After --, the command of a stdio MCP server to front. The sample server by default."`
 	reach
 }
@@ -103,10 +104,12 @@ func (c *joinCommand) settings(existing []byte) ([]byte, *siteconfig.Config, err
 
 func (c *joinCommand) template(existing []byte) ([]byte, error) {
 	switch {
-	case len(c.Command) > 0 && (c.Config != "" || c.ServerURL != ""):
-		return nil, cli.UsageError("give only one of --config, --server-url and a command")
+	case len(c.Command) > 0 && (c.Config != "" || c.Servers != "" || c.ServerURL != ""):
+		return nil, cli.UsageError("give only one of --config, --servers, --server-url and a command")
 	case c.Config != "":
 		return os.ReadFile(c.Config)
+	case c.Servers != "":
+		return importServers(c.Servers)
 	case c.ServerURL != "":
 		return siteconfig.NewFile(siteconfig.Server{URL: c.ServerURL})
 	case len(c.Command) > 0:
@@ -127,4 +130,20 @@ func dirFor(command []string) string {
 		}
 	}
 	return ""
+}
+
+// importServers returns a site.yaml for the servers in a desktop client's file.
+func importServers(path string) ([]byte, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	imported, err := siteconfig.Import(data, path)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	for _, note := range imported.Notes {
+		cli.Note("%s: %s.", filepath.Base(path), cli.Safe(note))
+	}
+	return siteconfig.NewFileFor(imported.Servers)
 }
