@@ -53,6 +53,18 @@ func TestAServersToolTakesThePlaceOfTheConnectorsUnlessItIsWithheld(t *testing.T
 	}
 }
 
+func TestAnUpgradedSiteKeepsTheConnectorsToolsUntilItSaysOtherwise(t *testing.T) {
+	o := offerOf(t, "servers: {main: {command: [x]}}\nrepairTools: false", namedLikeTheConnectors)
+	for _, name := range ownNames {
+		if o.tools[name].server != nil {
+			t.Errorf("%s is the server's", name)
+		}
+	}
+	if why := o.all[len(o.all)-1].withheld; !strings.Contains(why, "repairTools: true") {
+		t.Errorf("the server's is withheld because %q", why)
+	}
+}
+
 func TestEverySendReportIsUnderTheConfirmationRule(t *testing.T) {
 	const servers = "servers: {a: {command: [x]}, b: {command: [x], prefix: b_}}\n"
 	required := offerOf(t, servers+everyRole+"}", namedLikeTheConnectors)

@@ -27,6 +27,8 @@ const (
 	sendReport      = "send_report"
 )
 
+var ownNames = []string{getInstanceInfo, identifySession, sendReport}
+
 var ownDefinitions = []string{
 	`{"name":"get_instance_info","description":"Describes the site's connector: its version, host, start time, servers and their health.",
 	"inputSchema":{"type":"object","properties":{}},"annotations":{"readOnlyHint":true}}`,

@@ -26,7 +26,7 @@ type Config struct {
 	Tools     ToolRules           `yaml:"tools"`
 	Limits    Limits              `yaml:"limits"`
 	ReportURL string              `yaml:"reportUrl"`
-	// RepairTools offers the tools that release 0.1.0 withheld for their form. Unset, it depends on when the site joined.
+	// RepairTools offers the tools that release 0.1.0 withheld for their name or form. Unset, it depends on when the site joined.
 	RepairTools *bool `yaml:"repairTools,omitempty"`
 }
 
