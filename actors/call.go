@@ -32,6 +32,8 @@ type Assistant struct {
 	Progress func(params rawjson.Object)
 	// Ask, if set, shows the person a form and returns their reply.
 	Ask func(ctx context.Context, form rawjson.Object) (rawjson.Object, error)
+	// ReplyBy, if set, ends a question sooner than the Request Timeout would.
+	ReplyBy time.Time
 }
 
 // count tells the assistant how many of several sites have answered.
@@ -58,7 +60,7 @@ type siteCall struct {
 }
 
 // silenceGrace is how long past its deadline a site of a tag call may take to answer.
-const silenceGrace = 5 * time.Second
+const silenceGrace = projections.SilenceGrace
 
 // Call runs a tool at one site. The outcome is durable when it returns.
 func (cs *Calls) Call(ctx context.Context, entry *calllog.Entry, call projections.Call, label string, assistant Assistant) calllog.Result {

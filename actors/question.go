@@ -60,7 +60,11 @@ func (c *siteCall) personsReply(ctx context.Context, question tunnel.Question, p
 		return nil, c.stop(question, projections.Refuse(events.InternalError, "Site '%s' asked a question that is not a form of at most 64 KiB, or more than %d questions.", label, maxQuestions))
 	}
 
-	ctx, stop := context.WithTimeout(ctx, seconds(c.permit.Settings.RequestTimeoutSeconds))
+	wait := seconds(c.permit.Settings.RequestTimeoutSeconds)
+	if !c.assistant.ReplyBy.IsZero() {
+		wait = min(wait, time.Until(c.assistant.ReplyBy))
+	}
+	ctx, stop := context.WithTimeout(ctx, wait)
 	defer stop()
 	replies := make(chan rawjson.Object, 1)
 	go func() {

@@ -197,6 +197,8 @@ func (j *judgment) concerns(c condition) bool {
 		return time.Duration(j.TimeoutSeconds)*time.Second > statement.ShortCall
 	case c.about == aboutOffer:
 		return j.Tool == "" && j.AnyToken
+	case c.cause == CauseNotARead:
+		return j.OnlyReads && j.hasTool
 	case c.cause == CauseNoTool:
 		return j.Tool != "" || !j.AnyToken
 	case c.cause == CauseGivenTwice:

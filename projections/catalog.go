@@ -118,7 +118,7 @@ func (s *State) defineToolset(e events.ToolsetDefined, revision int64, at time.T
 			tools[kept.tool.Name()] = kept.tool
 		}
 	}
-	set := &toolset{tools: tools, realNames: map[string]string{}, revision: revision, defined: at, usedLately: true}
+	set := &toolset{tools: tools, realNames: map[string]string{}, revision: revision, defined: at, usedLately: true, instructions: e.Instructions}
 	for _, tool := range inKeyOrder(tools) {
 		s.variants[tool.ToolsetEntry].toolsets++
 		if listed := tool.ListedName(); listed != tool.Name() {

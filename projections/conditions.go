@@ -245,6 +245,18 @@ var conditions = []condition{{
 		return nil
 	},
 }, {
+	cause:  CauseNotARead,
+	about:  aboutTool,
+	name:   "The tool only reads, as the call says",
+	remedy: advise("Use run_write_tool."),
+	check: func(j *judgment) *Refusal {
+		if j.tool.ReadOnly {
+			return nil
+		}
+		const message = "Site '%s' classes '%s' as a tool that may change something, so run_read_tool does not run it; use run_write_tool."
+		return Unsent(events.ValidationFailed, message, j.site.Name, j.Tool).reason("it may change something")
+	},
+}, {
 	cause:  CauseOneSiteOnly,
 	about:  aboutTool,
 	name:   "The tool can run where it is asked to",

@@ -53,6 +53,7 @@ const (
 	CauseNoTool          Cause = "no tool"
 	CauseToolNotApproved Cause = "tool not approved"
 	CauseReadOnlyAccess  Cause = "read-only access"
+	CauseNotARead        Cause = "not a read"
 	CauseOneSiteOnly     Cause = "one site only"
 	CauseGivenTwice      Cause = "argument given twice"
 	CauseRule            Cause = "rule"

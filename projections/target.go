@@ -15,6 +15,8 @@ type Call struct {
 	Arguments rawjson.Object
 	// TimeoutSeconds, if set, is how long a site may take, in place of the hub's siteAnswerSeconds.
 	TimeoutSeconds int
+	// OnlyReads marks a call that the assistant made as a read, whatever its token allows.
+	OnlyReads bool
 }
 
 // Target is where a call is to run: at one site or across a tag.

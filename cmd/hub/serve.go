@@ -23,11 +23,12 @@ type storeFlags struct {
 }
 
 type serveCommand struct {
-	Listen      string `default:"127.0.0.1:8080" placeholder:"ADDR" help:"The address to listen on (default ${default})."`
-	PublicURL   string `name:"public-url" placeholder:"URL" help:"The URL at which assistants and sites reach the hub."`
-	TLSCert     string `name:"tls-cert" type:"path" and:"tls" placeholder:"FILE" help:"Serve HTTPS with this certificate chain."`
-	TLSKey      string `name:"tls-key" type:"path" and:"tls" placeholder:"FILE" help:"The certificate's private key."`
-	BehindProxy bool   `help:"A reverse proxy in front provides HTTPS."`
+	Listen      string   `default:"127.0.0.1:8080" placeholder:"ADDR" help:"The address to listen on (default ${default})."`
+	PublicURL   string   `name:"public-url" placeholder:"URL" help:"The URL at which assistants and sites reach the hub."`
+	TLSCert     string   `name:"tls-cert" type:"path" and:"tls" placeholder:"FILE" help:"Serve HTTPS with this certificate chain."`
+	TLSKey      string   `name:"tls-key" type:"path" and:"tls" placeholder:"FILE" help:"The certificate's private key."`
+	BehindProxy bool     `help:"A reverse proxy in front provides HTTPS."`
+	AllowOrigin []string `placeholder:"ORIGIN" help:"Let the pages of this web origin call /mcp, as those of hosted assistants may; may be repeated."`
 	storeFlags
 	nodeFlags
 	NewAdminToken bool   `help:"Issue a new admin.token, for when the old one is lost."`
@@ -55,6 +56,9 @@ func (c *serveCommand) Run(ctx context.Context, hub *commands) error {
 		}
 	}
 	if options.URL, err = origin(c.PublicURL); err != nil {
+		return err
+	}
+	if options.AllowOrigins, err = allowedOrigins(c.AllowOrigin); err != nil {
 		return err
 	}
 	// Before the port: a second hub on this folder would fail on that first, and less clearly.
@@ -106,8 +110,25 @@ func origin(public string) (string, error) {
 	if err != nil || parsed.Host == "" || parsed.Path != "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
 		return "", cli.UsageError("--public-url must look like https://hub.example.com, with no path")
 	}
-	defaultPort := map[string]string{"http": ":80", "https": ":443"}[parsed.Scheme]
-	return parsed.Scheme + "://" + strings.TrimSuffix(parsed.Host, defaultPort), nil
+	return originOf(parsed), nil
+}
+
+// allowedOrigins takes any scheme, since browser extensions and desktop apps have their own.
+func allowedOrigins(given []string) (origins []string, _ error) {
+	for _, text := range given {
+		parsed, err := url.Parse(strings.ToLower(strings.TrimRight(strings.TrimSpace(text), "/")))
+		if err != nil || parsed.Scheme == "" || parsed.Host == "" || parsed.Path != "" || strings.Contains(parsed.Host, "*") {
+			const message = "--allow-origin must look like https://chat.example.com, with no path or wildcard, not %q"
+			return nil, cli.UsageError(fmt.Sprintf(message, text))
+		}
+		origins = append(origins, originOf(parsed))
+	}
+	return origins, nil
+}
+
+func originOf(address *url.URL) string {
+	defaultPort := map[string]string{"http": ":80", "https": ":443"}[address.Scheme]
+	return address.Scheme + "://" + strings.TrimSuffix(address.Host, defaultPort)
 }
 
 func isLoopback(address net.Addr) bool { return address.(*net.TCPAddr).IP.IsLoopback() }

@@ -39,7 +39,7 @@ sites:
 	})
 	w.rule("a request that is not one MCP message is told so", func(t *testing.T, w *world) {
 		w.post("ana", nil, `{"jsonrpc":`).is(t, http.StatusBadRequest, "cannot be read")
-		w.post("ana", nil, "["+listTools+"]").is(t, http.StatusBadRequest, "batches")
+		w.post("ana", http.Header{"Mcp-Protocol-Version": {"2025-06-18"}}, "["+listTools+"]").is(t, http.StatusBadRequest, "batches")
 		w.post("ana", nil, `{"jsonrpc":"2.0","id":1,"method":"prompts/list"}`).is(t, http.StatusOK, "-32601", "tools only")
 	})
 	w.rule("one site answer is at most 16 MiB", func(t *testing.T, w *world) {

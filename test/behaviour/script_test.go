@@ -69,6 +69,7 @@ func (s *script) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case mcpwire.MethodCallTool:
 		if reply.Result = s.call(r.Context(), request.Params); len(reply.Result) == 0 {
 			reply.Error = mcpwire.Errorf(mcpwire.CodeInternal, "the controller is on fire")
+			reply.Error.Data = rawjson.Value(`{"zone":7}`)
 		}
 	default:
 		reply.Error = mcpwire.Errorf(mcpwire.CodeMethodNotFound, "no such method")

@@ -1,18 +1,21 @@
 package auth
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"sitehub/events"
+	"sitehub/internal/hubhttp"
 	"sitehub/internal/rawjson"
 )
 
 // The OAuth server's paths.
 const (
-	resourcePath         = "/mcp"
+	resourcePath         = hubhttp.MCPPath
 	resourceMetadataPath = "/.well-known/oauth-protected-resource"
 	serverMetadataPath   = "/.well-known/oauth-authorization-server"
 	registerPath         = "/oauth/register"
@@ -32,22 +35,22 @@ func scopeOf(access events.Access) string {
 
 func (s *Service) oauthRoutes() map[string]http.Handler {
 	return map[string]http.Handler{
-		"GET " + resourceMetadataPath:                endpoint(s, http.StatusOK, s.describeResource),
-		"GET " + resourceMetadataPath + resourcePath: endpoint(s, http.StatusOK, s.describeResource),
-		"GET " + serverMetadataPath:                  endpoint(s, http.StatusOK, s.describeServer),
-		"POST " + registerPath:                       endpoint(s, http.StatusCreated, s.register),
-		"GET " + authorizePath:                       s.page(s.signedIn(s.askConsent)),
-		"POST " + authorizePath:                      s.page(s.signedIn(s.takeConsent)),
-		"POST " + tokenPath:                          endpoint(s, http.StatusOK, s.token),
-		"POST " + revokePath:                         endpoint(s, http.StatusOK, s.revoke),
-		"OPTIONS /oauth/{endpoint}":                  http.HandlerFunc(preflight),
-		"OPTIONS /.well-known/{document...}":         http.HandlerFunc(preflight),
+		"GET " + resourceMetadataPath:                    endpoint(s, http.StatusOK, s.describeResource),
+		"GET " + resourceMetadataPath + "/{spelling...}": endpoint(s, http.StatusOK, s.describeResource),
+		"GET " + serverMetadataPath:                      endpoint(s, http.StatusOK, s.describeServer),
+		"POST " + registerPath:                           endpoint(s, http.StatusCreated, s.register),
+		"GET " + authorizePath:                           s.page(s.signedIn(s.askConsent)),
+		"POST " + authorizePath:                          s.page(s.signedIn(s.takeConsent)),
+		"POST " + tokenPath:                              endpoint(s, http.StatusOK, s.token),
+		"POST " + revokePath:                             endpoint(s, http.StatusOK, s.revoke),
+		"OPTIONS /oauth/{endpoint}":                      http.HandlerFunc(preflight),
+		"OPTIONS /.well-known/{document...}":             http.HandlerFunc(preflight),
 	}
 }
 
 // Challenge is what a 401 from /mcp adds to its WWW-Authenticate header. An assistant finds all else from it.
 func (o Origin) Challenge(r *http.Request) string {
-	return fmt.Sprintf(", resource_metadata=%q, scope=%q", o.of(r)+resourceMetadataPath+resourcePath, scopeOf(events.ReadWrite))
+	return fmt.Sprintf(", resource_metadata=%q, scope=%q", o.of(r)+resourceMetadataPath+r.URL.EscapedPath(), scopeOf(events.ReadWrite))
 }
 
 // resourceMetadata is RFC 9728's document.
@@ -59,9 +62,15 @@ type resourceMetadata struct {
 	BearerMethods []string `json:"bearer_methods_supported"`
 }
 
+// describeResource names the resource as the client spells it, because a client refuses any other.
 func (s *Service) describeResource(r *http.Request) (resourceMetadata, error) {
 	hub := s.config.Origin.of(r)
-	return resourceMetadata{hub + resourcePath, "Sitehub", []string{hub}, []string{scopeRead, scopeWrite}, []string{"header"}}, nil
+	spelling := strings.TrimPrefix(r.URL.Path, resourceMetadataPath)
+	if !hubhttp.MeansMCP(spelling) {
+		return resourceMetadata{}, &refusal{"invalid_target", "this server's MCP URL is " + hub + resourcePath, http.StatusNotFound}
+	}
+	resource := hub + (&url.URL{Path: cmp.Or(spelling, resourcePath)}).EscapedPath()
+	return resourceMetadata{resource, "Sitehub", []string{hub}, []string{scopeRead, scopeWrite}, []string{"header"}}, nil
 }
 
 // serverMetadata is RFC 8414's document. The SDK's type would add an empty jwks_uri, which strict clients reject.
@@ -104,13 +113,19 @@ func (s *Service) audience() string { return s.config.Origin.URL + resourcePath 
 
 // checkResource lets a client that names no resource through: its token is bound to /mcp all the same.
 func (s *Service) checkResource(r *http.Request) *refusal {
-	own := s.config.Origin.of(r) + resourcePath
+	hub := s.config.Origin.of(r)
 	for _, resource := range r.Form["resource"] {
-		if resource = strings.TrimSuffix(resource, "/"); resource != "" && !strings.EqualFold(resource, own) && resource != s.audience() {
-			return refuse("invalid_target", "this server issues tokens only for "+own)
+		if resource != "" && !isMCPOf(hub, resource) && !isMCPOf(s.config.Origin.URL, resource) {
+			return refuse("invalid_target", "this server issues tokens only for "+hub+resourcePath)
 		}
 	}
 	return nil
+}
+
+// isMCPOf reports whether a resource is some spelling of a hub's MCP URL.
+func isMCPOf(hub, resource string) bool {
+	parsed, err := url.Parse(resource)
+	return err == nil && strings.EqualFold(parsed.Scheme+"://"+parsed.Host, hub) && parsed.Fragment == "" && hubhttp.MeansMCP(parsed.Path)
 }
 
 // A refusal is an OAuth error response.
@@ -133,6 +148,7 @@ func endpoint[Answer any](s *Service, status int, answer func(*http.Request) (An
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		SetHeaders(w.Header())
 		w.Header().Set("Access-Control-Allow-Origin", "*")
+		w.Header().Set("Access-Control-Expose-Headers", "Retry-After, WWW-Authenticate")
 		w.Header().Set("Content-Type", "application/json")
 		limitBody(w, r)
 		result, err := answer(r)
@@ -158,6 +174,6 @@ func endpoint[Answer any](s *Service, status int, answer func(*http.Request) (An
 
 func preflight(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Access-Control-Allow-Origin", "*")
-	w.Header().Set("Access-Control-Allow-Headers", "Authorization, Content-Type, Mcp-Protocol-Version")
+	w.Header().Set("Access-Control-Allow-Headers", "Authorization, Content-Type, Mcp-Protocol-Version, *") // * leaves out Authorization
 	w.WriteHeader(http.StatusNoContent)
 }

@@ -85,6 +85,7 @@ func (c *Console) Routes() map[string]http.Handler {
 		"GET /console/roles":                    c.open(administrators, show(c, "roles", c.roles)),
 		"POST /console/roles":                   c.act(administrators, c.addRole),
 		"POST /console/roles/{name}/grants":     c.act(administrators, c.setGrant),
+		"POST /console/roles/{name}/tool-list":  c.act(administrators, c.setToolList),
 		"POST /console/roles/{name}/remove":     c.act(administrators, c.removeRole),
 		"GET /console/people":                   c.open(administrators, show(c, "people", c.people)),
 		"GET /console/people/{name}":            c.open(administrators, show(c, "person", c.person)),

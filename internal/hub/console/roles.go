@@ -25,6 +25,7 @@ type roleDetail struct {
 	Access list[tagAccess]
 	// Sites is how many the grants cover, and Unmapped how many of those have no Role Map entry for the role.
 	Sites, Unmapped int
+	Tools           admin.ToolListView
 }
 
 type tagAccess struct {
@@ -46,6 +47,7 @@ func (c *Console) roles(v visit) (rolesView, error) {
 			row := roleRow{role.Name, members[role.Name], len(role.Grants)}
 			if view.Roles = append(view.Roles, row); role == wanted || wanted == nil && view.Chosen == nil {
 				view.Chosen = viewRole(s, v, role, row)
+				view.Chosen.Tools = c.Admin.ViewToolList(s, role)
 			}
 		}
 		return view, nil
@@ -75,6 +77,10 @@ func (c *Console) addRole(v visit) (outcome, error) {
 
 func (c *Console) setGrant(v visit) (outcome, error) {
 	return c.change(v, manage.SetGrant(v.PathValue("name"), v.field("tag"), v.field("do") == "grant"), "")
+}
+
+func (c *Console) setToolList(v visit) (outcome, error) {
+	return c.change(v, manage.ChangeRole(manage.RoleEntry{Name: v.PathValue("name"), ToolList: new(v.field("do"))}), "")
 }
 
 func (c *Console) removeRole(v visit) (outcome, error) {

@@ -12,6 +12,7 @@ type toolsView struct {
 	list[admin.ToolView]
 	Approving         bool
 	Drifting, Waiting int
+	ToolLists         []admin.ToolListView
 	Chosen            string
 	Definitions       list[definitionView]
 }
@@ -46,6 +47,7 @@ func (c *Console) tools(v visit) (view toolsView, _ error) {
 		return view, err
 	}
 
+	view.ToolLists = c.Admin.ToolLists()
 	tools, mentions := c.Admin.Tools(), v.search()
 	for _, tool := range tools {
 		if view.Waiting += len(tool.Waiting); tool.Definitions > 1 {

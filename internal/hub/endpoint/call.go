@@ -18,56 +18,57 @@ import (
 // maxMeta bounds the _meta that goes on to a server inside a statement.
 const maxMeta = 64 << 10
 
+// A runner takes a call from its start to its logged outcome.
+type runner func(context.Context, actors.Assistant) turnResult
+
 func (e *Endpoint) callTool(r *request) (rawjson.Value, *mcpwire.Error) {
-	call := projections.Call{Caller: r.caller, Tool: r.params.Text("name")}
-	if call.Tool == "" {
+	sent := projections.Call{Caller: r.caller, Tool: r.params.Text("name")}
+	if sent.Tool == "" {
 		return nil, mcpwire.Errorf(mcpwire.CodeInvalidParams, "params.name must be the name of a tool")
 	}
 	var unreadable error
 	if arguments := r.params.Get("arguments"); !rawjson.IsAbsent(arguments) {
-		call.Arguments, unreadable = rawjson.ParseObject(arguments)
+		sent.Arguments, unreadable = rawjson.ParseObject(arguments)
 	}
-	call = e.resolve(call)
 	assistant := actors.Assistant{Meta: onwardMeta(r.meta), Progress: r.progress()}
 	if r.stateless && r.params.Text("requestState") != "" {
-		return r.take(e.resume(r, call, assistant.Progress))
+		return r.take(e.resume(r, sent, assistant.Progress))
 	}
 
-	entry := e.Calls.Begin(call)
+	call, refusal := ledger.Get2(e.Ledger, func(s *projections.State) (routedCall, *projections.Refusal) { return route(s, sent) })
+	entry := e.Calls.Begin(call.Call)
 	entry.Span = calllog.StartSpan(r.meta, r.header)
+	switch brokenText := r.refuseBrokenText(); {
+	case brokenText != nil:
+		refusal = brokenText
+	case unreadable != nil:
+		refusal = projections.Unsent(events.ValidationFailed, "The arguments must be a JSON object that names each member once.")
+	case len(assistant.Meta) > maxMeta:
+		refusal = projections.Unsent(events.ValidationFailed, "_meta is past the limit of 64 KiB.")
+	}
+	if refusal != nil {
+		return e.render(call, refuse(entry, refusal)), nil
+	}
+
 	run := func(ctx context.Context, assistant actors.Assistant) turnResult {
 		result := e.run(ctx, entry, call, assistant)
-		if result.Refusal != nil {
-			return turnResult{Result: render(result)}
+		turn := turnResult{Result: e.render(call, result)}
+		if result.Refusal == nil {
+			turn.Answered = entry.Call
 		}
-		return turnResult{Result: render(result), Answered: entry.Call}
+		return turn
 	}
-	brokenText := r.refuseBrokenText()
 	switch {
-	case brokenText != nil:
-		return render(refuse(entry, brokenText)), nil
-	case unreadable != nil:
-		return render(refuse(entry, projections.Unsent(events.ValidationFailed, "The arguments must be a JSON object that names each member once."))), nil
-	case len(assistant.Meta) > maxMeta:
-		return render(refuse(entry, projections.Unsent(events.ValidationFailed, "_meta is past the limit of 64 KiB."))), nil
 	case r.stateless && r.forms:
-		return r.take(e.converse(r, call, entry.ID, assistant, run))
+		return r.take(e.converse(r, sent, entry.ID, assistant, run))
 	case r.stateless:
 		return r.take(run(r.ctx, assistant))
+	case r.forms:
+		return r.take(e.runWithQuestions(r, call, entry.ID, assistant, run))
 	}
 	ctx, done := e.callContext(r)
 	defer done()
-	if r.forms {
-		assistant.Ask = func(ctx context.Context, form rawjson.Object) (rawjson.Object, error) {
-			return e.askOnStream(ctx, r, form)
-		}
-	}
 	return r.take(run(ctx, assistant))
-}
-
-// resolve replaces the aliases in a call that has just come in.
-func (e *Endpoint) resolve(call projections.Call) projections.Call {
-	return ledger.Get(e.Ledger, func(s *projections.State) projections.Call { return s.Resolve(call) })
 }
 
 // refuseBrokenText keeps from every site what could crash a server that reads it.
@@ -90,8 +91,8 @@ func (r *request) take(turn turnResult) (rawjson.Value, *mcpwire.Error) {
 }
 
 // run is one call from start to logged outcome.
-func (e *Endpoint) run(ctx context.Context, entry *calllog.Entry, call projections.Call, assistant actors.Assistant) calllog.Result {
-	own, isOwn := ownTools[call.Tool]
+func (e *Endpoint) run(ctx context.Context, entry *calllog.Entry, routed routedCall, assistant actors.Assistant) calllog.Result {
+	call := routed.Call
 	var target projections.Target
 	var refusal *projections.Refusal
 	var perMinute int
@@ -100,7 +101,7 @@ func (e *Endpoint) run(ctx context.Context, entry *calllog.Entry, call projectio
 		if role := s.RoleOf(call.Caller.Person.ID); role != nil {
 			entry.Request.Role = role.Name
 		}
-		if !isOwn {
+		if routed.own == nil {
 			target, refusal = s.TargetOf(call)
 			entry.Site, entry.Request.Tag = s.SiteRef(call.Arguments.Text("site")), projections.Clip(target.Tag)
 		}
@@ -110,8 +111,8 @@ func (e *Endpoint) run(ctx context.Context, entry *calllog.Entry, call projectio
 		return refuse(entry, projections.Unsent(events.OperationRefused, "You are past the Hub's limit of %d calls a minute (callsPerMinute); wait a little.", perMinute))
 	case refusal != nil:
 		return refuse(entry, refusal)
-	case isOwn:
-		return finish(entry, own.run(ownCall{e, ctx, entry, call, assistant}))
+	case routed.own != nil:
+		return finish(entry, routed.own.run(ownCall{e, ctx, entry, call, assistant}))
 	case target.Tag != "":
 		return finish(entry, e.callTag(ctx, entry, call, target, assistant))
 	}
@@ -147,22 +148,6 @@ func finish(entry *calllog.Entry, result calllog.Result) calllog.Result {
 
 func refuse(entry *calllog.Entry, refusal *projections.Refusal) calllog.Result {
 	return finish(entry, calllog.Refused(refusal))
-}
-
-// render returns a site's answer as it came, or a refusal as a tool result.
-func render(result calllog.Result) rawjson.Value {
-	refusal := result.Refusal
-	if refusal == nil {
-		return result.Answer
-	}
-	tool := mcpwire.Text(string(refusal.Code) + ": " + refusal.Text(result.CallID))
-	tool.IsError = true
-	tool.Meta = rawjson.Object{{Name: "sitehub/error", Value: rawjson.Encode(struct {
-		Code       events.Code `json:"code"`
-		MayHaveRun bool        `json:"mayHaveRun"`
-		CallID     string      `json:"callId"`
-	}{refusal.Code, refusal.MayHaveRun, result.CallID})}}.JSON()
-	return tool.JSON()
 }
 
 // onwardMeta is the _meta for the site's server: not what describes this hop,

@@ -39,7 +39,7 @@ type turn struct {
 }
 
 // converse starts a call, and returns its result or its first question.
-func (e *Endpoint) converse(r *request, call projections.Call, callID string, assistant actors.Assistant, run func(context.Context, actors.Assistant) turnResult) turnResult {
+func (e *Endpoint) converse(r *request, call projections.Call, callID string, assistant actors.Assistant, run runner) turnResult {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(r.ctx))
 	c := &conversation{callID: callID, cancel: cancel, turns: make(chan turn, 2), replies: make(chan rawjson.Object, 1)}
 	c.progress.Store(&assistant.Progress)

@@ -124,7 +124,7 @@ func (e *Endpoint) challenge(out *response, r *http.Request, problem, message st
 }
 
 func (e *Endpoint) post(out *response, r *http.Request, caller projections.Caller) {
-	message, status, failure := readMessage(out, r)
+	body, status, failure := readBody(out, r)
 	if failure != nil {
 		out.fail(status, failure)
 		return
@@ -132,46 +132,64 @@ func (e *Endpoint) post(out *response, r *http.Request, caller projections.Calle
 	if _, ok := e.authenticate(out, r); !ok { // a token can be revoked while its request is held open
 		return
 	}
-	out.id = message.ID
+	blank := request{ctx: r.Context(), header: r.Header, caller: caller, out: out}
+	if body.Kind() == '[' {
+		e.postBatch(blank, body)
+		return
+	}
+	request := &blank
+	if failure := request.read(body); failure != nil {
+		out.fail(http.StatusBadRequest, failure)
+		return
+	}
+	out.id = request.ID
 	out.keepOpen()
-	request := &request{Message: message, ctx: r.Context(), header: r.Header, caller: caller, out: out}
-	if status, failure := e.understand(request); failure != nil {
+	result, status, failure := e.answer(request)
+	switch {
+	case failure != nil:
 		out.fail(status, failure)
-		return
+	case !request.IsRequest():
+		out.accept()
+	default:
+		e.Actors.Hold(result, func() {
+			e.write(func() error { return out.finish(result) }, request)
+		})
 	}
-	if !message.IsRequest() {
-		if failure := e.notified(request); failure != nil {
-			out.fail(http.StatusBadRequest, failure)
-		} else {
-			out.accept()
-		}
-		return
+}
+
+// answer takes one message. A failure comes with its HTTP status, and only a request has a result.
+func (e *Endpoint) answer(r *request) (rawjson.Value, int, *mcpwire.Error) {
+	if status, failure := e.understand(r); failure != nil {
+		return nil, status, failure
 	}
-	result, failure := e.dispatch(request)
+	if !r.IsRequest() {
+		return nil, http.StatusBadRequest, e.notified(r)
+	}
+	result, failure := e.dispatch(r)
 	switch {
 	case failure == nil:
-		e.Actors.Hold(result, func() { e.writeResult(request, result) })
-	case request.stateless && failure.Code == mcpwire.CodeMethodNotFound:
-		out.fail(http.StatusNotFound, failure)
-	default:
-		out.fail(http.StatusOK, failure)
+		return r.complete(result), http.StatusOK, nil
+	case r.stateless && failure.Code == mcpwire.CodeMethodNotFound:
+		return nil, http.StatusNotFound, failure
+	}
+	return nil, http.StatusOK, failure
+}
+
+// write ends the HTTP request that some messages came in. A call's outcome is logged
+// before its answer is written, so an answer that does not get through is an event of its own.
+func (e *Endpoint) write(finish func() error, requests ...*request) {
+	left := requests[0].ctx.Err() // A short answer fits in the buffer of a connection that has closed.
+	err := cmp.Or(finish(), left)
+	for _, r := range requests {
+		if err != nil && r.answered.ID != "" {
+			e.Calls.Undelivered(r.caller.Cause(), r.answered, err)
+		}
 	}
 }
 
-// writeResult ends a request. A call's outcome is logged before its answer is
-// written, so an answer that does not get through is an event of its own.
-func (e *Endpoint) writeResult(r *request, result rawjson.Value) {
-	left := r.ctx.Err() // A short answer fits in the buffer of a connection that has closed.
-	err := cmp.Or(r.out.finish(r.complete(result)), left)
-	if err != nil && r.answered.ID != "" {
-		e.Calls.Undelivered(r.caller.Cause(), r.answered, err)
-	}
-}
-
-func readMessage(out *response, r *http.Request) (mcpwire.Message, int, *mcpwire.Error) {
-	var none mcpwire.Message
-	tooLarge := func() (mcpwire.Message, int, *mcpwire.Error) {
-		return none, http.StatusRequestEntityTooLarge, mcpwire.Errorf(mcpwire.CodeInvalidRequest, "the request is past the limit of 4 MiB")
+func readBody(out *response, r *http.Request) (rawjson.Value, int, *mcpwire.Error) {
+	tooLarge := func() (rawjson.Value, int, *mcpwire.Error) {
+		return nil, http.StatusRequestEntityTooLarge, mcpwire.Errorf(mcpwire.CodeInvalidRequest, "the request is past the limit of 4 MiB")
 	}
 	if r.ContentLength > maxRequestBytes {
 		return tooLarge()
@@ -182,18 +200,12 @@ func readMessage(out *response, r *http.Request) (mcpwire.Message, int, *mcpwire
 	case len(body) > maxRequestBytes:
 		return tooLarge()
 	case err != nil:
-		return none, http.StatusBadRequest, mcpwire.Errorf(mcpwire.CodeParse, "the request ended early")
+		return nil, http.StatusBadRequest, mcpwire.Errorf(mcpwire.CodeParse, "the request ended early")
 	case rawjson.Depth(body) > maxRequestDepth:
-		return none, http.StatusBadRequest, mcpwire.Errorf(mcpwire.CodeInvalidRequest, "the request is past the limit of JSON nested %d deep", maxRequestDepth)
-	case rawjson.Value(body).Kind() == '[':
-		return none, http.StatusBadRequest, mcpwire.Errorf(mcpwire.CodeInvalidRequest, "batches are not supported; send one message to a request")
+		return nil, http.StatusBadRequest, mcpwire.Errorf(mcpwire.CodeInvalidRequest, "the request is past the limit of JSON nested %d deep", maxRequestDepth)
 	}
 	_ = out.control.SetReadDeadline(time.Time{}) // it would cancel a long call
-	message, err := mcpwire.Parse(body)
-	if err != nil {
-		return none, http.StatusBadRequest, mcpwire.Errorf(mcpwire.CodeParse, "the request cannot be read: %v", err)
-	}
-	return message, 0, nil
+	return body, 0, nil
 }
 
 func (e *Endpoint) dispatch(r *request) (rawjson.Value, *mcpwire.Error) {
@@ -201,7 +213,7 @@ func (e *Endpoint) dispatch(r *request) (rawjson.Value, *mcpwire.Error) {
 	case r.Method == mcpwire.MethodCallTool:
 		return e.callTool(r)
 	case r.Method == mcpwire.MethodListTools:
-		return r.cacheable(rawjson.Object{{Name: "tools", Value: e.toolList(r.caller)}}), nil
+		return r.cacheable(rawjson.Object{{Name: "tools", Value: rawjson.Array(e.toolsOf(r.caller).listed())}}), nil
 	case r.stateless && r.Method == mcpwire.MethodDiscover:
 		return r.cacheable(introduction.With("supportedVersions", rawjson.Encode(supportedVersions)).
 			With("_meta", rawjson.Object{{Name: mcpwire.MetaServerInfo, Value: serverInfo}}.JSON())), nil
@@ -220,7 +232,7 @@ var (
 	serverInfo        = rawjson.Value(`{"name":"sitehub","title":"Sitehub","version":"` + version.Number + `"}`)
 	introduction      = rawjson.Object{
 		{Name: "capabilities", Value: rawjson.Value(`{"tools":{"listChanged":true}}`)},
-		{Name: "instructions", Value: rawjson.String("These tools run at an organisation's sites. Start with list_sites. " +
+		{Name: "instructions", Value: rawjson.String("These tools run at an organisation's sites. Start with list_sites; find_site_tools says which sites have a tool. " +
 			"Give a site tool `site` to run it at one site, or `tag` to read across many. For more than a few dozen sites use start_job, which groups equal answers. " +
 			"When a refusal says that a call may still have run, ask get_call before trying it again. search_help searches the manual.")},
 	}

@@ -38,7 +38,7 @@ type helpAnswer struct {
 }
 
 func searchHelp(c ownCall, arguments helpArguments) (helpAnswer, *projections.Refusal) {
-	answer := helpAnswer{Results: help.Search(arguments.Query, c.definitions(c.Caller))}
+	answer := helpAnswer{Results: help.Search(arguments.Query, c.toolsOf(c.Caller).all())}
 	if len(answer.Results) == 0 {
 		answer.Note = "Nothing matches; try other words."
 	}
@@ -63,7 +63,7 @@ func codeReference(c ownCall, arguments referenceArguments) (referenceAnswer, *p
 	realName := ledger.Get(c.Ledger, func(s *projections.State) string { return s.RealName(c.Caller.Person.ID, arguments.Tool) })
 	arguments.Tool = tooldef.ListedName(realName)
 	var listed rawjson.Object
-	for _, definition := range c.definitions(c.Caller) {
+	for _, definition := range c.toolsOf(c.Caller).all() {
 		if members, _ := rawjson.ParseObject(definition); members.Text("name") == arguments.Tool {
 			listed = members
 		}

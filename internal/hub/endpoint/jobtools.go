@@ -84,8 +84,8 @@ type jobsArguments struct {
 }
 
 type jobsAnswer struct {
-	Jobs       []listedJob `json:"jobs"`
 	NextCursor string      `json:"nextCursor,omitzero"`
+	Jobs       []listedJob `json:"jobs"`
 }
 
 func listJobs(c ownCall, arguments jobsArguments) (answer jobsAnswer, _ *projections.Refusal) {

@@ -56,7 +56,7 @@ func (e *Endpoint) subscribe(r *request) rawjson.Value {
 // watchTools calls notify each time the caller's tool list changes, for as long as their token works.
 func (e *Endpoint) watchTools(ctx context.Context, caller projections.Caller, opened func(), notify func() error) {
 	changed := e.Ledger.Changed()
-	listed := e.siteTools(caller).Digest(caller.Access)
+	listed := e.toolsOf(caller).digest()
 	opened()
 	for {
 		select {
@@ -71,7 +71,7 @@ func (e *Endpoint) watchTools(ctx context.Context, caller projections.Caller, op
 		if ledger.Get(e.Ledger, func(s *projections.State) error { return s.CheckCaller(caller, time.Now()) }) != nil {
 			return
 		}
-		current := e.siteTools(caller).Digest(caller.Access)
+		current := e.toolsOf(caller).digest()
 		if current != listed && notify() != nil {
 			return
 		}

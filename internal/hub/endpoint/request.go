@@ -27,6 +27,14 @@ type request struct {
 	answered events.Call // the call whose answer is the result, if any
 }
 
+func (r *request) read(message rawjson.Value) *mcpwire.Error {
+	var err error
+	if r.Message, err = mcpwire.Parse(message); err != nil {
+		return mcpwire.Errorf(mcpwire.CodeParse, "the request cannot be read: %v", err)
+	}
+	return nil
+}
+
 // understand works out a request's era and what its client can do.
 func (e *Endpoint) understand(r *request) (int, *mcpwire.Error) {
 	if !rawjson.IsAbsent(r.Params) {
@@ -86,17 +94,32 @@ func showsForms(capabilities rawjson.Object) bool {
 	return elicitation != nil && (elicitation.Get("form") != nil || elicitation.Get("url") == nil)
 }
 
-// complete marks a result as the last word, in the era that wants that said.
-// It overwrites what a site put there: only the hub may ask for input.
+// complete fits a result to the request's era. In 2026-07-28 it marks it as the last word,
+// and overwrites what a site put there: only the hub may ask for input.
 func (r *request) complete(result rawjson.Value) rawjson.Value {
 	if !r.stateless {
-		return result
+		return withObjectContent(result)
 	}
 	members, _ := rawjson.ParseObject(result) // every result has been checked or built here
 	if members.Text("resultType") == "complete" {
 		return result
 	}
 	return members.With("resultType", rawjson.String("complete")).JSON()
+}
+
+// withObjectContent wraps a structuredContent that is not an object, and drops a null one.
+// Only 2026-07-28 allows those, and an older client throws the whole result away after the tool has run.
+func withObjectContent(result rawjson.Value) rawjson.Value {
+	const name = "structuredContent"
+	members, _ := rawjson.ParseObject(result) // every result has been checked or built here
+	switch content := members.Get(name); {
+	case content == nil || content.Kind() == '{':
+		return result
+	case rawjson.IsAbsent(content):
+		return members.Without(name).JSON()
+	default:
+		return members.With(name, rawjson.Object{{Name: "result", Value: content}}.JSON()).JSON()
+	}
 }
 
 // cacheable says that a result is the caller's own and may change at any time.

@@ -102,17 +102,37 @@ func (r *response) end(status int, message *mcpwire.Message) (err error) {
 	case r.streaming:
 		err = r.event(append(net.Buffers{[]byte("data: ")}, message.Parts()...))
 	default:
-		parts, size := message.Parts(), 0
-		for _, part := range parts {
-			size += len(part)
-		}
-		r.w.Header().Set("Content-Type", "application/json")
-		r.w.Header().Set("Content-Length", strconv.Itoa(size))
-		r.w.WriteHeader(status)
-		err = r.write(parts)
+		err = r.writeJSON(status, message.Parts())
 	}
 	r.done = true
 	return err
+}
+
+// finishBatch writes the responses to a batch: as an array or, in a stream, each as an event.
+func (r *response) finishBatch(replies []rawjson.Value) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	defer func() { r.done = true }()
+	if !r.streaming {
+		return r.writeJSON(http.StatusOK, net.Buffers{rawjson.Array(replies)})
+	}
+	for _, reply := range replies {
+		if err := r.event(net.Buffers{[]byte("data: "), reply, []byte("\n")}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *response) writeJSON(status int, parts net.Buffers) error {
+	size := 0
+	for _, part := range parts {
+		size += len(part)
+	}
+	r.w.Header().Set("Content-Type", "application/json")
+	r.w.Header().Set("Content-Length", strconv.Itoa(size))
+	r.w.WriteHeader(status)
+	return r.write(parts)
 }
 
 // close keeps any goroutine from writing once the handler has returned.

@@ -19,9 +19,9 @@ type tagJSON struct {
 	Tag            string     `json:"tag"`
 	Counts         tagCounts  `json:"counts"`
 	NotReached     int        `json:"notReached"`
-	Sites          []siteJSON `json:"sites"`
-	NextSiteCursor string     `json:"nextSiteCursor,omitzero"`
 	Note           string     `json:"note,omitzero"`
+	NextSiteCursor string     `json:"nextSiteCursor,omitzero"`
+	Sites          []siteJSON `json:"sites"` // last, so that a client which truncates keeps the rest
 }
 
 // tagCounts always has every outcome, so that no gap reads as an all-clear.

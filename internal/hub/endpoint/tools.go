@@ -3,28 +3,26 @@ package endpoint
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
-	"sync"
 
 	"github.com/go-json-experiment/json"
 
 	"sitehub/actors"
 	"sitehub/events"
 	"sitehub/internal/hub/calllog"
-	"sitehub/internal/hub/ledger"
 	"sitehub/internal/rawjson"
 	"sitehub/internal/wire/mcpwire"
 	"sitehub/projections"
 )
 
-// An ownTool is one that the hub answers itself. Each needs only read-only access.
+// An ownTool is one of the hub's own. Those that it answers itself need only read-only access.
 type ownTool struct {
 	title, description string
 	properties         string // of its input schema, as JSON
 	required           []string
 	changes            bool // something at the hub, though nothing at a site
 	run                func(ownCall) calllog.Result
+	// carries is set in place of run for a tool that stands for the call of a site tool. Only the compact list has those.
+	carries events.Access
 }
 
 type ownCall struct {
@@ -43,7 +41,7 @@ func own[A, Answer any](name string, tool ownTool, run func(ownCall, A) (Answer,
 	tool.run = func(c ownCall) calllog.Result {
 		var arguments A
 		if err := json.Unmarshal(c.Arguments.JSON(), &arguments, json.RejectUnknownMembers(true)); err != nil {
-			return calllog.Refused(badArguments(name, err))
+			return calllog.Refused(badArguments(c.Tool, err))
 		}
 		for _, name := range tool.required {
 			if projections.Key(c.Arguments.Text(name)) == "" {
@@ -80,34 +78,23 @@ func (t ownTool) definition(name string) rawjson.Value {
 		ReadOnly    bool `json:"readOnlyHint"`
 		Destructive bool `json:"destructiveHint"`
 	}
+	writes := t.carries == events.ReadWrite
+	hints := annotations{ReadOnly: !t.changes && !writes, Destructive: writes}
 	return rawjson.Encode(struct {
 		Name        string      `json:"name"`
 		Title       string      `json:"title"`
 		Description string      `json:"description"`
 		InputSchema schema      `json:"inputSchema"`
 		Annotations annotations `json:"annotations"`
-	}{name, t.title, t.description, schema{"object", rawjson.Value(t.properties), t.required}, annotations{ReadOnly: !t.changes}})
+	}{name, t.title, t.description, schema{"object", rawjson.Value(t.properties), t.required}, hints})
 }
 
-var ownDefinitions = sync.OnceValue(func() (definitions []rawjson.Value) {
-	for _, name := range slices.Sorted(maps.Keys(ownTools)) {
-		definitions = append(definitions, ownTools[name].definition(name))
+// ownToolNamed returns the hub's tool that a person calls by a name, unless one of their sites has a tool of that name.
+func ownToolNamed(s *projections.State, personID, name string) (ownTool, bool) {
+	tool, isOwn := ownTools[projections.PlainHubName(name)]
+	if !isOwn {
+		return ownTool{}, false
 	}
-	return definitions
-})
-
-// definitions returns the hub's own tools, then the caller's site tools.
-func (e *Endpoint) definitions(caller projections.Caller) []rawjson.Value {
-	return slices.Concat(ownDefinitions(), e.siteTools(caller).Listings(caller.Access))
+	_, atSites := s.ListedTool(s.RoleOf(personID), name)
+	return tool, !atSites
 }
-
-func (e *Endpoint) siteTools(caller projections.Caller) *ledger.Tools {
-	return ledger.Get(e.Ledger, func(s *projections.State) *ledger.Tools { return e.Ledger.Tools(s, caller.Person.ID) })
-}
-
-func (e *Endpoint) toolList(caller projections.Caller) rawjson.Value {
-	return rawjson.Array(e.definitions(caller))
-}
-
-// HubToolCount is how many of the hub's own tools a full tool list has.
-func HubToolCount() int { return len(ownTools) }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"io/fs"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -108,7 +109,7 @@ func Search(query string, tools []rawjson.Value) []Passage {
 		tool, _ := rawjson.ParseObject(definition)
 		documents = append(documents, index(Passage{"tool", tool.Text("name"), rawjson.Prefix(tool.Text("description"), maxPassage)}))
 	}
-	scores := score(documents, slices.Compact(slices.Sorted(slices.Values(terms(rawjson.Prefix(query, maxQuery))))))
+	scores := score(documents, queryTerms(query))
 	var ranked []int
 	for i, score := range scores {
 		if score > 0 {
@@ -121,6 +122,33 @@ func Search(query string, tools []rawjson.Value) []Passage {
 		best = append(best, documents[i].Passage)
 	}
 	return best
+}
+
+func queryTerms(query string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(terms(rawjson.Prefix(query, maxQuery)))))
+}
+
+var camelHump = regexp.MustCompile(`([a-z0-9])([A-Z])`)
+
+// ScoreTools says how well each tool, given as its name and description, matches a query: 0 for not at all.
+// The tool of that very name comes before any other, and a part of a name is enough to match.
+func ScoreTools(query string, tools []Passage) []float64 {
+	documents := make([]document, len(tools))
+	for i, tool := range tools {
+		words := tool.Title + " " + camelHump.ReplaceAllString(tool.Title, "$1 $2")
+		documents[i] = index(Passage{Title: words, Text: rawjson.Prefix(tool.Text, maxPassage)})
+	}
+	scores := score(documents, queryTerms(query))
+	query = strings.ToLower(strings.TrimSpace(query))
+	for i, tool := range tools {
+		name := strings.ToLower(tool.Title)
+		if name == query {
+			scores[i] = math.Inf(1)
+		} else if strings.Contains(name, query) {
+			scores[i]++
+		}
+	}
+	return scores
 }
 
 func score(documents []document, query []string) []float64 {

@@ -13,6 +13,7 @@ import (
 // Tools is one role's site tools, worked out once per change rather than per request.
 type Tools struct {
 	List                projections.ToolList
+	Compact             bool   // assistants are listed none of them
 	version             uint64 // of the role's tools
 	readOnly, readWrite listing
 }
@@ -58,8 +59,9 @@ func (l *Ledger) RoleTools(s *projections.State, role *projections.Role) *Tools 
 	}
 	list := s.Tools(role)
 	tools := &Tools{
-		List: list, version: role.ToolsVersion(),
-		readOnly: newListing(list, events.ReadOnly), readWrite: newListing(list, events.ReadWrite),
+		List: list, Compact: role.Compact(), version: role.ToolsVersion(),
+		readOnly:  newListing(list, events.ReadOnly, s.Differing(role, events.ReadOnly)),
+		readWrite: newListing(list, events.ReadWrite, s.Differing(role, events.ReadWrite)),
 	}
 	l.tools.byRole[role] = tools
 	return tools
@@ -74,13 +76,24 @@ func (c *toolCache) dropStale(s *projections.State) {
 	})
 }
 
-func newListing(list projections.ToolList, access events.Access) listing {
+func newListing(list projections.ToolList, access events.Access, differing map[string]bool) listing {
 	definitions := sync.OnceValue(func() (definitions []rawjson.Value) {
 		for _, tool := range list.For(access) {
-			definitions = append(definitions, rawjson.Value(tool.Listing()))
+			definition := rawjson.Value(tool.Listing())
+			if differing[tool.Name()] {
+				definition = sayingItDiffers(definition, list.HubName(projections.FindTools))
+			}
+			definitions = append(definitions, definition)
 		}
 		return definitions
 	})
 	digest := sync.OnceValue(func() [sha256.Size]byte { return sha256.Sum256(rawjson.Array(definitions())) })
 	return listing{definitions, digest}
+}
+
+// sayingItDiffers gives no count of sites, which would change the list each time that one joins.
+func sayingItDiffers(definition rawjson.Value, findTools string) rawjson.Value {
+	tool, _ := rawjson.ParseObject(definition) // the hub wrote it
+	note := " This tool differs between your sites; " + findTools + " gives each definition and its sites."
+	return tool.With("description", rawjson.String(tool.Text("description")+note)).JSON()
 }

@@ -26,7 +26,7 @@ func (n *Node) routeTable() (map[string]http.Handler, error) {
 	maps.Copy(table, n.telemetryRoutes())
 	maps.Copy(table, n.Admin.Routes())
 	maps.Copy(table, map[string]http.Handler{
-		"/mcp":               n.sameOrigin(n.endpoint),
+		hubhttp.MCPPath:      n.forAllowedOrigins(n.endpoint),
 		"GET " + tunnel.Path: n.tunnels(),
 		"GET /healthz":       http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }),
 		"GET /readyz":        http.HandlerFunc(n.serveReady),
@@ -40,13 +40,19 @@ func (n *Node) routes() (http.Handler, error) {
 	for pattern, handler := range table {
 		mux.Handle(pattern, hubhttp.DropStalledReaders(handler))
 	}
+	mcp := hubhttp.DropStalledReaders(table[hubhttp.MCPPath])
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if n.LocalOnly && !hubhttp.IsLoopback((&url.URL{Host: r.Host}).Hostname()) {
 			http.Error(w, "this hub answers only for localhost; start it with --public-url to serve another name", http.StatusForbidden)
 			return
 		}
-		if !diagnoses(r.URL.Path) && n.ledger.Refresh() != nil && r.URL.Path != "/mcp" { // which says it in JSON-RPC
+		forMCP := isForMCP(r)
+		if !diagnoses(r.URL.Path) && n.ledger.Refresh() != nil && !forMCP { // which says it in JSON-RPC
 			admin.Respond(n.Admin, w, struct{}{}, &hubhttp.Problem{Status: http.StatusServiceUnavailable, Message: "this hub node cannot read its event log"})
+			return
+		}
+		if forMCP && r.URL.Path != hubhttp.MCPPath { // No redirect: clients drop the token or the body at one.
+			mcp.ServeHTTP(w, r)
 			return
 		}
 		mux.ServeHTTP(w, r)
@@ -56,19 +62,6 @@ func (n *Node) routes() (http.Handler, error) {
 // diagnoses reports whether a path has to answer while the store is down.
 func diagnoses(path string) bool {
 	return path == "/healthz" || path == "/metrics" || strings.HasPrefix(path, "/debug/")
-}
-
-// sameOrigin keeps the pages of other web sites from calling a handler.
-func (n *Node) sameOrigin(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if origin := r.Header.Get("Origin"); origin != "" && !strings.EqualFold(origin, n.URL) {
-			if from, err := url.Parse(origin); err != nil || !n.LocalOnly || !hubhttp.IsLoopback(from.Hostname()) {
-				http.Error(w, "requests from the pages of other origins are refused", http.StatusForbidden)
-				return
-			}
-		}
-		next.ServeHTTP(w, r)
-	})
 }
 
 // notReady returns why the node should get no requests, or "".
