@@ -36,10 +36,10 @@ type jobJSON struct {
 	Skipped    *choose.Skipped `json:"skipped,omitzero"`
 	Stats      *query.Stats    `json:"stats,omitzero"`
 	By         []query.Set     `json:"by,omitzero"`
-	Rows       []query.Row     `json:"rows,omitzero"`
-	Groups     []groupJSON     `json:"groups,omitzero"`
 	NextCursor string          `json:"nextCursor,omitzero"`
 	Note       string          `json:"note,omitzero"`
+	Rows       []query.Row     `json:"rows,omitzero"`
+	Groups     []groupJSON     `json:"groups,omitzero"`
 }
 
 type groupJSON struct {

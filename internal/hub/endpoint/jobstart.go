@@ -165,7 +165,10 @@ func (c ownCall) callOfJob(arguments startArguments) (call projections.Call, ref
 		}
 	}
 	call = c.resolve(call)
-	if _, isOwn := ownTools[call.Tool]; isOwn {
+	_, isOwn := ledger.Get2(c.Ledger, func(s *projections.State) (ownTool, bool) {
+		return ownToolNamed(s, c.Caller.Person.ID, call.Tool)
+	})
+	if isOwn {
 		return call, projections.Unsent(events.ValidationFailed, "%s is answered by the Hub itself; a job runs a site tool that takes tag.", call.Tool)
 	}
 	call.TimeoutSeconds, refusal = within("timeoutSeconds", arguments.TimeoutSeconds, 0, int(statement.LongestCall/time.Second))

@@ -42,13 +42,13 @@ type sitesArguments struct {
 
 // A sitesAnswer has at most one of Sites, Labels and Groups.
 type sitesAnswer struct {
-	Sites      []projections.ListedSite `json:"sites,omitzero"`
-	Labels     []string                 `json:"labels,omitzero"`
-	Groups     []choose.Group           `json:"groups,omitzero"`
 	Total      int                      `json:"total"`
 	Skipped    choose.Skipped           `json:"skipped,omitzero"`
 	NextCursor string                   `json:"nextCursor,omitzero"`
 	Note       string                   `json:"note,omitzero"`
+	Sites      []projections.ListedSite `json:"sites,omitzero"`
+	Labels     []string                 `json:"labels,omitzero"`
+	Groups     []choose.Group           `json:"groups,omitzero"`
 }
 
 // shortAnswerBytes is for labels or groups when no limit is given. It leaves the rest of an answer room within 4 KB.
