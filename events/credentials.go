@@ -21,6 +21,7 @@ type (
 	TokenIssued struct {
 		fact
 		Token   string    `json:"token"` // its id
+		Name    string    `json:"name,omitzero"`
 		Hash    Hash      `json:"hash"`
 		Person  Ref       `json:"person"`
 		Access  Access    `json:"access"`

@@ -48,27 +48,33 @@ func moment(t time.Time) string {
 }
 
 type tokenCommands struct {
-	Create tokenCreate `cmd:"" help:"Print a new token for a person." example:"hub token create ana --access read-write --expires 30d"`
+	Create tokenCreate `cmd:"" help:"Print a new token for a person." example:"hub token create ana --name backups --access read-write --expires 30d"`
 	List   tokenList   `cmd:"" help:"List the tokens." example:"hub token list"`
 	Revoke tokenRevoke `cmd:"" help:"Stop a token working." example:"hub token revoke k3xw6qd2mzpa"`
 }
 
 type tokenCreate struct {
 	Person  string        `arg:"" help:"Whose token it is."`
+	Name    string        `help:"What it is for, to tell it from others."`
 	Access  events.Access `default:"read-only" enum:"read-only,read-write,admin" help:"read-only or read-write for /mcp; admin for the API."`
 	Expires when.Duration `default:"90d" help:"How long it works, or never."`
 	cli.Format
 }
 
 func (c *tokenCreate) Run(ctx context.Context, hub *commands) error {
-	return issue(ctx, hub, "tokens", c.Format, rawjson.Encode(admin.TokenRequest{Person: c.Person, Access: c.Access, ExpiresInSeconds: c.Expires.Seconds()}))
+	wanted := admin.TokenRequest{Person: c.Person, Name: c.Name, Access: c.Access, ExpiresInSeconds: c.Expires.Seconds()}
+	return issue(ctx, hub, "tokens", c.Format, rawjson.Encode(wanted))
 }
 
 type tokenList struct{ cli.Format }
 
 func (c *tokenList) Run(ctx context.Context, hub *commands) error {
-	return list(ctx, hub, "tokens", c.Format, "ID\tPERSON\tACCESS\tISSUED\tEXPIRES\tSTATE", func(t admin.TokenView) []string {
-		return []string{t.ID, t.Person, string(t.Access), moment(t.Issued), moment(t.Expires), t.State}
+	return list(ctx, hub, "tokens", c.Format, "ID\tPERSON\tACCESS\tISSUED\tEXPIRES\tSTATE\tLAST USED\tNAME", func(t admin.TokenView) []string {
+		lastUsed := "-" // not "never": only the past year's uses are kept
+		if !t.LastUsed.IsZero() {
+			lastUsed = moment(t.LastUsed)
+		}
+		return []string{t.ID, t.Person, string(t.Access), moment(t.Issued), moment(t.Expires), string(t.State), lastUsed, t.Name}
 	})
 }
 
@@ -111,7 +117,7 @@ type invitationList struct{ cli.Format }
 
 func (c *invitationList) Run(ctx context.Context, hub *commands) error {
 	return list(ctx, hub, "invitations", c.Format, "ID\tSITE\tTAG\tUSED\tEXPIRES\tSTATE", func(i admin.InvitationView) []string {
-		return []string{i.ID, i.Label, i.Tag, fmt.Sprintf("%d of %d", i.Used, i.Uses), moment(i.Expires), i.State}
+		return []string{i.ID, i.Label, i.Tag, fmt.Sprintf("%d of %d", i.Used, i.Uses), moment(i.Expires), string(i.State)}
 	})
 }
 

@@ -65,7 +65,7 @@ type assistantCommands struct {
 type assistantList struct{ cli.Format }
 
 func (c *assistantList) Run(ctx context.Context, hub *commands) error {
-	return list(ctx, hub, "assistants", c.Format, "ID\tPERSON\tASSISTANT\tHOST\tACCESS\tCONNECTED\tEXPIRES", func(a auth.Connection) []string {
-		return []string{a.ID, a.Person, a.Assistant, a.Host, string(a.Access), moment(a.Connected), moment(a.Expires)}
+	return list(ctx, hub, "assistants", c.Format, "ID\tPERSON\tASSISTANT\tHOST\tACCESS\tCONNECTED\tEXPIRES\tSTATE", func(a auth.Connection) []string {
+		return []string{a.ID, a.Person, a.Assistant, a.Host, string(a.Access), moment(a.Connected), moment(a.Expires), string(a.State)}
 	})
 }

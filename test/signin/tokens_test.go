@@ -191,4 +191,5 @@ func TestSeveralNodes(t *testing.T) {
 		t.Errorf("a one-time link signed %d browsers in", opened)
 	}
 	guessUntilRefused(hub, "ana")
+	usedOnceShowsOnEveryNode(hub)
 }

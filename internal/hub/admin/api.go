@@ -94,6 +94,7 @@ func (a *Admin) Authorize(r *http.Request, others ...events.ConsoleRole) (projec
 		if role := s.PersonByID(caller.Person.ID).Console; role != events.Administrator && !slices.Contains(others, role) {
 			return caller, problem(http.StatusForbidden, "%s does not have a console role that may do this", caller.Person.Name)
 		}
+		a.Ledger.NoteUse(caller.Token)
 		return caller, nil
 	})
 }

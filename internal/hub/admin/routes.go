@@ -74,7 +74,7 @@ func (a *Admin) Routes() map[string]http.Handler {
 			return Explain(s, name(r), label(r))
 		}),
 
-		"GET /api/v1/tokens":              view(a, ViewTokens),
+		"GET /api/v1/tokens":              Handle(a, a.listTokens),
 		"POST /api/v1/tokens":             issue(a, a.IssueToken),
 		"DELETE /api/v1/tokens/{id}":      a.revoke(manage.RevokeToken),
 		"GET /api/v1/invitations":         view(a, ViewInvitations),

@@ -88,59 +88,6 @@ func ViewTags(s *projections.State) []TagView {
 	return views
 }
 
-// TokenView is a token without its secret.
-type TokenView struct {
-	ID      string        `json:"id"`
-	Person  string        `json:"person"`
-	Access  events.Access `json:"access"`
-	Issued  time.Time     `json:"issued"`
-	Expires time.Time     `json:"expires,omitzero"`
-	State   string        `json:"state"`
-}
-
-func credentialState(revoked bool, expires time.Time) string {
-	switch {
-	case revoked:
-		return "revoked"
-	case !expires.IsZero() && time.Now().After(expires):
-		return "expired"
-	}
-	return "active"
-}
-
-// ViewTokens lists the tokens of the people that the hub has.
-func ViewTokens(s *projections.State) (views []TokenView) {
-	for _, t := range s.Tokens() {
-		if s.PersonByID(t.Person.ID) != nil {
-			views = append(views, TokenView{t.Token, t.Person.Name, t.Access, t.Issued, t.Expires, credentialState(t.Revoked, t.Expires)})
-		}
-	}
-	return views
-}
-
-// InvitationView is an invitation without its secret.
-type InvitationView struct {
-	ID      string    `json:"id"`
-	Label   string    `json:"label,omitzero"`
-	Tag     string    `json:"tag,omitzero"`
-	Uses    int       `json:"uses"`
-	Used    int       `json:"used"`
-	Expires time.Time `json:"expires"`
-	State   string    `json:"state"`
-}
-
-// ViewInvitations lists the invitations.
-func ViewInvitations(s *projections.State) (views []InvitationView) {
-	for _, i := range s.Invitations() {
-		view := InvitationView{i.Invitation, i.Site.Name, i.Tag, i.Uses, s.Uses(i), i.Expires, credentialState(i.Revoked, i.Expires)}
-		if view.Used >= view.Uses {
-			view.State = "used"
-		}
-		views = append(views, view)
-	}
-	return views
-}
-
 // Explanation says whether a person can call a site, and why.
 type Explanation struct {
 	Person     string                  `json:"person"`

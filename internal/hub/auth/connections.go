@@ -18,7 +18,9 @@ type Connection struct {
 	Connected time.Time     `json:"connected"`
 	Refreshed time.Time     `json:"refreshed"`
 	// Expires moves on with each refresh, or with each single sign-on.
-	Expires time.Time `json:"expires"`
+	Expires time.Time                   `json:"expires"`
+	State   projections.CredentialState `json:"state"`
+	Reason  string                      `json:"reason,omitzero"` // for which it is suspended
 }
 
 // Connections lists a person's assistants, oldest first, or everyone's if personID is empty.
@@ -33,7 +35,12 @@ func (s *Service) Connections(personID string) (all []Connection) {
 				if until := state.Account(person.ID).VouchedUntil; token.Vouched && until.Before(expires) {
 					expires = until
 				}
-				all = append(all, Connection{token.Token, person.Name, c.Assistant.Name, c.Assistant.Host, token.Access, token.Issued, c.Refreshed, expires})
+				listed := Connection{
+					ID: token.Token, Person: person.Name, Assistant: c.Assistant.Name, Host: c.Assistant.Host,
+					Access: token.Access, Connected: token.Issued, Refreshed: c.Refreshed, Expires: expires,
+				}
+				listed.State, listed.Reason = state.TokenState(token, time.Now())
+				all = append(all, listed)
 			}
 		}
 	})

@@ -3,48 +3,60 @@ package console
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"sitehub/events"
+	"sitehub/internal/hub/admin"
 	"sitehub/internal/hub/auth"
 	"sitehub/internal/hub/ledger"
 	"sitehub/internal/hub/manage"
 	"sitehub/projections"
 )
 
-// credentials are the tokens and connected assistants that still work.
+// credentials are the tokens and connected assistants that work, or are only suspended.
 type credentials struct {
 	Owner      projections.Person // none, if they are everyone's
-	Tokens     list[projections.Token]
+	Tokens     list[tokenRow]
 	Assistants []auth.Connection
 	// MoreAssistants is how many are left out; searching finds them.
 	MoreAssistants int
 	Searched       bool
 }
 
-func (c *Console) tokens(v visit) (credentials, error) {
-	return c.credentialsOf(v, projections.Person{}), nil
+type tokenRow struct {
+	admin.TokenView
+	Vouched bool
 }
 
-func (c *Console) credentialsOf(v visit, owner projections.Person) credentials {
+func (c *Console) tokens(v visit) (credentials, error) {
+	return c.credentialsOf(v, projections.Person{})
+}
+
+func (c *Console) credentialsOf(v visit, owner projections.Person) (credentials, error) {
+	uses, err := c.ledger.LastUses(v.Context())
+	if err != nil {
+		return credentials{}, err
+	}
 	mentions := v.search()
-	tokens := slices.DeleteFunc(c.tokensOf(owner.ID), func(t projections.Token) bool { return !mentions(t.Token, t.Person.Name) })
+	tokens := slices.DeleteFunc(c.tokensOf(owner.ID, uses), func(t tokenRow) bool { return !mentions(t.ID, t.Name, t.Person) })
 	assistants := slices.DeleteFunc(c.Auth.Connections(owner.ID), func(a auth.Connection) bool { return !mentions(a.Person, a.Assistant) })
 	shown := min(len(assistants), pageSize)
-	return credentials{owner, paged(v, tokens), assistants[:shown], len(assistants) - shown, v.field("q") != ""}
+	return credentials{owner, paged(v, tokens), assistants[:shown], len(assistants) - shown, v.field("q") != ""}, nil
 }
 
 // tokensOf returns a person's tokens, or everyone's for "", newest first.
-func (c *Console) tokensOf(personID string) (tokens []projections.Token) {
+func (c *Console) tokensOf(personID string, uses ledger.Uses) (rows []tokenRow) {
 	c.ledger.View(func(s *projections.State) {
 		for _, t := range slices.Backward(s.Tokens()) {
-			works := !t.Revoked && (t.Expires.IsZero() || time.Now().Before(t.Expires)) && s.PersonByID(t.Person.ID) != nil
-			if works && t.Connection == nil && (personID == "" || personID == t.Person.ID) {
-				tokens = append(tokens, *t)
+			if t.Connection != nil || personID != "" && personID != t.Person.ID {
+				continue
+			}
+			view := admin.ViewToken(s, t, uses)
+			if view.State == projections.CredentialActive || view.State == projections.CredentialSuspended {
+				rows = append(rows, tokenRow{view, t.Vouched})
 			}
 		}
 	})
-	return tokens
+	return rows
 }
 
 func (c *Console) createToken(v visit) (outcome, error) {
@@ -55,7 +67,8 @@ func (c *Console) createToken(v visit) (outcome, error) {
 		return outcome{}, err
 	}
 	issued, err := c.Admin.IssueToken(v.Cause(), manage.TokenRequest{
-		Person: person, Access: events.Access(v.field("access")), ExpiresInSeconds: life.Seconds(), Vouched: own && v.Vouched,
+		Person: person, Name: v.field("name"), Access: events.Access(v.field("access")),
+		ExpiresInSeconds: life.Seconds(), Vouched: own && v.Vouched,
 	})
 	return outcome{
 		Title: "New token for " + person, Secret: issued.Secret,

@@ -98,7 +98,7 @@ func (c *Console) invitations(v visit) (invitationsView, error) {
 		return admin.ViewInvitations(s), s.Tags()
 	})
 	mentions := v.search()
-	rows = slices.DeleteFunc(rows, func(i admin.InvitationView) bool { return !mentions(i.ID, i.Label, i.Tag, i.State) })
+	rows = slices.DeleteFunc(rows, func(i admin.InvitationView) bool { return !mentions(i.ID, i.Label, i.Tag, string(i.State)) })
 	slices.Reverse(rows)
 	return invitationsView{paged(v, rows), tags, ledger.Get(c.ledger, roleNames)}, nil
 }

@@ -67,7 +67,8 @@ func (c *Console) viewPerson(v visit, name string) (personView, error) {
 	if err != nil {
 		return personView{}, err
 	}
-	return personView{form, c.Auth.HasPassword(form.ID), c.credentialsOf(v, form.Person)}, nil
+	held, err := c.credentialsOf(v, form.Person)
+	return personView{form, c.Auth.HasPassword(form.ID), held}, err
 }
 
 // personEntry leaves alone what the form does not mention.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"sitehub/events"
 	"sitehub/projections"
 )
 
@@ -17,8 +18,13 @@ func (l *Ledger) Bearer(secret, audience string) (projections.Caller, error) {
 		if s.Unknown != nil { // it may have been a revocation
 			return caller, s.Unknown
 		}
-		if connection := s.Token(caller.Token).Connection; connection != nil && connection.Audience != audience {
+		connection := s.Token(caller.Token).Connection
+		if connection != nil && connection.Audience != audience {
 			return caller, errors.New("the token was issued for " + connection.Audience)
+		}
+		// An assistant's refreshes show that it is in use, and an admin token opens nothing here.
+		if connection == nil && caller.Access != events.AdminAccess {
+			l.NoteUse(caller.Token)
 		}
 		return caller, nil
 	})

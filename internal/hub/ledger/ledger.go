@@ -34,6 +34,7 @@ type Ledger struct {
 	saved        int // applied, as of the last snapshot
 
 	tools toolCache
+	uses  *usesState
 	follower
 }
 
@@ -46,6 +47,7 @@ func OpenFrom(ctx context.Context, store events.Store, snapshotPath string) (*Le
 		Store: store, deciding: map[string]*sync.Mutex{}, snapshotPath: snapshotPath,
 		changed: make(chan struct{}), advanced: make(chan struct{}),
 		tools: toolCache{byRole: map[*projections.Role]*Tools{}},
+		uses:  newUsesState(),
 	}
 	for _, category := range projections.Categories {
 		l.deciding[category] = new(sync.Mutex)

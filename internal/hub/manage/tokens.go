@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"slices"
+	"strings"
 	"time"
 
 	"sitehub/events"
@@ -14,6 +15,7 @@ import (
 // TokenRequest asks for a token. Without ExpiresInSeconds it never expires.
 type TokenRequest struct {
 	Person           string        `json:"person"`
+	Name             string        `json:"name,omitzero"` // says what it is for
 	Access           events.Access `json:"access,omitzero"`
 	ExpiresInSeconds int64         `json:"expiresInSeconds,omitzero"`
 	// Vouched holds the token to the maximum age of its person's single sign-on.
@@ -64,13 +66,19 @@ func issueToken(by events.Cause, request TokenRequest, issued Issued, now time.T
 		case access == events.AdminAccess && person.Console == "":
 			return nil, invalid("%s has no console role, so an admin token would open nothing; see `hub person set --console`", person.Name)
 		}
+		name := strings.TrimSpace(request.Name)
+		if name != "" {
+			if err := checkName("token name", name); err != nil {
+				return nil, err
+			}
+		}
 		if selfService {
 			if err := checkTokenQuota(s, person.ID, now); err != nil {
 				return nil, err
 			}
 		}
 		return []events.Body{events.TokenIssued{
-			Token: issued.ID, Hash: projections.HashSecret(issued.Secret), Person: person.Ref,
+			Token: issued.ID, Name: name, Hash: projections.HashSecret(issued.Secret), Person: person.Ref,
 			Access: access, Expires: issued.Expires, Vouched: request.Vouched,
 		}}, nil
 	}

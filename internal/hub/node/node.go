@@ -139,6 +139,7 @@ func Start(ctx context.Context, options Options) (_ *Node, err error) {
 	n.tasks.Go(n.keepSealing)
 	n.tasks.Go(n.followRuns)
 	n.tasks.Go(func() { n.answerRollCalls(beforeRun) })
+	n.tasks.Go(func() { n.every(ledger.SaveUsesInterval, n.saveUses) })
 	n.tasks.Go(func() { n.every(snapshotInterval, n.saveSnapshot) })
 	if n.mesh != nil {
 		n.tasks.Go(func() { n.every(reviewInterval, n.endSilentRuns) })
@@ -195,6 +196,12 @@ func (n *Node) saveSnapshot() {
 	}
 }
 
+func (n *Node) saveUses() {
+	if err := n.ledger.SaveUses(); err != nil { // calls and changes report the same failure more loudly
+		n.Logger.Debug("the last uses of tokens could not be saved", "error", err)
+	}
+}
+
 func (n *Node) every(interval time.Duration, task func()) {
 	for ticks := time.Tick(interval); ; {
 		select {
@@ -231,6 +238,7 @@ func (n *Node) Close() error {
 	if n.isLost() {
 		return n.release()
 	}
+	n.saveUses()
 	err := n.ledger.Record(events.Nodes, events.ByHub(n.run), events.RunStopped{Run: n.run})
 	if err == nil {
 		_, err = n.seal()
