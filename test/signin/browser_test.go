@@ -120,7 +120,6 @@ func TestInChromium(t *testing.T) {
 	b.inspect("wrong")
 	b.load("2 sites, as Operators", typeIn("#password", words+"\r"))
 	b.inspect("consent")
-	b.sendsNothing("Enter", typeIn("[value=read-only]", "\r"))
 	b.sendsNothing("the second half of a double-click", chromedp.DoubleClick(chromedp.CSS("[value=allow]")))
 
 	// The sign-in ends while the page is open.
@@ -128,7 +127,7 @@ func TestInChromium(t *testing.T) {
 	b.load("Your sign-in has ended", click("[value=allow]"))
 	b.inspect("ended")
 	b.load("Desk assistant", typeIn("#name", "ana"), typeIn("#password", words+"\r"))
-	b.load("Back at the assistant", click("[value=read-write]"), click("[value=allow]"))
+	b.load("Back at the assistant", click("[value=read-write]"), typeIn("[value=read-write]", "\r")) // Enter allows
 	if held := a.exchange(answer().Get("code"), "redirect_uri", back).tokens(); held.Scope != "mcp:read mcp:write" {
 		t.Errorf("the scope is %q", held.Scope)
 	}
