@@ -64,12 +64,14 @@ func (c *checker) check(node *yaml.Node, t reflect.Type, what string) {
 	}
 }
 
-// spellOut takes an optional key with nothing after it for an empty list or text.
+// spellOut takes an optional key with nothing after it for an empty list, mapping or text.
 // YAML would take it for no key, so that deleting a role's last tag revoked nothing.
 func (c *checker) spellOut(node *yaml.Node, t reflect.Type, what string) {
 	switch t.Kind() {
 	case reflect.Slice:
 		*node = yaml.Node{Kind: yaml.SequenceNode, Line: node.Line}
+	case reflect.Map:
+		*node = yaml.Node{Kind: yaml.MappingNode, Line: node.Line}
 	case reflect.String:
 		*node = yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Line: node.Line}
 	case reflect.Int, reflect.Bool:

@@ -90,7 +90,7 @@ func attributeChanges(e events.SiteAttributesChanged) string {
 	for _, key := range e.Removed {
 		parts = append(parts, "remove "+key)
 	}
-	return "at site " + e.Site.Name + " " + strings.Join(parts, ", ")
+	return strings.Join(parts, ", ") + " at site " + e.Site.Name
 }
 
 func profile(p events.Profile) string {
