@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"sitehub/internal/hub/choose"
 	"sitehub/projections"
 )
 
@@ -18,6 +19,10 @@ type dashboardView struct {
 	Roles      []string
 	// Tag is the filter's, spelled as the hub has it. NoSuchTag is one that the hub lacks.
 	Tag, NoSuchTag string
+	Columns        []attributeColumn
+	// Mistake is what is wrong with the search's expression, and Skipped the sites at which it has no value.
+	Mistake string
+	Skipped choose.Skipped
 }
 
 type statusTotal struct {
@@ -31,6 +36,7 @@ type siteRow struct {
 	Status      status
 	Why         string
 	tally
+	Attributes map[string]string
 }
 
 // sortings are the figures that the sites can be sorted by, largest first.
@@ -44,10 +50,18 @@ var sortings = map[string]func(tally) int64{
 func (c *Console) dashboard(v visit) (view dashboardView, _ error) {
 	var totals map[string]tally
 	view.Chart, totals = c.activity.ofHub()
+	text, where := searchOf(v)
+	choice, refusal := choose.Sites(v.Context(), c.ledger, where, choose.Everywhere)
+	if refusal != nil {
+		view.Mistake = refusal.Message
+	}
+	view.Skipped = choice.Skipped
+
 	var selected []siteRow
 	c.ledger.View(func(s *projections.State) {
 		view.Registered = s.SiteCount()
 		view.Tags = s.Tags()
+		view.Columns = attributeColumns(v, s.AttributeKeys(projections.WholeHub))
 		view.Roles = roleNames(s)
 		var exists bool
 		view.Tag, exists = s.Tag(cmp.Or(v.field("tag"), projections.AllSites))
@@ -57,9 +71,9 @@ func (c *Console) dashboard(v visit) (view dashboardView, _ error) {
 		}
 		selected = make([]siteRow, 0, view.Registered)
 		survey := s.Survey(time.Now())
-		for site := range s.Select(projections.Selector{Scope: projections.WholeHub, Tag: view.Tag, Text: v.field("q")}) {
+		for site := range s.Select(projections.Selector{Scope: projections.WholeHub, Tag: view.Tag, Text: text, Labels: choice.Labels}) {
 			status, why := statusOf(survey.Standing(site), site)
-			selected = append(selected, siteRow{site.Name, site.DisplayName, slices.Clone(site.Tags), status, why, totals[site.ID]})
+			selected = append(selected, siteRow{site.Name, site.DisplayName, slices.Clone(site.Tags), status, why, totals[site.ID], site.Attributes})
 		}
 	})
 	view.Map = mapOf(selected)

@@ -33,6 +33,11 @@ const (
 // act answers a form with the outcome of an action. The visitor is checked
 // again once the form has come, or a request held open would outlive a revocation.
 func (c *Console) act(to audience, action func(visit) (outcome, error)) http.Handler {
+	return c.actOn(readForm, to, action)
+}
+
+// actOn is act with its own way to read the form.
+func (c *Console) actOn(read func(http.ResponseWriter, *http.Request) error, to audience, action func(visit) (outcome, error)) http.Handler {
 	run := c.open(to, func(w http.ResponseWriter, v visit) {
 		result, err := action(v)
 		asked, asks := errors.AsType[question](err)
@@ -46,7 +51,7 @@ func (c *Console) act(to audience, action func(visit) (outcome, error)) http.Han
 		}
 	})
 	return c.open(to, func(w http.ResponseWriter, v visit) {
-		err := readForm(w, v.Request)
+		err := read(w, v.Request)
 		if err == nil {
 			err = c.ledger.Refresh()
 		}
