@@ -19,18 +19,19 @@ func TestUsesAreSavedOnceAnHourAndReadOnEveryNode(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer store.Close()
-		var nodes [2]*Ledger
-		for i := range nodes {
-			if nodes[i], err = Open(t.Context(), store); err != nil {
+		open := func() *Ledger {
+			l, err := Open(t.Context(), store)
+			if err != nil {
 				t.Fatal(err)
 			}
-			defer nodes[i].Close()
+			return l
 		}
 
+		node := open()
 		began := time.Now()
 		for range 90 {
-			nodes[0].NoteUse("busy")
-			if err := nodes[0].SaveUses(); err != nil {
+			node.NoteUse("busy")
+			if err := node.SaveUses(); err != nil {
 				t.Fatal(err)
 			}
 			time.Sleep(time.Minute)
@@ -38,11 +39,14 @@ func TestUsesAreSavedOnceAnHourAndReadOnEveryNode(t *testing.T) {
 		if last, err := store.Last(t.Context(), usesStream(began, 0)); err != nil || last.Revision != 2 {
 			t.Errorf("90 uses in two hours made %d events: %v", last.Revision, err)
 		}
-		time.Sleep(70 * 24 * time.Hour)
-		for i, want := range []time.Duration{89 * time.Minute, time.Hour} {
-			if uses, err := nodes[i].LastUses(t.Context()); err != nil || len(uses) != 1 || uses["busy"].Sub(began) != want {
-				t.Errorf("node %d has %v, %v; want a use %v after %v", i, uses, err, want, began)
+		listsAndCloses := func(l *Ledger, want time.Duration) {
+			defer l.Close()
+			if uses, err := l.LastUses(t.Context()); err != nil || len(uses) != 1 || uses["busy"].Sub(began) != want {
+				t.Errorf("the uses are %v, %v; want one %v after %v", uses, err, want, began)
 			}
 		}
+		listsAndCloses(node, 89*time.Minute)
+		time.Sleep(70 * 24 * time.Hour) // with no ledger open, which would poll all the while
+		listsAndCloses(open(), time.Hour)
 	})
 }
