@@ -131,7 +131,7 @@ sites:
 
 	for person, who := range map[string]string{"bob": "a role with no grant", "nobody": "a person with no role", "admin": "a Hub administrator"} {
 		w.rule(who+" gets no sites, and a note on how the grant is given", func(t *testing.T, w *world) {
-			equal(t, "answer", w.reading(person).Call("list_sites", `{}`).Text(), `{"sites":[],"note":"`+noGrantNote+`"}`)
+			equal(t, "answer", w.reading(person).Call("list_sites", `{}`).Text(), `{"total":0,"note":"`+noGrantNote+`","sites":[]}`)
 		})
 	}
 }

@@ -29,6 +29,7 @@ hubSignIn:
 
 	w.rule("the hub lists every tool that a site lists, but the user and role tools", func(t *testing.T, w *world) {
 		listed := tools(t, w.as("ana"))
+		delete(listed, "find_site_tools") // Its site only narrows the search.
 		maps.DeleteFunc(listed, func(_ string, tool rawjson.Object) bool { return !slices.Contains(argumentsOf(tool), "site") })
 		equal(t, "site tools", slices.Sorted(maps.Keys(listed)), []string{
 			"export_configuration", "get_instance_info", "get_object", "get_zone_status",
@@ -123,7 +124,7 @@ hubSignIn:
 		}
 		own := tools(t, w.as("bob")) // he has no site
 		for name, tool := range listed {
-			equal(t, name+" takes site", slices.Contains(argumentsOf(tool), "site"), own[name] == nil)
+			equal(t, name+" takes site", slices.Contains(argumentsOf(tool), "site"), own[name] == nil || name == "find_site_tools")
 		}
 		refused(t, w.as("ana").Call("list_sites", `{"site":"east-lab"}`), "validation_failed", "no argument 'site'")
 	})
