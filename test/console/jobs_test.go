@@ -34,7 +34,7 @@ func TestOnlyAJobsOwnerSeesItsAnswers(t *testing.T) {
 	rig.Contains(t, ana.get("jobs/"+job), "2 groups", "4 sites", "outlier")
 	rig.Contains(t, ana.get("jobs/"+job+"?q=00003"), "1 group", "outlier")
 	rig.Contains(t, ana.get("jobs/"+job+"?groupBy=/content/0/text/major"), "1 group", "5 sites")
-	rig.Contains(t, ana.get("jobs/"+job+"?groupBy=major"), "not a JSON Pointer")
+	rig.Contains(t, ana.get("jobs/"+job+"?groupBy=major"), "must be a JSON Pointer")
 	if page := admin.get("jobs/" + job); !strings.Contains(page, "4 sites") || strings.Contains(page, "outlier") {
 		t.Error("an administrator should see the groups, and not their answers")
 	}

@@ -1,11 +1,10 @@
 package console
 
 import (
+	"net/http"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"sitehub/events"
 	"sitehub/internal/hub/admin"
@@ -28,25 +27,40 @@ func (c *Console) ownJobs(v visit) map[string]bool {
 	return own
 }
 
-func (c *Console) jobs(v visit) (list[admin.JobView], error) {
+type jobsView struct {
+	list[admin.JobView]
+	Form jobForm
+}
+
+// A jobForm starts a job, at the sites of another if it has From.
+type jobForm struct {
+	jobChoices
+	From, Filter string
+}
+
+func (c *Console) jobs(v visit) (jobsView, error) {
 	jobs, err := c.Admin.Jobs(v.Context())
 	if !v.seesEveryJob() {
 		own := c.ownJobs(v)
 		jobs = slices.DeleteFunc(jobs, func(job admin.JobView) bool { return !own[job.ID] })
 	}
-	return paged(v, jobs), err
+	return jobsView{paged(v, jobs), jobForm{jobChoices: c.jobChoices(v)}}, err
 }
 
 type jobView struct {
 	admin.JobDetail
-	Shown   list[groupView]
-	Problem string
+	Shown    list[groupView]
+	Computed computedView
+	Problem  string
+	Download string // the address of the same answer as CSV
+	Form     jobForm
 }
 
 type groupView struct {
 	admin.GroupView
 	Labels siteLabels
 	Text   string
+	IsDiff bool
 }
 
 // siteLabels is what may be thousands. Those past the first are one folded text, which is cheap to keep live.
@@ -75,34 +89,69 @@ func messageOf(group admin.GroupView) string {
 
 const maxShownResult = 4 << 10
 
-func (c *Console) job(v visit) (jobView, error) {
+func (c *Console) readJob(v visit, request query.Request) (admin.JobDetail, error) {
 	// Access comes first, because the job's answers may take a lot of reading.
 	if !v.seesEveryJob() && !c.ownJobs(v)[v.PathValue("id")] {
-		return jobView{}, missing("job", v.PathValue("id"))
+		return admin.JobDetail{}, missing("job", v.PathValue("id"))
 	}
-	groupBy, mistake := v.field("groupBy"), ""
-	if !jsontext.Pointer(groupBy).IsValid() { // the field has to stay while it is being typed
-		groupBy, mistake = "", "that is not a JSON Pointer, such as /content/0/text/version"
+	return c.Admin.Job(v.Context(), v.PathValue("id"), v.Person.ID, request)
+}
+
+func (c *Console) job(v visit) (view jobView, _ error) {
+	request, err := jobRequest(v)
+	if err == nil {
+		view.JobDetail, err = c.readJob(v, request)
 	}
-	detail, err := c.Admin.Job(v.Context(), v.PathValue("id"), v.Person.ID, query.Request{GroupBy: jsontext.Pointer(groupBy)})
-	if err != nil {
-		return jobView{}, err
+	if mistake, expected := admin.ProblemOf(err); expected && mistake.Status != http.StatusNotFound {
+		view.Problem = mistake.Message // the controls have to stay while they are being typed in
+		view.JobDetail, err = c.readJob(v, query.Request{})
+		return view, err
 	}
-	mentions := v.search()
-	groups := paged(v, slices.DeleteFunc(detail.Groups, func(g admin.GroupView) bool { return !mentions(g.Sites...) }))
-	view := jobView{detail, list[groupView]{Pager: groups.Pager}, mistake}
-	for _, group := range groups.Rows {
-		group.Message = messageOf(group)
-		text := gist(group.Result)
-		if len(text) > maxShownResult {
-			text = rawjson.Prefix(text, maxShownResult) + "\n… cut here; get_job returns more"
-		}
-		view.Shown.Rows = append(view.Shown.Rows, groupView{group, firstLabels(v, group.Sites), text})
+	if err != nil || view.Result == nil {
+		return view, err
 	}
+	view.Download = path("jobs", view.ID, "answers.csv") + "?" + v.URL.Query().Encode()
+	if view.Own {
+		view.Form = jobForm{c.jobChoices(v), view.ID, request.Filter}
+	}
+	result := *view.Result
+	result.Request.Limit = request.Limit // a Result is shared by every limit
+	view.Computed = computed(v, &result)
+	view.Shown = shownGroups(v, view.JobDetail)
 	return view, nil
 }
 
-// gist is a tool's result without its wrapping. A value that groupBy picked has none.
+func shownGroups(v visit, detail admin.JobDetail) list[groupView] {
+	mentions := v.search()
+	var found []int
+	for index, group := range detail.Groups {
+		if mentions(group.Sites...) || v.field("q") == "" {
+			found = append(found, index)
+		}
+	}
+	indexes := paged(v, found)
+	shown := list[groupView]{Pager: indexes.Pager}
+	for _, index := range indexes.Rows {
+		group := groupView{GroupView: detail.Groups[index], Labels: firstLabels(v, detail.Groups[index].Sites)}
+		group.Message = messageOf(group.GroupView)
+		switch changes := detail.Result.Changes(index); {
+		case changes != nil:
+			group.Text = changesText(changes)
+			group.IsDiff = true
+		case detail.Result.Request.ShowsValues():
+			group.Text = indented(query.Plain(group.Result))
+		default:
+			group.Text = gist(group.Result)
+		}
+		if len(group.Text) > maxShownResult {
+			group.Text = rawjson.Prefix(group.Text, maxShownResult) + "\n… cut here; get_job returns more"
+		}
+		shown.Rows = append(shown.Rows, group)
+	}
+	return shown
+}
+
+// gist is a tool's result without its wrapping.
 func gist(result rawjson.Value) string {
 	unwrapped, _ := rawjson.Decode[mcpwire.ToolResult](result)
 	if len(unwrapped.StructuredContent) > 0 {

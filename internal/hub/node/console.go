@@ -1,11 +1,15 @@
 package node
 
 import (
+	"maps"
 	"net/http"
 
 	"sitehub/internal/hub/console"
 )
 
 func (n *Node) consoleRoutes() map[string]http.Handler {
-	return console.New(n.ctx, &n.tasks, console.Config{Admin: n.Admin, Auth: n.signIn.service, URL: n.URL}).Routes()
+	pages := console.New(n.ctx, &n.tasks, console.Config{Admin: n.Admin, Auth: n.signIn.service, URL: n.URL})
+	routes := pages.Routes()
+	maps.Copy(routes, pages.JobRoutes(n.endpoint.StartJob))
+	return routes
 }
