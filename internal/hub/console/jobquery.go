@@ -93,11 +93,20 @@ func shortened(text string) string {
 func viewStats(name string, stats query.Stats) statsView {
 	view := statsView{Name: name, Count: stats.Count}
 	if stats.Sum != nil {
-		for _, figure := range []rawjson.Value{stats.Sum, stats.Min, stats.Max, stats.Mean, stats.P50, stats.P95} {
+		for _, figure := range []rawjson.Value{stats.Sum, stats.Min, stats.Max, brief(stats.Mean), stats.P50, stats.P95} {
 			view.Figures = append(view.Figures, string(figure))
 		}
 	}
 	return view
+}
+
+// brief keeps the first three decimals of a number that is 1 or more. The CSV has them all.
+func brief(number rawjson.Value) rawjson.Value {
+	whole, decimals, _ := strings.Cut(string(number), ".")
+	if len(decimals) <= 3 || strings.TrimPrefix(whole, "-") == "0" {
+		return number
+	}
+	return rawjson.Value(whole + "." + decimals[:3] + "…")
 }
 
 type histogram struct {

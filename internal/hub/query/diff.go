@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"slices"
 	"strconv"
+	"strings"
 
+	"github.com/aymanbagabas/go-udiff"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"sitehub/events"
@@ -38,6 +40,9 @@ func appendChanges(found []Change, at jsontext.Pointer, from, to rawjson.Value, 
 	if from != nil && to != nil && bytes.Equal(rawjson.Canonical(from), rawjson.Canonical(to)) {
 		return found
 	}
+	if lines := changedLines(from, to); lines != "" {
+		return append(found, Change{Path: at, Lines: lines})
+	}
 	before := childrenOf(from)
 	after := childrenOf(to)
 	if from.Kind() != to.Kind() || before == nil || after == nil || depth == 0 {
@@ -67,4 +72,20 @@ func childrenOf(value rawjson.Value) rawjson.Object {
 		children = append(children, rawjson.Member{Name: strconv.Itoa(i), Value: item})
 	}
 	return children
+}
+
+// changedLines returns "" unless both values are text, and one has several lines.
+func changedLines(from, to rawjson.Value) string {
+	before, wasText := rawjson.Text(from)
+	after, isText := rawjson.Text(to)
+	if !wasText || !isText || !strings.Contains(before, "\n") && !strings.Contains(after, "\n") {
+		return ""
+	}
+	if !strings.HasSuffix(before, "\n") && !strings.HasSuffix(after, "\n") { // which is then no difference, and needs no remark
+		before += "\n"
+		after += "\n"
+	}
+	unified, _ := udiff.ToUnified("", "", before, udiff.Lines(before, after), 1) // the edits are those of before
+	_, hunks, _ := strings.Cut(unified, "+++ \n")
+	return hunks
 }

@@ -133,6 +133,7 @@ func TestIgnoreAndDiffShowOnlyWhatDiffers(t *testing.T) {
 		`{"at":1,"disks":[{"free":1,"fs":"ext4"}],"ntp":"on"}`, `{"ntp":"on","at":2,"disks":[{"free":2,"fs":"ext4"}]}`,
 		`{"at":3,"disks":[{"free":3,"fs":"xfs"}],"dns":null}`, offline)
 	const usual = `ab={"disks":[{"fs":"ext4"}],"ntp":"on"} `
+	files := answered("1\n2\n3\n4\n5\n", "1\n2\n3\n4\n5\n", "1\n2\n3\nfour\n5\n")
 	for _, c := range []struct {
 		job     job
 		request Request
@@ -142,6 +143,7 @@ func TestIgnoreAndDiffShowOnlyWhatDiffers(t *testing.T) {
 			usual + `c={"disks":[{"fs":"xfs"}],"dns":null} d=refused /typo`},
 		{configs, Request{Ignore: []jsontext.Pointer{"/structuredContent/at", "/content/0/text/disks/0/free"}, Diff: true},
 			usual + `c=[{"path":"/disks/0/fs","from":"ext4","to":"xfs"},{"path":"/ntp","from":"on"},{"path":"/dns","to":null}] d=refused`},
+		{files, Request{Diff: true}, `ab="1\n2\n3\n4\n5\n" c=[{"lines":"@@ -3,3 +3,3 @@\n 3\n-4\n+four\n 5\n"}]`},
 	} {
 		if got := c.job.spell(t, c.request); got != c.want {
 			t.Errorf("%+v:\n got %s\nwant %s", c.request, got, c.want)
