@@ -1,0 +1,20 @@
+package endpoint
+
+import (
+	"testing"
+
+	"sitehub/internal/rawjson"
+)
+
+// An assistant reads these definitions at every turn.
+func TestTheJobToolsStayShort(t *testing.T) {
+	const most = 6000
+	bytes := 0
+	for _, name := range []string{"start_job", "get_job", "list_jobs", "cancel_job"} {
+		bytes += len(ownTools[name].definition(name))
+	}
+	t.Logf("the job tools take %d bytes, and all the hub's own %d", bytes, len(rawjson.Array(ownDefinitions())))
+	if bytes > most {
+		t.Errorf("the job tools take %d bytes, which is more than %d", bytes, most)
+	}
+}
