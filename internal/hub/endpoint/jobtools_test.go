@@ -1,10 +1,6 @@
 package endpoint
 
-import (
-	"testing"
-
-	"sitehub/internal/rawjson"
-)
+import "testing"
 
 // An assistant reads these definitions at every turn.
 func TestTheJobToolsStayShort(t *testing.T) {
@@ -13,7 +9,6 @@ func TestTheJobToolsStayShort(t *testing.T) {
 	for _, name := range []string{"start_job", "get_job", "list_jobs", "cancel_job"} {
 		bytes += len(ownTools[name].definition(name))
 	}
-	t.Logf("the job tools take %d bytes, and all the hub's own %d", bytes, len(rawjson.Array(ownDefinitions())))
 	if bytes > most {
 		t.Errorf("the job tools take %d bytes, which is more than %d", bytes, most)
 	}

@@ -51,7 +51,7 @@ var routesByCallers = []struct{ callers, routes []string }{
 		"GET /signin/change-password",
 		"GET /oauth/authorize", "POST /oauth/authorize", "GET /console/{$}", "GET /console/", "GET /console/account",
 		"POST /console/tokens", "POST /console/tokens/{id}/revoke", "POST /console/assistants/{id}/disconnect",
-		"GET /console/jobs", "GET /console/jobs/{id}",
+		"GET /console/jobs", "GET /console/jobs/{id}", "GET /console/jobs/{id}/answers.csv", "POST /console/jobs",
 	}},
 	{[]string{auditorSession, adminSession}, []string{
 		"GET /console/audit", "GET /console/audit/calls/{id}", "GET /console/audit/events.csv", "GET /console/audit/bundle",
