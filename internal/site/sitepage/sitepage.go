@@ -141,13 +141,13 @@ func (v *view) apply(r *http.Request, path string, text []byte) error {
 		return errors.New("it was changed after this page was opened. Nothing was applied; these are the settings now")
 	}
 	v.HubSignIn = wanted
-	// An entry that the file already shadows must not hold up turning Use Hub off.
-	if len(wanted.Shadowed()) > 0 && !slices.Equal(wanted.RoleMap, held.RoleMap) {
-		return errors.New("nothing was applied. Change the order of the Role Map, or remove the entry that never applies")
-	}
 	edited, err := siteconfig.WithSignIn(text, v.HubSignIn)
 	if err != nil {
 		return err
+	}
+	// An entry that the file already shadows must not hold up turning Use Hub off.
+	if len(wanted.Shadowed()) > 0 && !slices.Equal(wanted.RoleMap, held.RoleMap) {
+		return errors.New("nothing was applied. Change the order of the Role Map, or remove the entry that never applies")
 	}
 	return maybe.WriteFile(path, edited, 0o600)
 }
