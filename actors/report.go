@@ -183,6 +183,7 @@ func (r *reporter) readReport(sent tunnel.Report, tools []byte) error {
 	report := events.Report{
 		UseHub: sent.UseHub, AcceptMCPCalls: sent.AcceptMCPCalls, RequireClientConfirmation: sent.RequireClientConfirmation,
 		VersionTakesCalls: slices.Contains(r.link.Capabilities, tunnel.CapabilityCalls),
+		AcceptRollouts:    sent.AcceptRollouts && slices.Contains(r.link.Capabilities, tunnel.CapabilityRollouts),
 		Servers:           servers, Toolset: r.latest.Toolset,
 	}
 	for _, entry := range sent.RoleMap {

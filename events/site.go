@@ -103,6 +103,7 @@ type Report struct {
 	VersionTakesCalls         bool           `json:"versionTakesCalls"`
 	AcceptMCPCalls            bool           `json:"acceptMcpCalls"`
 	RequireClientConfirmation bool           `json:"requireClientConfirmation"`
+	AcceptRollouts            bool           `json:"acceptRollouts,omitzero"`
 	RoleMap                   []RoleMapEntry `json:"roleMap"`
 	Toolset                   string         `json:"toolset"` // its hash in the catalog
 	Servers                   []Server       `json:"servers,omitempty"`

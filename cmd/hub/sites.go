@@ -124,6 +124,7 @@ func (c *siteShow) Run(ctx context.Context, hub *commands) error {
 		line("Use Hub", cli.YesNo(report.UseHub))
 		line("Accept MCP calls", cli.YesNo(report.AcceptMCPCalls))
 		line("Require client confirmation", cli.YesNo(report.RequireClientConfirmation))
+		line("Accept rollouts", cli.YesNo(report.AcceptRollouts))
 		for _, entry := range report.RoleMap {
 			line("Role Map", entry.HubRole+" = "+entry.SiteRole)
 		}

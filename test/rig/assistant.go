@@ -124,6 +124,10 @@ type ToolCall struct {
 	Site      string `json:"site"`
 	CallID    string `json:"callId"`
 	Arguments rawjson.Object
+
+	Confirmation string `json:"confirmation"`
+	Rollout      string `json:"rollout"`
+	ConfirmedBy  string `json:"confirmedBy"`
 }
 
 // Tool adds a tool that answers with text, and needs no confirmation.

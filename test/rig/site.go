@@ -15,6 +15,8 @@ import (
 const (
 	SampleServer = "servers: {main: {command: [site, sample]}}\n"
 	MapOperators = "hubSignIn: {roleMap: [{hubRole: Operators, siteRole: operator}]}\n"
+	// AcceptRollouts is MapOperators for a site that takes part in rollouts.
+	AcceptRollouts = "hubSignIn: {acceptRollouts: true, roleMap: [{hubRole: Operators, siteRole: operator}]}\n"
 )
 
 // Site is a site's folder and, once started, its connector.

@@ -20,6 +20,10 @@ func (s *SwarmSite) step(conn *tunnel.Conn, verifier *statement.Verifier, step t
 	case s.mode == Silent:
 	case err != nil:
 		_ = conn.Send(tunnel.Answer{Call: step.Call, Refusal: &tunnel.Refusal{Cause: tunnel.CauseRefused, Message: err.Error()}}, nil)
+	case accepted.Kind == statement.KindCall && accepted.Rollout != "" && s.refusesRollouts:
+		refusal := &tunnel.Refusal{Cause: tunnel.CauseRefused, Message: "'Accept rollouts' is off at this site"}
+		receipt := s.receipt(step.Call, statement.DidNotRun, accepted.Deed())
+		_ = conn.Send(tunnel.Answer{Call: step.Call, Refusal: refusal, Receipt: receipt}, nil)
 	case accepted.Kind == statement.KindCall:
 		ctx := conn.Context()
 		if accepted.Class == statement.Write {
@@ -39,7 +43,8 @@ func (s *SwarmSite) step(conn *tunnel.Conn, verifier *statement.Verifier, step t
 func (s *SwarmSite) call(ctx context.Context, conn *tunnel.Conn, accepted *statement.Statement, payload []byte) {
 	tool, answer := s.swarm.tools[accepted.Tool], tunnel.Answer{Call: accepted.Call}
 	arguments, _ := rawjson.ParseObject(payload) // the hub has parsed them
-	text := mcpwire.Text(tool.Run(ctx, ToolCall{Site: s.Label, CallID: accepted.Call, Arguments: arguments}))
+	call := ToolCall{Site: s.Label, CallID: accepted.Call, Arguments: arguments, Rollout: accepted.Rollout, ConfirmedBy: accepted.ConfirmedBy}
+	text := mcpwire.Text(tool.Run(ctx, call))
 	result := text.JSON()
 	if ctx.Err() != nil {
 		result, answer.Refusal = nil, &tunnel.Refusal{Cause: tunnel.CauseOverran, Message: "the tool was still running at the call's deadline", MayHaveRun: true}
@@ -54,7 +59,7 @@ func (s *SwarmSite) call(ctx context.Context, conn *tunnel.Conn, accepted *state
 	}
 	s.mu.Unlock()
 	if tool.Writes {
-		answer.Receipt = s.receipt(accepted.Call, statement.Ran)
+		answer.Receipt = s.receipt(accepted.Call, statement.Ran, accepted.Deed())
 	}
 	err := conn.Send(answer, result)
 	if err != nil {
@@ -75,12 +80,12 @@ func (s *SwarmSite) inquire(conn *tunnel.Conn, call string) {
 		fate = statement.DidNotRun
 	}
 	if fate != "" {
-		_ = conn.Send(tunnel.Receipt{Receipt: s.receipt(call, fate)}, nil)
+		_ = conn.Send(tunnel.Receipt{Receipt: s.receipt(call, fate, statement.Deed{})}, nil)
 	}
 }
 
-func (s *SwarmSite) receipt(call string, fate statement.Fate) string {
-	receipt := statement.Receipt{Site: s.identity.Site, Call: call, Journal: s.run, Fate: fate, IssuedAt: statement.DateOf(time.Now())}
+func (s *SwarmSite) receipt(call string, fate statement.Fate, deed statement.Deed) string {
+	receipt := statement.Receipt{Site: s.identity.Site, Call: call, Journal: s.run, Fate: fate, IssuedAt: statement.DateOf(time.Now()), Deed: deed}
 	if fate == statement.Ran {
 		receipt.Outcome = "done"
 	}

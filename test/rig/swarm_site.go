@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/ed25519"
 	"crypto/rand"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -45,13 +46,16 @@ type SwarmSite struct {
 	conn    *tunnel.Conn  // the last on which the hub took a report
 	calls   map[string]context.CancelFunc
 	fates   map[string]statement.Fate // of the writes that the hub has not logged; "" while one runs
+
+	capabilities    []string
+	refusesRollouts bool
 }
 
 func newSwarmSite(swarm *Swarm, label string) *SwarmSite {
 	_, key, _ := ed25519.GenerateKey(nil) // it cannot fail
 	return &SwarmSite{
 		Label: label, swarm: swarm, key: key, run: rand.Text(), changed: make(chan struct{}),
-		calls: map[string]context.CancelFunc{}, fates: map[string]statement.Fate{},
+		calls: map[string]context.CancelFunc{}, fates: map[string]statement.Fate{}, capabilities: tunnel.Capabilities,
 	}
 }
 
@@ -64,6 +68,28 @@ func (s *SwarmSite) Set(mode Mode) {
 	if mode == Offline || mode == Flapping {
 		s.Drop()
 	}
+}
+
+// RefuseRollouts switches acceptRollouts off, and returns once the hub knows.
+func (s *SwarmSite) RefuseRollouts() {
+	s.reconnectAfter(func() { s.refusesRollouts = true })
+}
+
+// Lack takes a capability from the site, as if its connector were older, and returns once the hub knows.
+func (s *SwarmSite) Lack(capability string) {
+	s.reconnectAfter(func() {
+		s.capabilities = slices.DeleteFunc(slices.Clone(s.capabilities), func(c string) bool { return c == capability })
+	})
+}
+
+func (s *SwarmSite) reconnectAfter(change func()) {
+	s.swarm.hub.T.Helper()
+	s.Set(Offline)
+	s.mu.Lock()
+	change()
+	s.mu.Unlock()
+	s.Set(Healthy)
+	Eventually(s.swarm.hub.T, s.Label+" is connected", s.Connected)
 }
 
 func (s *SwarmSite) state() (Mode, <-chan struct{}) {
@@ -143,7 +169,9 @@ func (s *SwarmSite) dial(ctx context.Context) (*tunnel.Conn, *statement.Verifier
 	conn := tunnel.NewConn(socket)
 	stop := context.AfterFunc(ctx, func() { conn.Close("the test is over") })
 	context.AfterFunc(conn.Context(), func() { stop() })
-	hello := tunnel.Hello{Site: s.identity.Site, Capabilities: tunnel.Capabilities, Connector: version.Number, Host: s.Label, Run: s.run, Journal: s.run}
+	s.mu.Lock()
+	hello := tunnel.Hello{Site: s.identity.Site, Capabilities: s.capabilities, Connector: version.Number, Host: s.Label, Run: s.run, Journal: s.run}
+	s.mu.Unlock()
 	verifier := &statement.Verifier{Hub: statement.HubID(s.identity.RootKey), Site: s.identity.Site, HubTime: time.Now}
 	shake, err := conn.Greet(hello, s.key, func(signed string) (ed25519.PublicKey, error) { return s.trust(verifier, signed) })
 	verifier.Nonce = shake.Nonce
@@ -158,7 +186,14 @@ func (s *SwarmSite) trust(verifier *statement.Verifier, signed string) (ed25519.
 	return certificate.Statement, err
 }
 
-var swarmReport = tunnel.Report{UseHub: true, AcceptMCPCalls: true, RoleMap: []tunnel.RoleMapEntry{{HubRole: "Operators", SiteRole: "operator"}}}
+func (s *SwarmSite) report() tunnel.Report {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return tunnel.Report{
+		UseHub: true, AcceptMCPCalls: true, AcceptRollouts: !s.refusesRollouts,
+		RoleMap: []tunnel.RoleMapEntry{{HubRole: "Operators", SiteRole: "operator"}},
+	}
+}
 
 // serve reads a tunnel until it closes. A Send fails only then, so its errors are passed over.
 func (s *SwarmSite) serve(conn *tunnel.Conn, verifier *statement.Verifier) {
@@ -178,7 +213,7 @@ func (s *SwarmSite) serve(conn *tunnel.Conn, verifier *statement.Verifier) {
 			if m.Toolset != s.swarm.toolset {
 				tools = rawjson.Encode(s.swarm.listed)
 			}
-			_ = conn.Send(swarmReport, tools)
+			_ = conn.Send(s.report(), tools)
 		case tunnel.Reported:
 			s.reported(conn)
 		case tunnel.Keys:

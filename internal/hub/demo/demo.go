@@ -162,6 +162,7 @@ func (f *Fleet) startSite(ctx context.Context, s site, enrolment connector.Enrol
 func writeSettings(dir string, s site, serverURL string) error {
 	signIn := siteconfig.Default().HubSignIn
 	signIn.AcceptMCPCalls = s.quirk != callsOff
+	signIn.AcceptRollouts = true
 	if signIn.RoleMap = []siteconfig.RoleMapEntry{{HubRole: role, SiteRole: "operator"}}; s.quirk == roleUnmapped {
 		signIn.RoleMap[0].HubRole = "Lab staff"
 	}

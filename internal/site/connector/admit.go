@@ -112,6 +112,10 @@ func (o *offer) admit(s *statement.Statement) (*tool, siteconfig.SiteRole, *tunn
 		refused = refuse(tunnel.CauseRefused, "'Use Hub' is off at this site %s", signInTab)
 	case !signIn.AcceptMCPCalls:
 		refused = refuse(tunnel.CauseRefused, "'Accept MCP calls through the Hub' is off at this site %s", signInTab)
+	case s.Rollout != "" && !signIn.AcceptRollouts:
+		refused = refuse(tunnel.CauseRefused, "'Accept rollouts' is off at this site %s", signInTab)
+	case s.Rollout != "" && s.ConfirmedBy == "":
+		refused = refuse(tunnel.CauseRefused, "the Hub's statement does not say who confirmed the rollout")
 	case !mapped:
 		refused = refuse(tunnel.CauseDenied, "The Hub role '%s' matches no 'Role Map' entry at this site %s", s.Role, signInTab)
 	case o.config.IsDisabled(s.PersonName, s.Person):
@@ -130,7 +134,9 @@ func (o *offer) admit(s *statement.Statement) (*tool, siteconfig.SiteRole, *tunn
 		}
 	case slices.Contains(t.Names, sendReport) && signIn.RequireClientConfirmation:
 		refused = refuse(tunnel.CauseRefused, "'Require client confirmation' is on at this site %s, and a report through the Hub comes from the assistant, not from a form that the site showed the person", signInTab)
-	case (t.Confirm || t.Asks) && !s.CanAsk && signIn.RequireClientConfirmation:
+	case s.Rollout != "" && t.Asks:
+		refused = refuse(tunnel.CauseMustAsk, "'%s' asks the person a question of its own, which a rollout's confirmation does not answer", s.Tool)
+	case (t.Confirm || t.Asks) && !s.CanAsk && s.Rollout == "" && signIn.RequireClientConfirmation:
 		refused = refuse(tunnel.CauseMustAsk, "'%s' needs the person's confirmation, this assistant cannot show a form, and 'Require client confirmation' is on at this site %s", s.Tool, signInTab)
 		t.advise(refused)
 	}

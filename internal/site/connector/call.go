@@ -46,9 +46,12 @@ type Caller struct {
 	Access        string `json:"access"`
 	Site          string `json:"site"`
 	CallID        string `json:"callId"`
-	// Confirmation is "given" if the connector asked and the person agreed, and
-	// "waived" if they cannot be asked and the site does not require it.
+	// Confirmation is "given" if the person agreed, to the connector's question or to the
+	// plan of a rollout, and "waived" if they cannot be asked and the site does not require it.
 	Confirmation string `json:"confirmation,omitzero"`
+	// Rollout is the id of the rollout that the call is part of, whose plan ConfirmedBy confirmed.
+	Rollout     string `json:"rollout,omitzero"`
+	ConfirmedBy string `json:"confirmedBy,omitzero"`
 }
 
 // A refusal ends a call from the side, as the cause of its context.
@@ -79,7 +82,7 @@ func (c *call) timeLeft(s *statement.Statement) time.Duration {
 
 func (c *call) run() (rawjson.Value, *tunnel.Refusal) {
 	t, refused := c.admit()
-	if refused == nil && t.Confirm && c.statement.CanAsk {
+	if refused == nil && t.Confirm && c.statement.CanAsk && c.statement.Rollout == "" {
 		if refused = c.askToConfirm(t); refused == nil {
 			t, refused = c.admit() // the caller's site role may be another by now
 			c.caller.Confirmation = "given"
@@ -117,7 +120,14 @@ func (c *call) admit() (*tool, *tunnel.Refusal) {
 	offer, s := c.link.offer.Load(), c.statement
 	t, role, refused := offer.admit(s)
 	c.caller = newCaller(s, role, c.link.identity.Label)
-	if !s.CanAsk && !offer.config.HubSignIn.RequireClientConfirmation {
+	switch {
+	case refused != nil:
+	case s.Rollout != "":
+		// The plan stands in for the connector's question alone. Nothing is waived, so a server that would ask still does.
+		if t.Confirm {
+			c.caller.Confirmation = "given"
+		}
+	case !s.CanAsk && !offer.config.HubSignIn.RequireClientConfirmation:
 		c.caller.Confirmation = "waived"
 	}
 	return t, refused
@@ -131,13 +141,17 @@ func newCaller(s *statement.Statement, role siteconfig.SiteRole, label string) C
 	if role.Writes() {
 		caller.Access = s.Access
 	}
+	if s.Rollout != "" {
+		caller.Rollout = s.Rollout
+		caller.ConfirmedBy = s.ConfirmedBy
+	}
 	return caller
 }
 
 // begin journals a call that may change something, before it can.
 func (c *call) begin() *tunnel.Refusal {
 	s := c.statement
-	err := c.link.journal.Begin(s.Call, s.Nonce, s.IssuedAt.Time().UnixMilli())
+	err := c.link.journal.Begin(s.Call, s.Nonce, s.IssuedAt.Time().UnixMilli(), s.Deed())
 	switch {
 	case err == nil:
 		c.journaled = true
@@ -216,7 +230,7 @@ func (c *call) end(result rawjson.Value, refused *tunnel.Refusal) {
 	c.deadline.Stop()
 	c.stop(nil)
 	l, answer := c.link, tunnel.Answer{Call: c.statement.Call, Refusal: refused}
-	entry := journal.Entry{Call: answer.Call, Fate: c.fate, Ended: time.Now()}
+	entry := journal.Entry{Call: answer.Call, Fate: c.fate, Ended: time.Now(), Deed: c.statement.Deed()}
 	if c.journaled {
 		entry = l.journal.End(answer.Call, c.fate, outcomeOf(result))
 	}

@@ -114,7 +114,7 @@ func (l *link) sendReceipt(entry journal.Entry) {
 func (c *Connector) receipt(entry journal.Entry) string {
 	signed, err := statement.Receipt{
 		Site: c.identity.Site, Call: entry.Call, Journal: c.journal.ID(),
-		Fate: entry.Fate, Outcome: entry.Outcome, IssuedAt: statement.DateOf(entry.Ended),
+		Fate: entry.Fate, Outcome: entry.Outcome, IssuedAt: statement.DateOf(entry.Ended), Deed: entry.Deed,
 	}.Sign(c.key)
 	if err != nil {
 		panic(err) // the key was checked when it was read

@@ -67,6 +67,7 @@ func newOffer(config *siteconfig.Config, servers []*server) *offer {
 	signIn := config.HubSignIn
 	o := &offer{config: config, tools: map[string]*tool{}, report: tunnel.Report{
 		UseHub: signIn.UseHub, AcceptMCPCalls: signIn.AcceptMCPCalls, RequireClientConfirmation: signIn.RequireClientConfirmation,
+		AcceptRollouts: signIn.AcceptRollouts,
 	}}
 	for _, entry := range signIn.RoleMap {
 		o.report.RoleMap = append(o.report.RoleMap, tunnel.RoleMapEntry(entry))

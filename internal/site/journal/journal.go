@@ -54,6 +54,7 @@ type Entry struct {
 	Fate    statement.Fate `json:"fate,omitzero"` // none while it runs
 	Outcome string         `json:"outcome,omitzero"`
 	Ended   time.Time      `json:"ended,omitzero"`
+	Deed    statement.Deed `json:"deed,omitzero"`
 }
 
 type tunnel struct {
@@ -68,7 +69,7 @@ type tunnel struct {
 func (j *Journal) ID() string { return j.id }
 
 // Begin records a call durably. The tool must not run if it fails.
-func (j *Journal) Begin(call, nonce string, sentAt int64) error {
+func (j *Journal) Begin(call, nonce string, sentAt int64, deed statement.Deed) error {
 	j.mu.Lock()
 	var err error
 	if len(j.calls) >= Capacity {
@@ -76,7 +77,7 @@ func (j *Journal) Begin(call, nonce string, sentAt int64) error {
 	} else if t := j.tunnel(nonce); t == nil || t.Retired {
 		err = ErrRetired
 	} else {
-		j.record(record{Entry: &Entry{Call: call, Nonce: nonce, SentAt: sentAt}})
+		j.record(record{Entry: &Entry{Call: call, Nonce: nonce, SentAt: sentAt, Deed: deed}})
 	}
 	written := j.written
 	j.mu.Unlock()

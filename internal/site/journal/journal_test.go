@@ -50,7 +50,7 @@ func TestWhatItSaysOfACall(t *testing.T) {
 	}
 	expect("on a tunnel that it never had", 1, "", statement.Unknown)
 	j.Open("tunnel")
-	check(t, errors.Join(j.Begin("done", "tunnel", 10), j.Begin("running", "tunnel", 20)))
+	check(t, errors.Join(j.Begin("done", "tunnel", 10, statement.Deed{}), j.Begin("running", "tunnel", 20, statement.Deed{})))
 	j.End("done", statement.Ran, "done")
 	expect("done", 10, "tunnel", statement.Ran)
 	expect("running", 20, "tunnel", "")
@@ -58,7 +58,7 @@ func TestWhatItSaysOfACall(t *testing.T) {
 
 	check(t, j.Retire("tunnel"))
 	expect("on its way", 30, "", statement.DidNotRun)
-	if err := j.Begin("on its way", "tunnel", 30); !errors.Is(err, ErrRetired) {
+	if err := j.Begin("on its way", "tunnel", 30, statement.Deed{}); !errors.Is(err, ErrRetired) {
 		t.Errorf("it began on a retired tunnel: %v", err)
 	}
 	j.Forget("done")
@@ -83,7 +83,7 @@ func TestNoOldOrDamagedCopyDeniesACallThatBegan(t *testing.T) {
 		j.Open(nonce)
 		for range 4 {
 			entry := Entry{Call: fmt.Sprint("call-", len(begun)), Nonce: nonce, SentAt: 1 + random.Int64N(100)}
-			check(t, j.Begin(entry.Call, nonce, entry.SentAt))
+			check(t, j.Begin(entry.Call, nonce, entry.SentAt, statement.Deed{}))
 			begun = append(begun, entry)
 			if earlier := begun[random.IntN(len(begun))].Call; j.calls[earlier] != nil && random.IntN(2) == 0 {
 				j.End(earlier, statement.Ran, "done")
@@ -114,7 +114,7 @@ func TestNoOldOrDamagedCopyDeniesACallThatBegan(t *testing.T) {
 func TestATornLastLineIsNotDamage(t *testing.T) {
 	j := load(t, nil)
 	j.Open("tunnel")
-	check(t, errors.Join(j.Begin("call", "tunnel", 1), j.Retire("tunnel")))
+	check(t, errors.Join(j.Begin("call", "tunnel", 1, statement.Deed{}), j.Retire("tunnel")))
 	j.End("call", statement.Ran, "done")
 	data := contents(t, j)
 	torn := load(t, data[:len(data)-10])
@@ -131,7 +131,7 @@ func beginMany(t *testing.T, j *Journal, count int, then func(call string)) {
 		running.Go(func() {
 			for i := worker; i < count; i += workers {
 				call := fmt.Sprintf("%036d", i)
-				if err := j.Begin(call, "tunnel", int64(i)); err != nil {
+				if err := j.Begin(call, "tunnel", int64(i), statement.Deed{}); err != nil {
 					t.Error(err)
 					return
 				}
@@ -147,11 +147,11 @@ func TestAFullJournalRefusesRatherThanForgets(t *testing.T) {
 	j := load(t, nil)
 	j.Open("tunnel")
 	beginMany(t, j, Capacity, func(string) {})
-	if err := j.Begin("one more", "tunnel", 1); !errors.Is(err, ErrFull) || len(j.Ended()) != Capacity {
+	if err := j.Begin("one more", "tunnel", 1, statement.Deed{}); !errors.Is(err, ErrFull) || len(j.Ended()) != Capacity {
 		t.Fatalf("got %v, with %d kept", err, len(j.Ended()))
 	}
 	j.Forget(j.Ended()[0].Call)
-	check(t, j.Begin("one more", "tunnel", 1))
+	check(t, j.Begin("one more", "tunnel", 1, statement.Deed{}))
 }
 
 func TestTheFileAndItsTunnelsStayBounded(t *testing.T) {
@@ -172,11 +172,11 @@ func TestACallDoesNotBeginUnlessItIsOnDisk(t *testing.T) {
 	j.Close() // as after a failed write
 	dir := filepath.Dir(j.path)
 	check(t, os.RemoveAll(dir))
-	if err := j.Begin("first", "tunnel", 1); err == nil || j.Inquire("first", "tunnel", 1, "tunnel").Fate != statement.DidNotRun {
+	if err := j.Begin("first", "tunnel", 1, statement.Deed{}); err == nil || j.Inquire("first", "tunnel", 1, "tunnel").Fate != statement.DidNotRun {
 		t.Errorf("without a folder: %v", err)
 	}
 	check(t, os.Mkdir(dir, 0o700))
-	check(t, j.Begin("second", "tunnel", 2))
+	check(t, j.Begin("second", "tunnel", 2, statement.Deed{}))
 	if ended := load(t, contents(t, j)).Ended(); len(ended) != 2 {
 		t.Errorf("after it recovered, the file has %+v", ended)
 	}

@@ -53,6 +53,7 @@ type HubSignIn struct {
 	UseHub                    bool           `yaml:"useHub"`
 	AcceptMCPCalls            bool           `yaml:"acceptMcpCalls"`
 	RequireClientConfirmation bool           `yaml:"requireClientConfirmation"`
+	AcceptRollouts            bool           `yaml:"acceptRollouts"`
 	RoleMap                   []RoleMapEntry `yaml:"roleMap"`
 	DisabledUsers             []string       `yaml:"disabledUsers,flow"`
 }

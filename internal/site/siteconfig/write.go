@@ -24,6 +24,8 @@ hubSignIn:
   acceptMcpCalls: true
   # Refuse tools that need a confirmation to assistants that cannot show a form.
   requireClientConfirmation: true
+  # Take part in rollouts: changes at many sites, which a person confirms once at the Hub.
+  acceptRollouts: true
   # Who may call. The first match wins, and hubRole may have * in it.
   # Site roles: viewer (reads), operator, admin. For example:
   #   - {hubRole: Operators, siteRole: operator}

@@ -16,6 +16,7 @@ func signInOf(form url.Values) siteconfig.HubSignIn {
 		UseHub:                    form.Has("useHub"),
 		AcceptMCPCalls:            form.Has("acceptMcpCalls"),
 		RequireClientConfirmation: form.Has("requireClientConfirmation"),
+		AcceptRollouts:            form.Has("acceptRollouts"),
 		RoleMap:                   roleMapOf(form),
 		DisabledUsers:             namesIn(form.Get("disabledUsers")),
 	}
@@ -74,5 +75,5 @@ func listed(name string) string {
 
 func same(a, b siteconfig.HubSignIn) bool {
 	return a.UseHub == b.UseHub && a.AcceptMCPCalls == b.AcceptMCPCalls && a.RequireClientConfirmation == b.RequireClientConfirmation &&
-		slices.Equal(a.RoleMap, b.RoleMap) && slices.Equal(a.DisabledUsers, b.DisabledUsers)
+		a.AcceptRollouts == b.AcceptRollouts && slices.Equal(a.RoleMap, b.RoleMap) && slices.Equal(a.DisabledUsers, b.DisabledUsers)
 }

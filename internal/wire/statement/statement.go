@@ -47,6 +47,11 @@ type Subject struct {
 	Arguments  string `json:"arguments"` // Digest of the exact bytes
 	ReadCap    int    `json:"readCap"`
 	Nonce      string `json:"nonce"` // of the one tunnel on which it is good
+
+	// Rollout is the id of the rollout that the call is part of, and ConfirmedBy the name of the person who
+	// confirmed its plan. They are sent only where both sides of the tunnel have the capability for rollouts.
+	Rollout     string `json:"rollout,omitzero"`
+	ConfirmedBy string `json:"confirmedBy,omitzero"`
 }
 
 // Statement is the hub's word for one step of one call.
@@ -61,6 +66,8 @@ type Statement struct {
 	// A KindCall statement may carry the assistant's _meta and ask for progress.
 	Meta     rawjson.Value `json:"meta,omitzero"`
 	Progress bool          `json:"progress,omitzero"`
+	// Salt, in the KindCall statement of a write, asks for a receipt with the call's Deed.
+	Salt string `json:"salt,omitzero"`
 
 	// A KindConfirm statement gives the number of the question and the Digest of the reply.
 	Question int    `json:"question,omitzero"`

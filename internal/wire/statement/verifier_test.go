@@ -27,8 +27,11 @@ func newVerifier(now *time.Time) *Verifier {
 
 func example(call string, now time.Time) *Statement {
 	return &Statement{
-		Subject: Subject{"HUB", "SITE", "PERSON", "ana", "Operators", ReadWrite, call, "wipe", "DEFINITION", Write, true, Digest(nil), 262144, "NONCE"},
-		Kind:    KindCall, IssuedAt: DateOf(now), Deadline: DateOf(now.Add(maxLife)), Meta: rawjson.Value(`{"n":1.10}`), Progress: true,
+		Subject: Subject{
+			Hub: "HUB", Site: "SITE", Person: "PERSON", PersonName: "ana", Role: "Operators", Access: ReadWrite, Call: call, Tool: "wipe",
+			Definition: "DEFINITION", Class: Write, CanAsk: true, Arguments: Digest(nil), ReadCap: 262144, Nonce: "NONCE",
+		},
+		Kind: KindCall, IssuedAt: DateOf(now), Deadline: DateOf(now.Add(maxLife)), Meta: rawjson.Value(`{"n":1.10}`), Progress: true,
 	}
 }
 

@@ -35,7 +35,10 @@ var everyMessage = []example{
 	{challenge{1, "HUB-RANDOM", exampleCapabilities, 1790000000000, "CERTIFICATE"}, "HUB-SIGNATURE"},
 	{proof{}, "SITE-SIGNATURE"},
 	{Welcome{"TOOLSET"}, ""},
-	{Report{true, true, true, []RoleMapEntry{{"Oper*", "operator"}}, []Server{{"main", false, "it exited"}}, []Withheld{{"list_users", "local"}}}, string(rawjson.Encode(exampleTools))},
+	{Report{
+		UseHub: true, AcceptMCPCalls: true, RequireClientConfirmation: true, RoleMap: []RoleMapEntry{{"Oper*", "operator"}},
+		Servers: []Server{{"main", false, "it exited"}}, Withheld: []Withheld{{"list_users", "local"}},
+	}, string(rawjson.Encode(exampleTools))},
 	{Reported{ToolsetHash(exampleTools)}, ""},
 	{Ping{1790000000001, "CHECKPOINT"}, ""},
 	{Pong{1790000000001}, ""},

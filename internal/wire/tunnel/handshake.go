@@ -24,10 +24,14 @@ const (
 	CapabilityInstructions = "instructions"
 	// CapabilityLongCalls says that the site lets a tool run until a statement's RunUntil.
 	CapabilityLongCalls = "longCalls"
+	// CapabilityRollouts says that the site heeds a statement's Rollout. Its report says whether it accepts any.
+	CapabilityRollouts = "rollouts"
 )
 
 // Capabilities are those that this build has.
-var Capabilities = []string{CapabilityCalls, CapabilityReceipts, CapabilityHealth, CapabilityInstructions, CapabilityLongCalls}
+var Capabilities = []string{
+	CapabilityCalls, CapabilityReceipts, CapabilityHealth, CapabilityInstructions, CapabilityLongCalls, CapabilityRollouts,
+}
 
 const handshakeTimeout = 15 * time.Second
 

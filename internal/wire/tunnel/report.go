@@ -16,6 +16,7 @@ type Report struct {
 	UseHub                    bool           `json:"useHub"`
 	AcceptMCPCalls            bool           `json:"acceptMcpCalls"`
 	RequireClientConfirmation bool           `json:"requireClientConfirmation"`
+	AcceptRollouts            bool           `json:"acceptRollouts,omitzero"`
 	RoleMap                   []RoleMapEntry `json:"roleMap"`
 	Servers                   []Server       `json:"servers,omitempty"`
 	Withheld                  []Withheld     `json:"withheld,omitempty"`
