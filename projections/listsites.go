@@ -2,7 +2,6 @@ package projections
 
 import (
 	"cmp"
-	"time"
 )
 
 // DefaultPageSize is how many sites list_sites returns when given no limit.
@@ -29,7 +28,6 @@ type ListedSite struct {
 	Reason         string   `json:"reason,omitzero"`
 
 	Attributes    map[string]string `json:"attributes,omitempty"`
-	OfflineSince  time.Time         `json:"offlineSince,omitzero"`
 	BrokenServers []BrokenServer    `json:"brokenServers,omitempty"`
 }
 
@@ -92,7 +90,7 @@ func (s *State) ListSites(personID string, query SiteQuery) (SitePage, *Refusal)
 		page.Sites = append(page.Sites, ListedSite{
 			Site: site.Name, DisplayName: site.DisplayName, SiteIdentifier: site.ID, Tags: append([]string{}, site.Tags...),
 			Connected: site.Connected(), TakesMCPCalls: reason == "", Reason: reason, BrokenServers: site.brokenServers(),
-			Attributes: site.Attributes, OfflineSince: site.OfflineSince.UTC().Truncate(time.Second),
+			Attributes: site.Attributes,
 		})
 	}
 	if len(page.Sites) == 0 && !s.Any(Selector{Scope: role.Scope()}) {
