@@ -77,6 +77,7 @@ func codecs() (map[reflect.Type]codec, map[storedType]codec) {
 	add(current[JobStarted]("JobStarted", 1))
 	add(current[JobResumed]("JobResumed", 1))
 	add(current[JobEnded]("JobEnded", 1))
+	addRollouts(add)
 
 	add(current[Sealed]("Sealed", 1))
 	return byGoType, byStoredType

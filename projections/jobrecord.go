@@ -43,6 +43,11 @@ type JobAnswer struct {
 	// Message and Detail are a Refusal's, with AnySite for the site's label.
 	Message string `json:"message,omitzero"`
 	Detail  string `json:"detail,omitzero"`
+
+	// These are a rollout's. They come from the log, and are not stored with the answer.
+	Fate  events.Fate        `json:"fate,omitzero"`
+	Stage int                `json:"stage,omitzero"`
+	Check events.CheckResult `json:"check,omitzero"`
 }
 
 // Text is the whole message, for the person whose job it is.

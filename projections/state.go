@@ -11,13 +11,17 @@ import (
 )
 
 // Categories are the streams that a State is folded from. Calls are not among them.
-var Categories = []string{events.Directory, events.Credentials, events.Catalog, events.Nodes, events.SiteCategory, events.JobCategory}
+var Categories = []string{
+	events.Directory, events.Credentials, events.Catalog, events.Nodes, events.SiteCategory, events.JobCategory,
+	events.Rollouts,
+}
 
 // State is the hub as of some event.
 type State struct {
 	Directory
 	Credentials
-	History History
+	History  History
+	Rollouts Rollouts
 	catalog
 	jobs jobs
 	runs map[string]events.RunStarted
@@ -66,6 +70,7 @@ func (s *State) Apply(e *events.Event) error {
 		return err
 	}
 	s.History.apply(body, e.Time)
+	s.Rollouts.Apply(body, e.Time)
 	switch category {
 	case events.Directory:
 		approving := s.Settings.ApproveToolChanges

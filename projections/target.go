@@ -17,6 +17,8 @@ type Call struct {
 	TimeoutSeconds int
 	// OnlyReads marks a call that the assistant made as a read, whatever its token allows.
 	OnlyReads bool
+	// Rollout is set for a rollout's write, but not for its check.
+	Rollout *InRollout
 }
 
 // Target is where a call is to run: at one site or across a tag.

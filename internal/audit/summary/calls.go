@@ -25,6 +25,8 @@ func ofCall(body events.Body) string {
 		return fmt.Sprintf("%d refusals with %s", e.Count, e.Code)
 	case events.CallFinished:
 		return finished(e)
+	case events.RolloutEvent:
+		return ofRollout(e)
 	case events.JobStarted:
 		line := fmt.Sprintf("job starts across %s (%d sites) with %s", e.Selected(), e.Total, e.Request.Arguments)
 		if e.WaitForSitesSeconds > 0 {

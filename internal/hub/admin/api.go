@@ -16,6 +16,7 @@ import (
 	"sitehub/internal/hub/jobstore"
 	"sitehub/internal/hub/ledger"
 	"sitehub/internal/hub/manage"
+	"sitehub/internal/hub/rollouts"
 	"sitehub/internal/hubhttp"
 	"sitehub/internal/rawjson"
 	"sitehub/projections"
@@ -29,6 +30,7 @@ type Admin struct {
 	manage.Hub
 	Actors        *actors.Operator
 	JobStore      *jobstore.Store
+	Rollouts      *rollouts.Service
 	LicenseIssuer ed25519.PublicKey
 	Logger        *slog.Logger
 	// HubTools is how many of the hub's own tools a full tool list has.

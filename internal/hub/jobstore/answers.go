@@ -16,7 +16,7 @@ import (
 type Answers struct {
 	projections.JobRecord
 	running bool
-	cached  *cachedJob
+	cached  *cachedJob // nil for a rollout, whose results are not kept, since a site's fate can change
 	ledger  *ledger.Ledger
 }
 
@@ -63,6 +63,9 @@ func (a Answers) Query(ctx context.Context, q *query.Query, reader query.Reader)
 // queryIn keeps its result for later pages. That serves again only for the same answers, request and view.
 func (a Answers) queryIn(ctx context.Context, q *query.Query, view query.View) (*query.Result, *projections.Refusal) {
 	view.Running = a.running
+	if a.cached == nil {
+		return q.Run(ctx, a.JobRecord, view)
+	}
 	key := q.Key()
 	for _, kept := range a.cached.keptResults() {
 		if kept.Finished == a.Finished() && kept.key == key && kept.view.Equal(view) {

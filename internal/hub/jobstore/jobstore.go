@@ -40,15 +40,8 @@ func New(l *ledger.Ledger, keys *keyring.Ring) *Store {
 // Start stores what a job asks of which sites, and then logs its start unless that would pass a limit.
 func (s *Store) Start(started events.JobStarted, record projections.JobRecord) (refusal *projections.Refusal, err error) {
 	job := projections.Job{JobStarted: started, Expires: time.Now().Add(time.Duration(started.LifeSeconds) * time.Second)}
-	parts := []projections.JobRecord{{Arguments: record.Arguments, Meta: record.Meta}}
-	for sites := range slices.Chunk(record.Sites, sitesPerPart) {
-		parts = append(parts, projections.JobRecord{Sites: sites})
-	}
-	stream := s.stream(job)
-	for _, part := range parts {
-		if err := stream.append(part, events.JobTally{}); err != nil {
-			return nil, err
-		}
+	if err := s.begin(job, record); err != nil {
+		return nil, err
 	}
 	err = s.ledger.ChangeJob(job.ID, job.Caller().Cause(), func(state *projections.State, _ projections.Job) events.Body {
 		refusal = state.RoomForJob(job.Person.ID, time.Now())
@@ -58,6 +51,21 @@ func (s *Store) Start(started events.JobStarted, record projections.JobRecord) (
 		return started
 	})
 	return refusal, err
+}
+
+// begin stores the first parts of a record.
+func (s *Store) begin(job projections.Job, record projections.JobRecord) error {
+	parts := []projections.JobRecord{{Arguments: record.Arguments, Meta: record.Meta}}
+	for sites := range slices.Chunk(record.Sites, sitesPerPart) {
+		parts = append(parts, projections.JobRecord{Sites: sites})
+	}
+	stream := s.stream(job)
+	for _, part := range parts {
+		if err := stream.append(part, events.JobTally{}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Find returns a job as the log has it now, though another node has only just changed it.

@@ -37,6 +37,7 @@ type Writer struct {
 	sites       []projections.JobSite
 	indexes     map[events.Hash]int // of the distinct answers in the record
 	answerBytes int                 // of the distinct answers
+	limit       int                 // on answerBytes
 	tally       events.JobTally
 
 	part      projections.JobRecord // not yet stored
@@ -50,7 +51,7 @@ func (s *Store) Open(ctx context.Context, job projections.Job) (*projections.Job
 	if err := stream.readInto(ctx, record); err != nil {
 		return nil, nil, err
 	}
-	w := &Writer{stream: stream, sites: record.Sites, indexes: map[events.Hash]int{}}
+	w := &Writer{stream: stream, sites: record.Sites, indexes: map[events.Hash]int{}, limit: projections.MaxJobBytes}
 	w.tally.Counts = map[events.Outcome]int{}
 	for index, answer := range record.Answers {
 		w.indexes[answer.Digest] = index
@@ -79,7 +80,7 @@ func (w *Writer) add(ctx context.Context, result SiteResult) error {
 	if !known {
 		size = len(rawjson.Encode(answer))
 	}
-	full := w.answerBytes+size > projections.MaxJobBytes
+	full := w.answerBytes+size > w.limit
 	if full || w.partBytes+size > maxPartBytes {
 		if err := w.flush(ctx); err != nil {
 			return err

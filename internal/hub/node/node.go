@@ -26,6 +26,7 @@ import (
 	"sitehub/internal/hub/ledger"
 	"sitehub/internal/hub/manage"
 	"sitehub/internal/hub/mesh"
+	"sitehub/internal/hub/rollouts"
 	"sitehub/internal/hub/stores"
 	"sitehub/internal/keyring"
 	"sitehub/projections"
@@ -111,6 +112,7 @@ func Start(ctx context.Context, options Options) (_ *Node, err error) {
 		Hub:    manage.Hub{Ledger: n.ledger, Keys: n.keys, Run: n.run},
 		Actors: n.actors.Operator, JobStore: jobStore, Logger: n.Logger, Checkpoint: n.seal, LicenseIssuer: n.LicenseIssuer,
 		HubTools: endpoint.HubToolCount(),
+		Rollouts: &rollouts.Service{Ledger: n.ledger, Jobs: jobStore, Calls: n.calls, Run: n.run, Logger: n.Logger},
 	}
 	if n.LicenseIssuer == nil {
 		n.Admin.LicenseIssuer = n.keys.Root
