@@ -13,11 +13,11 @@ import (
 
 	"sitehub/internal/cli"
 	"sitehub/internal/hub/demo"
-	"sitehub/internal/hub/help"
 	"sitehub/internal/hub/node"
 	"sitehub/internal/hub/query"
 	"sitehub/internal/hubhttp"
 	"sitehub/internal/rawjson"
+	"sitehub/internal/shell"
 	"sitehub/internal/wire/mcpclient"
 	"sitehub/internal/wire/mcpwire"
 	"sitehub/projections"
@@ -80,8 +80,8 @@ func (c *demoCommand) play(ctx context.Context, n *node.Node, sitesDir string) e
 	if err != nil {
 		return err
 	}
-	shopDir := help.ShellQuote(filepath.Join(sitesDir, "east-shop"))
-	if _, err := fmt.Fprintf(cli.Stdout, demoGuide, n.URL, fleet.Token, link, help.ShellQuote(n.DataDir), shopDir); err != nil {
+	shopDir := shell.Word(filepath.Join(sitesDir, "east-shop"))
+	if _, err := fmt.Fprintf(cli.Stdout, demoGuide, n.URL, fleet.Token, link, shell.Word(n.DataDir), shopDir); err != nil {
 		return err
 	}
 	if !c.Once {

@@ -32,7 +32,7 @@ hubSignIn:
 		delete(listed, "find_site_tools") // Its site only narrows the search.
 		maps.DeleteFunc(listed, func(_ string, tool rawjson.Object) bool { return !slices.Contains(argumentsOf(tool), "site") })
 		equal(t, "site tools", slices.Sorted(maps.Keys(listed)), []string{
-			"export_configuration", "get_instance_info", "get_object", "get_zone_status",
+			"export_configuration", "get_energy_use", "get_instance_info", "get_object", "get_zone_status",
 			"identify_session", "restart_controller", "send_report", "set_zone_state",
 		})
 	})

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"sitehub/internal/rawjson"
+	"sitehub/internal/shell"
 	"sitehub/internal/wire/mcpwire"
 	"sitehub/internal/wire/tooldef"
 )
@@ -54,11 +55,8 @@ func Snippet(language, url, tool string, arguments rawjson.Value) string {
 	meta := rawjson.Object{{Name: mcpwire.MetaVersion, Value: rawjson.String(mcpwire.Stateless)}, {Name: mcpwire.MetaCapabilities, Value: rawjson.Value(`{}`)}}
 	params := rawjson.Object{{Name: "name", Value: rawjson.String(tool)}, {Name: "arguments", Value: arguments}, {Name: "_meta", Value: meta.JSON()}}
 	request := mcpwire.Message{ID: rawjson.Encode(1), Method: mcpwire.MethodCallTool, Params: params.JSON()}
-	return fmt.Sprintf(curl, ShellQuote(url), mcpwire.Stateless, ShellQuote(mcpwire.HeaderName+": "+tool), ShellQuote(strings.TrimSpace(string(request.Line()))))
+	return fmt.Sprintf(curl, shell.Word(url), mcpwire.Stateless, shell.Word(mcpwire.HeaderName+": "+tool), shell.Word(strings.TrimSpace(string(request.Line()))))
 }
-
-// ShellQuote makes text one word of a POSIX shell command.
-func ShellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
 const curl = `curl -sS %s \
   -H "Authorization: Bearer $HUB_TOKEN" \
