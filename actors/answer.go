@@ -10,6 +10,7 @@ import (
 	"sitehub/internal/rawjson"
 	"sitehub/internal/wire/mcpwire"
 	"sitehub/internal/wire/readcap"
+	"sitehub/internal/wire/statement"
 	"sitehub/internal/wire/tunnel"
 	"sitehub/projections"
 )
@@ -20,7 +21,7 @@ const maxAnswerDepth = 5000
 // answered turns a site's last message into the call's result.
 func (c *siteCall) answered(answer tunnel.Answer, payload []byte) calllog.Result {
 	if answer.Receipt != "" {
-		if receipt, ok := c.calls.doubts.checkReceipt(c.permit.Site, answer.Receipt); ok && receipt.Call == c.entry.ID {
+		if receipt, ok := c.calls.doubts.checkReceipt(c.permit.Site, answer.Receipt); ok && c.isOwn(receipt) {
 			c.entry.Finished.Receipt, c.entry.Finished.Fate = answer.Receipt, string(receipt.Fate)
 		}
 	}
@@ -44,6 +45,12 @@ func (c *siteCall) answered(answer tunnel.Answer, payload []byte) calllog.Result
 		return calllog.Result{Outcome: events.ToolError, Answer: payload}
 	}
 	return calllog.Result{Outcome: events.Done, Answer: payload}
+}
+
+// isOwn reports whether a receipt is for this call, and names no other tool or arguments than were sent.
+func (c *siteCall) isOwn(receipt statement.Receipt) bool {
+	sent := statement.Statement{Subject: c.subject, Salt: c.salt}
+	return receipt.Call == c.entry.ID && (receipt.Deed == statement.Deed{} || receipt.Deed == sent.Deed())
 }
 
 // readAnswer refuses an answer that would spoil any that it was made part of.

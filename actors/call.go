@@ -3,6 +3,7 @@ package actors
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"time"
 	"unicode/utf8"
@@ -57,6 +58,7 @@ type siteCall struct {
 	subject statement.Subject
 	line    line
 	sentAt  time.Time
+	salt    string // of a write, for the digest in its receipt
 }
 
 // silenceGrace is how long past its deadline a site of a tag call may take to answer.
@@ -87,7 +89,7 @@ func (c *siteCall) run(ctx context.Context) calllog.Result {
 
 	c.sentAt = time.Now()
 	if !c.permit.Tool.ReadOnly {
-		if refusal := c.logWrite(); refusal != nil {
+		if refusal := c.logWrite(arguments); refusal != nil {
 			return c.refused(refusal)
 		}
 	}
@@ -96,6 +98,7 @@ func (c *siteCall) run(ctx context.Context) calllog.Result {
 		Kind:     statement.KindCall,
 		Meta:     c.entry.Span.Onward(c.assistant.Meta),
 		Progress: c.assistant.Progress != nil,
+		Salt:     c.salt,
 	}
 	deadline := c.send(first, c.sentAt, arguments)
 	result := c.await(ctx, deadline)
@@ -134,8 +137,10 @@ func logUnreadable() *projections.Refusal {
 }
 
 // logWrite makes a write durable before it is sent. A revoke may return meanwhile, so it then judges again.
-func (c *siteCall) logWrite() *projections.Refusal {
-	if refusal := c.entry.Start(c.permit.Tunnel, c.sentAt); refusal != nil {
+func (c *siteCall) logWrite(arguments rawjson.Value) *projections.Refusal {
+	c.salt = rand.Text()
+	sent := projections.SentOf(c.entry.Request, arguments, c.salt)
+	if refusal := c.entry.Start(c.permit.Tunnel, c.sentAt, sent); refusal != nil {
 		return refusal
 	}
 	return c.reauthorize()

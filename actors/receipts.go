@@ -72,20 +72,27 @@ func (l *link) logReceipt(receipt statement.Receipt, signed string) error {
 	if fate == statement.DidNotRun && story.Started != nil && receipt.Journal != story.Started.Journal {
 		fate = statement.Unknown // only the journal that would have had the call can say that
 	}
+	isSites := story.Started != nil && story.Call.Site.ID == l.site.ID
 	switch {
-	case story.Started == nil || story.Call.Site.ID != l.site.ID:
+	case !isSites || projections.BackingOf(story.Started, receipt.Deed) == projections.Contradicts:
 		if err = l.handle.events.Wait(l.conn.Context()); err != nil {
 			return nil //nolint:nilerr // the tunnel has closed, and the next one brings the receipt again
 		}
 		err = l.record(events.ReceiptUnmatched{Site: l.site, Call: receipt.Call, Receipt: signed})
+		if err == nil && isSites && known == projections.Pending { // the site has accounted for something else, and will say no more
+			err = l.settle(story, events.CallSettled{Call: story.Call, Fate: string(statement.Unknown)})
+		}
 	case story.HasLogged(fate), story.HasLogged(statement.Ran), story.Revision >= maxStory, fate == statement.Unknown && known != projections.Pending:
 	default:
-		settled := events.CallSettled{Call: story.Call, Fate: string(fate), Outcome: events.Outcome(receipt.Outcome), Receipt: signed}
-		err = s.config.Ledger.Log.Append(events.CallStream(receipt.Call), story.Revision, events.Encode(events.BySite(l.site), settled))
+		err = l.settle(story, events.CallSettled{Call: story.Call, Fate: string(fate), Outcome: events.Outcome(receipt.Outcome), Receipt: signed})
 	}
 	if err == nil {
 		_ = l.conn.Send(tunnel.Logged{Call: receipt.Call}, nil) // if it is lost, the receipt comes again
 		err = s.doubts.endDoubt(l.site, receipt.Call)
 	}
 	return err
+}
+
+func (l *link) settle(story projections.Story, settled events.CallSettled) error {
+	return l.sites.config.Ledger.Log.Append(events.CallStream(story.Call.ID), story.Revision, events.Encode(events.BySite(l.site), settled))
 }

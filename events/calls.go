@@ -72,6 +72,15 @@ type Request struct {
 	TimeoutSeconds int `json:"timeoutSeconds,omitzero"`
 }
 
+// Sent ties a write's logged arguments to its receipt.
+type Sent struct {
+	Digest string `json:"digest"` // salted, as the receipt is to have it
+	// Salt is logged only if the request shows the arguments whole. Spaced is then their
+	// exact text, if it has white space that the request leaves out.
+	Salt   string `json:"salt,omitzero"`
+	Spaced string `json:"spaced,omitzero"`
+}
+
 // The events of the calls and call streams. An answer itself is never logged.
 type (
 	// CallStarted is durable before a call that may change something is sent.
@@ -83,6 +92,7 @@ type (
 		Nonce   string  `json:"nonce"`
 		Journal string  `json:"journal"`
 		SentAt  int64   `json:"sentAt"` // the statement's iat in Unix milliseconds
+		Sent    Sent    `json:"sent,omitzero"`
 	}
 	// CallConfirmed is durable before a person's reply to a question is sent.
 	CallConfirmed struct {

@@ -102,6 +102,9 @@ func printVerdict(v audit.Verdict) {
 	cli.Printf("  Events       %d, checked with their chains and seals in %v\n", v.Events, v.ChainTime.Round(time.Millisecond))
 	cli.Printf("  Seals        %d; events: %d sealed, %d not yet sealed\n", v.Seals, v.Sealed, v.Unsealed)
 	cli.Printf("  Receipts     %d, their sites' signatures checked in %v across all cores\n", v.Receipts, v.ReceiptTime.Round(time.Millisecond))
+	if v.Deeds.Tools > 0 {
+		cli.Printf("               %d also bear out the logged tool, and %d of those the arguments\n", v.Deeds.Tools, v.Deeds.Arguments)
+	}
 	if v.Checkpoints > 0 {
 		cli.Printf("  Checkpoints  %d from outside the log, which agree with it up to event %d\n", v.Checkpoints, v.Witnessed)
 	}

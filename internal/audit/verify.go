@@ -29,6 +29,7 @@ type Verdict struct {
 	Seals       int64     `json:"seals"`
 	Withheld    int64     `json:"withheldBodies"`
 	Receipts    int64     `json:"receipts"`
+	Deeds       Deeds     `json:"receiptsBearOut"`
 	Checkpoints int       `json:"checkpoints"` // of the Trust's, that the log agrees with
 	Witnessed   int64     `json:"witnessed"`   // how many events the largest of those covers
 	Gaps        []Gap     `json:"declaredGaps"`
@@ -95,6 +96,7 @@ func Verify(ctx context.Context, source Source, trust Trust) (Verdict, error) {
 	if v.Receipts, v.ReceiptTime, badReceipt = v.receipts.finish(); badReceipt != nil {
 		err = badReceipt // it was read before whatever ended the reading
 	}
+	v.Deeds = v.receipts.deeds
 	return v.Verdict, err
 }
 

@@ -104,9 +104,10 @@ func Class(tool projections.Tool) statement.Class {
 }
 
 // Start logs a call that may change something. It must not be sent if this fails.
-func (e *Entry) Start(tunnel events.Tunnel, sentAt time.Time) *projections.Refusal {
+func (e *Entry) Start(tunnel events.Tunnel, sentAt time.Time, sent events.Sent) *projections.Refusal {
 	err := e.append(events.CallStream(e.ID), events.NoStream, events.CallStarted{
 		Call: e.Call, Request: e.Request, Run: e.recorder.run, Nonce: tunnel.Nonce, Journal: tunnel.Journal, SentAt: sentAt.UnixMilli(),
+		Sent: sent,
 	})
 	if err != nil {
 		return projections.Unsent(events.InternalError, unwritable)
