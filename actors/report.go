@@ -186,6 +186,10 @@ func (r *reporter) readReport(sent tunnel.Report, tools []byte) error {
 		AcceptRollouts:    sent.AcceptRollouts && slices.Contains(r.link.Capabilities, tunnel.CapabilityRollouts),
 		Servers:           servers, Toolset: r.latest.Toolset,
 	}
+	if slices.Contains(r.link.Capabilities, tunnel.CapabilityRules) {
+		report.Policy = readPolicy(sent.Policy)
+		report.TellsPrefixes = true
+	}
 	for _, entry := range sent.RoleMap {
 		report.RoleMap = append(report.RoleMap, events.RoleMapEntry{HubRole: clipLine(entry.HubRole), SiteRole: clipLine(entry.SiteRole)})
 	}
@@ -224,7 +228,8 @@ func clipLine(text string) string { return rawjson.Prefix(text, maxLine) }
 func (r *reporter) changes() map[events.ReportPart]int {
 	changes := map[events.ReportPart]int{}
 	size := len(rawjson.Encode(r.latest))
-	if r.latest.Toolset != r.logged.Toolset || !slices.Equal(r.latest.Withheld, r.logged.Withheld) {
+	sameTools := r.latest.Toolset == r.logged.Toolset && r.latest.TellsPrefixes == r.logged.TellsPrefixes
+	if !sameTools || !slices.Equal(r.latest.Withheld, r.logged.Withheld) {
 		changes[events.PartTools] = size + r.tools.cost()
 	}
 	if !r.reported || !reflect.DeepEqual(settingsOf(r.latest), settingsOf(r.logged)) {
@@ -239,6 +244,7 @@ func (r *reporter) changes() map[events.ReportPart]int {
 // settingsOf leaves out of a report its tools and its servers' health.
 func settingsOf(report events.Report) events.Report {
 	report.Toolset, report.Withheld, report.Servers = "", nil, nil
+	report.TellsPrefixes = false
 	if len(report.RoleMap) == 0 {
 		report.RoleMap = nil // the log gives an empty list for none
 	}
@@ -266,6 +272,7 @@ func (r *reporter) log() error {
 	case events.PartSettings:
 		next = r.latest
 		next.Toolset, next.Withheld = r.logged.Toolset, r.logged.Withheld
+		next.TellsPrefixes = r.logged.TellsPrefixes // or rules would take an older toolset to have no prefixes
 		facts = append(facts, events.SettingsReported{Site: l.site, Nonce: l.Nonce, Report: next})
 	case events.PartHealth:
 		next.Servers = r.latest.Servers

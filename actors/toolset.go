@@ -46,7 +46,8 @@ func (t *toolset) memory() (bytes int64) {
 // itself, so a site cannot put its own text under another's.
 func (l *link) readToolset(payload []byte) (*toolset, error) {
 	const longestEscape = len(`\u0000`)
-	if len(payload) > tooldef.MaxSiteBytes+toolsetEntryBytes*tooldef.MaxSiteTools+longestEscape*tunnel.MaxSiteInstructions {
+	const entryBytes = toolsetEntryBytes + maxPrefix + len(`,"prefix":"","adminOnly":true`)
+	if len(payload) > tooldef.MaxSiteBytes+entryBytes*tooldef.MaxSiteTools+longestEscape*tunnel.MaxSiteInstructions {
 		return nil, errors.New("the report is past the limit of 8 MiB of tool definitions")
 	}
 	tools, err := rawjson.Decode[[]tunnel.Tool](payload)
@@ -71,6 +72,7 @@ func (l *link) readToolset(payload []byte) (*toolset, error) {
 			continue
 		}
 		hash := tooldef.Hash(tool.Definition)
+		set.noteRuleFacts(tool, definition.Name, hash)
 		set.definitions = append(set.definitions, events.ToolDefined{Tool: definition.Name, Hash: hash, Definition: json.RawMessage(tool.Definition)})
 		set.Tools = append(set.Tools, events.ToolsetEntry{
 			Definition: hash, ReadOnly: tool.ReadOnly, Confirm: tool.Confirm, Asks: tool.Asks, Whole: tool.Whole,
@@ -104,6 +106,7 @@ func (t *toolset) bytesNewTo(s *projections.State) int {
 		return 0
 	}
 	size := toolsetEntryBytes*len(t.Tools) + len(rawjson.Encode(t.Instructions))
+	size += len(rawjson.Encode(t.Prefixes)) + len(rawjson.Encode(t.AdminOnly))
 	for _, definition := range t.definitions {
 		if !s.HasDefinition(definition.Hash) {
 			size += len(definition.Definition)

@@ -23,6 +23,8 @@ type (
 		Instructions []Instructions `json:"instructions,omitempty"`
 		// Prefixes holds what the site has put before the names of tools, by the hashes of their definitions.
 		Prefixes map[string]string `json:"prefixes,omitempty"`
+		// AdminOnly holds the hashes of the definitions that only a site's administrators may run.
+		AdminOnly []string `json:"adminOnly,omitempty"`
 	}
 	// ToolApproved lets a definition, so classed, be listed and called while approveToolChanges is on.
 	ToolApproved struct {

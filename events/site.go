@@ -108,6 +108,7 @@ type Report struct {
 	Toolset                   string         `json:"toolset"` // its hash in the catalog
 	Servers                   []Server       `json:"servers,omitempty"`
 	Withheld                  []Withheld     `json:"withheld,omitempty"`
+	Policy                    Policy         `json:"policy,omitzero"`
 	// TellsPrefixes is false for a connector that does not say which of its tools have a prefix.
 	TellsPrefixes bool `json:"tellsPrefixes,omitzero"`
 }
@@ -118,7 +119,7 @@ type ReportPart string
 // The parts of a Report.
 const (
 	PartTools    ReportPart = "tools"    // its toolset, and the tools that are withheld
-	PartSettings ReportPart = "settings" // its switches and Role Map
+	PartSettings ReportPart = "settings" // its switches, Role Map and policy
 	PartHealth   ReportPart = "health"   // its servers
 )
 

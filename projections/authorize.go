@@ -144,6 +144,7 @@ type Condition struct {
 	Met       bool   `json:"met"`
 	Reason    string `json:"reason,omitzero"`
 	Remedy    string `json:"remedy,omitzero"`
+	Rule      string `json:"rule,omitzero"` // the one that decides, for a condition about rules
 	// Cause tells the conditions apart, whatever their words.
 	Cause Cause `json:"-"`
 }

@@ -20,7 +20,7 @@ func (s *State) ExprSites(selector Selector, now time.Time, programs ...*expr.Pr
 		if usesTools && site.Report != nil {
 			toolset := site.Report.Toolset
 			if _, named := toolNames[toolset]; !named {
-				toolNames[toolset] = s.toolNamesAt(site)
+				toolNames[toolset] = s.toolNamesAt(site, selector.Scope.role)
 			}
 			seen.Tools = toolNames[toolset]
 		}
@@ -41,10 +41,13 @@ func exprSite(site *Site, now time.Time) expr.Site {
 	}
 }
 
-func (s *State) toolNamesAt(site *Site) []string {
+// toolNamesAt leaves out the tools that a role, if there is one, can never call.
+func (s *State) toolNamesAt(site *Site, role *Role) []string {
 	var names []string
 	for _, tool := range s.ToolsAt(site) {
-		names = append(names, tool.Name())
+		if !s.alwaysDenies(role, site.Report.Toolset, tool) {
+			names = append(names, tool.Name())
+		}
 	}
 	return names
 }

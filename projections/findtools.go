@@ -20,11 +20,11 @@ type HeldTool struct {
 	Instructions string
 }
 
-// shownIn yields the tools of a toolset that someone with an access may learn of.
-func (s *State) shownIn(toolset string, access events.Access) iter.Seq[Tool] {
+// shownIn yields the tools of a toolset that someone with a role and an access may learn of.
+func (s *State) shownIn(toolset string, role *Role, access events.Access) iter.Seq[Tool] {
 	return func(yield func(Tool) bool) {
 		for _, tool := range s.toolsIn(toolset) {
-			if s.usable(tool) && tool.coveredBy(access) && !yield(tool) {
+			if tool.coveredBy(access) && s.offers(role, toolset, tool) && !yield(tool) {
 				return
 			}
 		}
@@ -45,13 +45,13 @@ func (s *State) HeldTools(caller Caller, label string) ([]HeldTool, *Refusal) {
 		if site.Report == nil {
 			return nil, nil
 		}
-		for tool := range s.shownIn(site.Report.Toolset, caller.Access) {
+		for tool := range s.shownIn(site.Report.Toolset, scope.role, caller.Access) {
 			held[tool] = &HeldTool{Tool: tool, Instructions: s.instructionsFor(tool, site.Report.Toolset)}
 		}
 	}
 
 	for _, group := range groups {
-		for tool := range s.shownIn(group.toolset, caller.Access) {
+		for tool := range s.shownIn(group.toolset, scope.role, caller.Access) {
 			if label == "" && held[tool] == nil {
 				held[tool] = &HeldTool{Tool: tool}
 			}
@@ -79,9 +79,10 @@ func (s *State) HeldTools(caller Caller, label string) ([]HeldTool, *Refusal) {
 
 // SitesWith counts the caller's sites that have a tool, in a form that their access covers, and names the first few.
 func (s *State) SitesWith(caller Caller, name string) (count int, labels []string) {
-	for _, group := range s.byToolset(s.ScopeOf(caller.Person.ID)) {
+	role := s.RoleOf(caller.Person.ID)
+	for _, group := range s.byToolset(role.Scope()) {
 		tool, has := s.toolsIn(group.toolset)[name]
-		if has && s.usable(tool) && tool.coveredBy(caller.Access) {
+		if has && s.offers(role, group.toolset, tool) && tool.coveredBy(caller.Access) {
 			count += group.count
 			labels = firstLabels(labels, group.labels)
 		}
@@ -97,7 +98,7 @@ func (s *State) Differing(role *Role, access events.Access) map[string]bool {
 	differing := map[string]bool{}
 	seen := map[string]Tool{}
 	for toolset := range role.holders {
-		for tool := range s.shownIn(toolset, access) {
+		for tool := range s.shownIn(toolset, role, access) {
 			first, known := seen[tool.Name()]
 			if !known {
 				seen[tool.Name()] = tool

@@ -195,6 +195,9 @@ func (s *State) PlanJobAt(call Call, tag string, labels LabelSet, tools ToolList
 		return JobPlan{}, refusal
 	}
 	if !known && len(across.Sites) > 0 {
+		if denied := s.DeniedEverywhere(s.RoleOf(call.Caller.Person.ID), call.Tool); denied != nil {
+			return JobPlan{}, denied
+		}
 		return JobPlan{}, Unsent(events.NotFound, "None of your sites offers a tool named '%s'.", Clip(call.Tool))
 	}
 	plan := JobPlan{Tag: across.Tag, Note: across.Note}

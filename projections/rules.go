@@ -55,7 +55,12 @@ func afterSeparators(name string) []string {
 // offers reports whether a role's assistants may know of a tool in a toolset:
 // it is usable, and the role's rules do not deny every call of it.
 func (s *State) offers(role *Role, toolset string, tool Tool) bool {
-	return s.usable(tool) && (role.rules == nil || !role.rules.NeverLets(s.toolsets[toolset].ruleTool(tool)))
+	return s.usable(tool) && !s.alwaysDenies(role, toolset, tool)
+}
+
+// alwaysDenies reports whether the rules of a role, which may be nil, deny every call of a tool in a toolset.
+func (s *State) alwaysDenies(role *Role, toolset string, tool Tool) bool {
+	return role != nil && role.rules != nil && role.rules.NeverLets(s.toolsets[toolset].ruleTool(tool))
 }
 
 // DeniedEverywhere returns the refusal of a tool that a role's sites have, and that its rules deny at all of them.
@@ -107,7 +112,7 @@ func (j *judgment) ruleCheck() *ruleCheck {
 	}
 	site := exprSite(j.site, j.Time)
 	if j.role.rules.Uses("site.tools") {
-		site.Tools = j.state.toolNamesAt(j.site)
+		site.Tools = j.state.toolNamesAt(j.site, nil)
 	}
 	return &ruleCheck{
 		rules:      j.role.rules,
@@ -124,7 +129,7 @@ func (c *ruleCheck) judge() (Ruling, *Refusal) {
 	var verdict rules.Verdict
 	if c.foresee {
 		var certain bool
-		if verdict, certain = c.rules.Foresee(c.call.Tool, c.call.Site); !certain {
+		if verdict, certain = c.rules.ForeseeCall(c.call); !certain {
 			return Ruling{DependsOnArguments: true}, nil
 		}
 	} else {
@@ -147,6 +152,8 @@ type Ruling struct {
 	Approvers string `json:"approvers,omitzero"` // the Hub role that a rule asks for
 	// DependsOnArguments answers a question that gives none, where they would decide.
 	DependsOnArguments bool `json:"dependsOnArguments,omitzero"`
+	// Unreadable is set for a site's rules that this release cannot compile.
+	Unreadable bool `json:"unreadable,omitzero"`
 }
 
 func ruleRefusal(verdict rules.Verdict, role, what string) *Refusal {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/url"
 	"time"
 
 	"sitehub/events"
@@ -128,13 +129,19 @@ func (c *invitationRevoke) Run(ctx context.Context, hub *commands) error {
 }
 
 type explainCommand struct {
-	Person string `arg:"" help:"The person's name."`
-	Site   string `arg:"" help:"The site's label."`
+	Person    string `arg:"" help:"The person's name."`
+	Site      string `arg:"" help:"The site's label."`
+	Tool      string `placeholder:"NAME" help:"Ask about one tool, and say which rule decides."`
+	Arguments string `placeholder:"JSON" help:"With --tool: the arguments of the call."`
 	cli.Format
 }
 
 func (c *explainCommand) Run(ctx context.Context, hub *commands) error {
-	explanation, err := get[admin.Explanation](ctx, hub, "people", c.Person, "explain", c.Site)
+	route := path("people", c.Person, "explain", c.Site)
+	if c.Tool != "" || c.Arguments != "" {
+		route += "?" + url.Values{"tool": {c.Tool}, "arguments": {c.Arguments}}.Encode()
+	}
+	explanation, err := request[admin.Explanation](ctx, hub, http.MethodGet, route, nil)
 	if err != nil {
 		return err
 	} else if c.JSON {
@@ -142,7 +149,7 @@ func (c *explainCommand) Run(ctx context.Context, hub *commands) error {
 	}
 	for _, condition := range explanation.Conditions {
 		cli.Printf("%-4s%s\n", cli.YesNo(condition.Met), condition.Condition)
-		for _, detail := range []string{condition.Reason, condition.Remedy} {
+		for _, detail := range []string{condition.Reason, condition.Rule, condition.Remedy} {
 			if detail != "" {
 				cli.Println("     ", cli.Safe(detail))
 			}
@@ -152,7 +159,7 @@ func (c *explainCommand) Run(ctx context.Context, hub *commands) error {
 	if explanation.CanCall {
 		verdict = "%s can call %s."
 	}
-	_, err = fmt.Fprintln(cli.Stdout, "\n"+cli.Safe(fmt.Sprintf(verdict, explanation.Person, explanation.Site)))
+	_, err = fmt.Fprintln(cli.Stdout, "\n"+cli.Safe(fmt.Sprintf(verdict, explanation.Person, explanation.Subject())))
 	for _, caveat := range explanation.Caveats {
 		cli.Println("But", cli.Safe(caveat)+".")
 	}

@@ -96,7 +96,7 @@ func printRequest(call events.Call, request events.Request, across, state string
 	for line := range slices.Chunk([]string{
 		"Call", call.ID, "Part of", call.Parent, "Person", call.Person.Name, "Role", request.Role, "Access", string(request.Access),
 		"Site", call.Site.Name, "Tag", request.Tag, "Across", across, "Tool", call.Tool, "Class", request.Class, "Definition", request.Definition,
-		"Arguments", request.Arguments, "Judged by", judgedBy, "State", state,
+		"Arguments", request.Arguments, "Judged by", judgedBy, "Ruling", request.Ruling.Describe(), "State", state,
 	}, 2) {
 		if line[1] != "" {
 			cli.Printf("%-11s %s\n", line[0], cli.Safe(line[1]))

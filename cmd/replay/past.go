@@ -84,18 +84,34 @@ func (c *sitesCommand) Run(ctx context.Context, replay *commands) error {
 }
 
 type whoCommand struct {
-	Site string `required:"" help:"The site's label at that time, or its identifier."`
+	Site      string `required:"" help:"The site's label at that time, or its identifier."`
+	Tool      string `placeholder:"NAME" help:"Ask who could call this tool, and by which rule."`
+	Arguments string `placeholder:"JSON" help:"With --tool: the arguments of the call."`
 	past
 }
 
 func (c *whoCommand) Run(ctx context.Context, replay *commands) error {
+	tool := strings.TrimSpace(c.Tool)
+	arguments, err := projections.ReadArguments(tool, c.Arguments)
+	if err != nil {
+		return cli.UsageError(err.Error())
+	}
 	return c.ask(ctx, replay, func(state *projections.State) error {
 		site := cmp.Or(state.Site(c.Site), state.SiteByID(c.Site))
 		if site == nil {
 			return fmt.Errorf("the hub had no site %q at that time", c.Site)
 		}
-		return cli.Table(c.Format, audit.Holders(state, site, c.moment()), "PERSON\tROLE\tTAG\tGRANTED BY\tSITE ROLE\tCOULD CALL\tWHY NOT", func(h audit.Holder) []string {
-			return []string{h.Person, h.Role, h.Tag, fmt.Sprint("directory revision ", h.Revision), h.SiteRole, cli.YesNo(h.CanCall), h.Reason}
+		headings := "PERSON\tROLE\tTAG\tGRANTED BY\tSITE ROLE\tCOULD CALL\tWHY NOT"
+		if tool != "" {
+			headings += "\tHUB RULES\tSITE RULES"
+		}
+		holders := audit.Holders(state, site, tool, arguments, c.moment())
+		return cli.Table(c.Format, holders, headings, func(h audit.Holder) []string {
+			cells := []string{h.Person, h.Role, h.Tag, fmt.Sprint("directory revision ", h.Revision), h.SiteRole, cli.YesNo(h.CanCall), h.Reason}
+			if tool != "" {
+				cells = append(cells, h.Ruling.Describe(), h.SiteRuling.Describe())
+			}
+			return cells
 		})
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"sitehub/events"
+	"sitehub/internal/rawjson"
 	"sitehub/projections"
 )
 
@@ -73,21 +74,32 @@ type Holder struct {
 	CanCall  bool   `json:"canCall"`
 	Reason   string `json:"reason,omitzero"`
 	SiteRole string `json:"siteRole,omitzero"`
+
+	Ruling     projections.Ruling `json:"ruling,omitzero"`     // of the Hub role's rules
+	SiteRuling projections.Ruling `json:"siteRuling,omitzero"` // of the site role's
 }
 
 // Holders lists each person and grant through which the hub would have sent a call to site at a moment.
-func Holders(state *projections.State, site *projections.Site, at time.Time) (holders []Holder) {
+// The tool may be "" and the arguments nil, for any.
+func Holders(state *projections.State, site *projections.Site, tool string, arguments rawjson.Object, at time.Time) (holders []Holder) {
+	policy := state.PolicyOf(site)
 	for _, person := range state.People() {
 		role := state.Role(person.Role)
 		if role == nil {
 			continue
 		}
-		reason := ""
-		if _, refusal := state.Authorize(projections.RequestBy(person, site, at)); refusal != nil {
+		request := state.RequestFor(person, site, tool, arguments, at)
+		permit, refusal := state.Authorize(request)
+		atSite := policy.Review(request, role.Name)
+		reason := atSite.Reason()
+		if refusal != nil {
 			reason = refusal.Reason
 		}
 		for _, grant := range role.GrantsAt(site) {
-			holders = append(holders, Holder{person.Name, role.Name, grant.Tag, grant.Revision, reason == "", reason, site.SiteRole(role.Name)})
+			holders = append(holders, Holder{
+				Person: person.Name, Role: role.Name, Tag: grant.Tag, Revision: grant.Revision, SiteRole: site.SiteRole(role.Name),
+				CanCall: reason == "", Reason: reason, Ruling: permit.Ruling, SiteRuling: atSite.Ruling,
+			})
 		}
 	}
 	return holders

@@ -35,7 +35,7 @@ type Tool struct {
 // Call is what a rule knows of a call, besides its tool and site. It decodes
 // its arguments once, and only if a rule needs them, so it belongs to one goroutine.
 type Call struct {
-	Arguments rawjson.Value // as the server will get them
+	Arguments rawjson.Value // as the server will get them; nil if they are not known
 	Person    string
 	Role      string // at the Hub
 	Time      time.Time
@@ -79,6 +79,9 @@ func ofCall(value func(*Call) ref.Val) func(*activation) ref.Val {
 }
 
 func (c *Call) decodedArguments() ref.Val {
+	if c.Arguments == nil {
+		return notGiven()
+	}
 	if c.arguments == nil {
 		c.arguments = guardCase(fromJSON(c.Arguments))
 	}

@@ -12,7 +12,16 @@ import (
 // Foresee returns the verdict on every call of a tool at a site, and whether
 // that is certain before the arguments, the caller and the time are known. site may be nil, for any.
 func (s *Set) Foresee(tool Tool, site *expr.Site) (_ Verdict, certain bool) {
-	input := &expr.Input{Tool: &tool.Tool, Site: site}
+	return s.foresee(tool, &expr.Input{Tool: &tool.Tool, Site: site})
+}
+
+// ForeseeCall is Foresee for a call of which only the arguments are not known.
+func (s *Set) ForeseeCall(call Call) (_ Verdict, certain bool) {
+	call.Arguments = nil
+	return s.foresee(call.Tool, &expr.Input{Tool: &call.Tool.Tool, Site: call.Site, Call: &call.Call})
+}
+
+func (s *Set) foresee(tool Tool, input *expr.Input) (_ Verdict, certain bool) {
 	mayDeny := false
 	for i, rule := range s.all() {
 		if !rule.names(tool) {

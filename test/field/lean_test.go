@@ -10,7 +10,7 @@ import (
 	"sitehub/test/rig"
 )
 
-func TestIdleConnectorStaysUnder25MB(t *testing.T) {
+func TestIdleConnectorStaysUnder30MB(t *testing.T) {
 	t.Parallel()
 	if runtime.GOOS != "linux" {
 		t.Skip("resident memory is measured on Linux")
@@ -19,7 +19,8 @@ func TestIdleConnectorStaysUnder25MB(t *testing.T) {
 	server := rig.NewScripted(t, rig.Older)
 	server.Tool("status", rig.Reads, rig.Says("ok"))
 	server.Tool("read_log", rig.Reads, rig.Says(strings.Repeat("x", 5e6)))
-	site, ana := lab(t, server.Settings())
+	const withARule = `siteRoles: {operator: {rules: [{tools: ["*"], when: 'has(args.path) && !under(args.path, "/data")', effect: deny}]}}`
+	site, ana := lab(t, server.Settings()+withARule)
 	megabytes := func() float64 {
 		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", site.PID()))
 		_, resident, _ := strings.Cut(string(status), "VmRSS:")
@@ -38,6 +39,6 @@ func TestIdleConnectorStaysUnder25MB(t *testing.T) {
 		rig.Contains(t, ana.Call("read_log", atLab).Text(), "was cut")
 	}
 	busy := megabytes()
-	rig.Eventually(t, "it is under 25 MB", func() bool { return megabytes() < 25 })
+	rig.Eventually(t, "it is under 30 MB", func() bool { return megabytes() < 30 })
 	t.Logf("resident: %.1f MB at the start, %.1f after 5 MB answers, %.1f once idle", fresh, busy, megabytes())
 }

@@ -13,14 +13,7 @@ func describeRules(rules []events.Rule) string {
 	}
 	var described []string
 	for i, rule := range rules {
-		text := fmt.Sprintf("%d. %s %s", i+1, rule.Effect, strings.Join(rule.Tools, ", "))
-		if rule.Approvers != "" {
-			text += " by " + rule.Approvers
-		}
-		if rule.When != "" {
-			text += " when " + rule.When
-		}
-		described = append(described, text)
+		described = append(described, fmt.Sprintf("%d. %s", i+1, rule))
 	}
 	return strings.Join(described, "; ")
 }

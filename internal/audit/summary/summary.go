@@ -170,7 +170,8 @@ func ofSite(body events.Body) string {
 		for _, entry := range r.RoleMap {
 			mapped = append(mapped, entry.HubRole+"="+entry.SiteRole)
 		}
-		return fmt.Sprintf("useHub %t, acceptMcpCalls %t, Role Map [%s], toolset %.12s", r.UseHub, r.AcceptMCPCalls, strings.Join(mapped, ", "), r.Toolset)
+		settings := fmt.Sprintf("useHub %t, acceptMcpCalls %t, Role Map [%s], toolset %.12s", r.UseHub, r.AcceptMCPCalls, strings.Join(mapped, ", "), r.Toolset)
+		return settings + describePolicy(r.Policy)
 	case events.HealthReported:
 		var servers []string
 		for _, server := range e.Servers {

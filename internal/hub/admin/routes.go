@@ -70,8 +70,9 @@ func (a *Admin) Routes() map[string]http.Handler {
 			return manage.ChangePerson(e)
 		}),
 		"DELETE /api/v1/people/{name}": a.change(func(r Request) ledger.Decision { return manage.RemovePerson(name(r)) }),
-		"GET /api/v1/people/{name}/explain/{label}": query(a, func(s *projections.State, r Request) (Explanation, error) {
-			return Explain(s, name(r), label(r))
+		"GET /api/v1/people/{name}/explain/{label}": Handle(a, func(r Request) (Explanation, error) {
+			asked := r.URL.Query()
+			return Explain(a.Ledger, Question{Person: name(r), Site: label(r), Tool: asked.Get("tool"), Arguments: asked.Get("arguments")})
 		}),
 
 		"GET /api/v1/tokens":              Handle(a, a.listTokens),

@@ -88,36 +88,6 @@ func ViewTags(s *projections.State) []TagView {
 	return views
 }
 
-// Explanation says whether a person can call a site, and why.
-type Explanation struct {
-	Person     string                  `json:"person"`
-	Site       string                  `json:"site"`
-	CanCall    bool                    `json:"canCall"`
-	Conditions []projections.Condition `json:"conditions"`
-	Role       string                  `json:"role,omitzero"`
-	// Caveats say why a call may fail although the person can call the site.
-	Caveats []string `json:"caveats,omitempty"`
-}
-
-// Explain lists the conditions of a call by a person to a site.
-func Explain(s *projections.State, name, label string) (Explanation, error) {
-	person, site := s.Person(name), s.Site(label)
-	if person == nil {
-		return Explanation{}, missing("person", name)
-	} else if site == nil {
-		return Explanation{}, missing("site", label)
-	}
-	request := projections.RequestBy(person, site, time.Now())
-	_, refusal := s.Authorize(request)
-	explanation := Explanation{Person: person.Name, Role: person.Role, Site: site.Name, CanCall: refusal == nil, Conditions: s.Review(request)}
-	if explanation.CanCall {
-		unknown := "the site has the last word: it does not tell the Hub whether " + person.Name + " is among its disabled users, " +
-			"or what its own rules allow"
-		explanation.Caveats = append(s.Caveats(site), unknown)
-	}
-	return explanation, nil
-}
-
 // LicenseView is the licence and where the hub stands with it.
 type LicenseView struct {
 	License      events.License `json:"license,omitzero"`

@@ -9,8 +9,8 @@ import (
 
 type explainView struct {
 	admin.Explanation
-	Problem       string
-	People, Sites []string // to suggest
+	Problem              string
+	People, Sites, Tools []string // to suggest
 }
 
 const maxSuggestions = 200
@@ -21,18 +21,24 @@ func (c *Console) explain(v visit) (view explainView, _ error) {
 		for _, person := range people[:min(len(people), maxSuggestions)] {
 			view.People = append(view.People, person.Name)
 		}
+		for _, tool := range s.ToolsAt(s.Site(v.field("site"))) {
+			view.Tools = append(view.Tools, tool.Name())
+		}
 		for site := range s.Sites("") {
 			if view.Sites = append(view.Sites, site.Name); len(view.Sites) == maxSuggestions {
 				break
 			}
 		}
-		if person, site := v.field("person"), v.field("site"); person != "" && site != "" {
-			var err error
-			if view.Explanation, err = admin.Explain(s, person, site); err != nil {
-				view.Problem = err.Error()
-			}
-		}
 	})
+	question := admin.Question{Person: v.field("person"), Site: v.field("site"), Tool: v.field("tool"), Arguments: v.field("arguments")}
+	if question.Person == "" || question.Site == "" {
+		return view, nil
+	}
+	var err error
+	view.Explanation, err = admin.Explain(c.ledger, question)
+	if err != nil {
+		view.Problem = err.Error()
+	}
 	return view, nil
 }
 
@@ -50,11 +56,11 @@ func (e explainView) Mend(cause projections.Cause) remedyLink {
 		return remedyLink{"Open the Tool Catalog", path("tools")}
 	case projections.CausePersonDisabled, projections.CauseNoRole:
 		return person
-	case projections.CauseNoGrant, projections.CauseRoleNotMapped:
+	case projections.CauseNoGrant, projections.CauseRoleNotMapped, projections.CauseRule:
 		if e.Role == "" {
 			return person
 		}
-		if cause == projections.CauseNoGrant {
+		if cause != projections.CauseRoleNotMapped {
 			return remedyLink{"Open the role " + e.Role, path("roles") + "?role=" + url.QueryEscape(e.Role)}
 		}
 	}

@@ -118,7 +118,7 @@ func (c *call) run() (rawjson.Value, *tunnel.Refusal) {
 
 func (c *call) admit() (*tool, *tunnel.Refusal) {
 	offer, s := c.link.offer.Load(), c.statement
-	t, role, refused := offer.admit(s)
+	t, role, refused := offer.admitCall(s, c.arguments, c.link.identity.Label)
 	c.caller = newCaller(s, role, c.link.identity.Label)
 	switch {
 	case refused != nil:

@@ -127,6 +127,7 @@ func (c *Connector) warnings(offer *offer) (warnings []string) {
 	for _, pattern := range offer.config.Unmatched(names) {
 		warnings = append(warnings, fmt.Sprintf("the pattern %q in site.yaml matches no tool", pattern))
 	}
+	warnings = append(warnings, offer.ruleWarnings()...)
 	for _, name := range ownNames {
 		if t := offer.tools[name]; t != nil && t.server != nil {
 			const message = "server %q has its own %s, which runs in place of the connector's; that server's tools.localOnly can withhold it"

@@ -31,9 +31,17 @@ func (o *offer) instruct(tools []tunnel.Tool, instructions string) {
 
 // toolsFor returns the tools to report to a hub with some capabilities, and the hash by which that hub knows them.
 func (o *offer) toolsFor(capabilities []string) (tools []tunnel.Tool, toolset string) {
-	if o.instructionBytes == 0 || slices.Contains(capabilities, tunnel.CapabilityInstructions) {
+	takesInstructions := slices.Contains(capabilities, tunnel.CapabilityInstructions)
+	takesRuleFacts := slices.Contains(capabilities, tunnel.CapabilityRules)
+	if takesInstructions && takesRuleFacts {
 		return o.listed, o.toolset
 	}
-	tools = tunnel.WithoutInstructions(o.listed)
+	tools = o.listed
+	if !takesInstructions {
+		tools = tunnel.WithoutInstructions(tools)
+	}
+	if !takesRuleFacts {
+		tools = tunnel.WithoutRuleFacts(tools)
+	}
 	return tools, tunnel.ToolsetHash(tools)
 }

@@ -69,6 +69,7 @@ func newOffer(config *siteconfig.Config, servers []*server) *offer {
 		UseHub: signIn.UseHub, AcceptMCPCalls: signIn.AcceptMCPCalls, RequireClientConfirmation: signIn.RequireClientConfirmation,
 		AcceptRollouts: signIn.AcceptRollouts,
 	}}
+	o.report.Policy = policyOf(config)
 	for _, entry := range signIn.RoleMap {
 		o.report.RoleMap = append(o.report.RoleMap, tunnel.RoleMapEntry(entry))
 	}
@@ -161,7 +162,10 @@ func (o *offer) add(t *tool) {
 	default:
 		o.tools[t.name] = t
 		o.bytes += len(t.definition)
-		o.listed = append(o.listed, tunnel.Tool{Definition: t.definition, ReadOnly: t.ReadOnly, Confirm: t.Confirm, Asks: t.Asks, Whole: t.Whole})
+		o.listed = append(o.listed, tunnel.Tool{
+			Definition: t.definition, ReadOnly: t.ReadOnly, Confirm: t.Confirm, Asks: t.Asks, Whole: t.Whole,
+			Prefix: t.prefix(), AdminOnly: t.AdminOnly,
+		})
 	}
 	o.all = append(o.all, t)
 	if t.withheld != "" && len(o.report.Withheld) < maxWithheld {

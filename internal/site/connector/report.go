@@ -72,13 +72,13 @@ func (r *reporter) next(held string) (message tunnel.Message, tools []byte) {
 
 // differs reports whether an offer has other settings or tools than were sent.
 func (r *reporter) differs(current *offer) bool {
-	settings := current.report
+	settings := current.reportFor(r.agreed)
 	settings.Servers = r.sent.Servers
 	return current.toolset != r.toolset || !reflect.DeepEqual(settings, r.sent)
 }
 
 func (r *reporter) whole(current *offer, held string) (message tunnel.Message, tools []byte) {
-	r.sent = current.report
+	r.sent = current.reportFor(r.agreed)
 	r.toolset = current.toolset
 	listed, toolset := current.toolsFor(r.agreed)
 	if toolset != held {

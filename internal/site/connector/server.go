@@ -110,7 +110,7 @@ func (s *server) announce(before, after serverState, sameTools bool) {
 	current := s.reconsider()
 	reportBytes := len(rawjson.Encode(current.report))
 	if !sameTools {
-		cost := reportBytes + toolsetEntryBytes*len(current.listed) + current.instructionBytes
+		cost := reportBytes + toolsetEntryBytes*len(current.listed) + current.instructionBytes + current.ruleFactBytes()
 		if before.tools != nil { // the hub makes room for a first list, however long
 			cost += addedBytes(before.tools, after.tools)
 		}

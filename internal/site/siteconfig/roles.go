@@ -10,15 +10,19 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"sitehub/internal/glob"
+	"sitehub/internal/rules"
 )
 
 // SiteRole is what a caller may do at the site.
 type SiteRole struct {
-	Name          string   `yaml:"-"`
-	Access        string   `yaml:"access"` // read-only, the default, or read-write
-	Administrator bool     `yaml:"administrator"`
-	Allow         []string `yaml:"allow"` // if given, only these tools
-	Deny          []string `yaml:"deny"`
+	Name          string       `yaml:"-"`
+	Access        string       `yaml:"access"` // read-only, the default, or read-write
+	Administrator bool         `yaml:"administrator"`
+	Allow         []string     `yaml:"allow"` // if given, only these tools
+	Deny          []string     `yaml:"deny"`
+	Rules         []rules.Rule `yaml:"rules,omitempty"` // narrow what the rest allows
+
+	compiled *rules.Set
 }
 
 const readOnly, readWrite = "read-only", "read-write"
@@ -73,6 +77,10 @@ func (c *Config) checkSiteRoles() error {
 		if role.Access != "" && !glob.Same(role.Access, readOnly) && !glob.Same(role.Access, readWrite) {
 			problems = append(problems, fmt.Errorf("site role %q: access must be %s or %s", name, readOnly, readWrite))
 		}
+		if err := role.compileRules(); err != nil {
+			problems = append(problems, fmt.Errorf("site role %q: %w", name, err))
+		}
+		c.SiteRoles[name] = role
 		seen[key], problems = true, append(problems, checkPatterns(role.Allow, role.Deny))
 	}
 	return errors.Join(problems...)
@@ -90,7 +98,7 @@ func (c *Config) RoleFor(hubRole string) (SiteRole, bool) {
 
 // IsDisabled reports whether the site has disabled a Hub user, by name or id.
 func (c *Config) IsDisabled(name, id string) bool {
-	return slices.ContainsFunc(c.HubSignIn.DisabledUsers, func(user string) bool { return glob.Same(user, name) || glob.Same(user, id) })
+	return rules.IsAmong(c.HubSignIn.DisabledUsers, name, id)
 }
 
 // Writes reports whether the role may run tools that change something.
@@ -98,13 +106,6 @@ func (r SiteRole) Writes() bool { return glob.Same(r.Access, readWrite) }
 
 // Forbids returns why the role may not run a tool, or "".
 func (r SiteRole) Forbids(class Class) string {
-	switch {
-	case class.AdminOnly && !r.Administrator:
-		return fmt.Sprintf("'%s' needs an administrator, and the site role '%s' is not one", class.Names[0], r.Name)
-	case !class.ReadOnly && !r.Writes():
-		return fmt.Sprintf("'%s' may change something, and the site role '%s' only reads", class.Names[0], r.Name)
-	case !glob.Apply(r.Allow, r.Allow == nil, class.Names...), glob.Apply(r.Deny, false, class.Names...):
-		return fmt.Sprintf("the site role '%s' may not run '%s'", r.Name, class.Names[0])
-	}
-	return ""
+	rights := rules.Rights{Role: r.Name, Writes: r.Writes(), Administrator: r.Administrator, Allow: r.Allow, Deny: r.Deny}
+	return rights.Forbid(rules.Needs{Names: class.Names, Writes: !class.ReadOnly, Administrator: class.AdminOnly})
 }

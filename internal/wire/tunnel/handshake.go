@@ -24,13 +24,15 @@ const (
 	CapabilityInstructions = "instructions"
 	// CapabilityLongCalls says that the site lets a tool run until a statement's RunUntil.
 	CapabilityLongCalls = "longCalls"
+	// CapabilityRules says that the site reports its Policy, and each tool's Prefix and AdminOnly.
+	CapabilityRules = "rules"
 	// CapabilityRollouts says that the site heeds a statement's Rollout. Its report says whether it accepts any.
 	CapabilityRollouts = "rollouts"
 )
 
 // Capabilities are those that this build has.
 var Capabilities = []string{
-	CapabilityCalls, CapabilityReceipts, CapabilityHealth, CapabilityInstructions, CapabilityLongCalls, CapabilityRollouts,
+	CapabilityCalls, CapabilityReceipts, CapabilityHealth, CapabilityInstructions, CapabilityLongCalls, CapabilityRules, CapabilityRollouts,
 }
 
 const handshakeTimeout = 15 * time.Second

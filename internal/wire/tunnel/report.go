@@ -20,6 +20,7 @@ type Report struct {
 	RoleMap                   []RoleMapEntry `json:"roleMap"`
 	Servers                   []Server       `json:"servers,omitempty"`
 	Withheld                  []Withheld     `json:"withheld,omitempty"`
+	Policy                    Policy         `json:"policy,omitzero"`
 }
 
 // Health replaces the Servers of the last Report, where both sides have CapabilityHealth.
@@ -64,6 +65,10 @@ type Tool struct {
 	// gives instructions share a Server number, from 1, and the first has the text.
 	Server       int    `json:"server,omitzero"`
 	Instructions string `json:"instructions,omitzero"`
+
+	// These are sent where both sides have CapabilityRules.
+	Prefix    string `json:"prefix,omitzero"` // that the site has put before the server's name for it
+	AdminOnly bool   `json:"adminOnly,omitzero"`
 }
 
 // Limits on the bytes of instructions.
@@ -89,6 +94,9 @@ func ToolsetHash(tools []Tool) string {
 		fmt.Fprintf(hash, "%x %t %t %t %t\n", sha256.Sum256(t.Definition), t.ReadOnly, t.Confirm, t.Asks, t.Whole)
 		if t.Server != 0 {
 			fmt.Fprintf(hash, "%d %x\n", t.Server, sha256.Sum256([]byte(t.Instructions)))
+		}
+		if t.Prefix != "" || t.AdminOnly {
+			fmt.Fprintf(hash, "rules %t %x\n", t.AdminOnly, t.Prefix)
 		}
 	}
 	return hex.EncodeToString(hash.Sum(nil))
