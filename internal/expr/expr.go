@@ -131,7 +131,7 @@ func (p *Program) compile() (*cel.Type, error) {
 		return nil, p.typeMistake(issues.Errors()[0])
 	}
 	program, err := env.Program(checked,
-		cel.CustomDecoratorV2(replaceOperators),
+		cel.CustomDecoratorV2(p.language.replaceOperators),
 		cel.CostTracking(textCost{}),
 		cel.CostLimit(maxCost),
 		cel.InterruptCheckFrequency(8),

@@ -168,7 +168,7 @@ func checkTextOrder(subject, literal ast.Expr) (problem string) {
 func pathOf(e ast.Expr) string {
 	switch e.Kind() {
 	case ast.IdentKind:
-		return e.AsIdent()
+		return strings.TrimPrefix(e.AsIdent(), ".") // to CEL, .site is site
 	case ast.SelectKind:
 		if owner := pathOf(e.AsSelect().Operand()); owner != "" {
 			return owner + "." + e.AsSelect().FieldName()

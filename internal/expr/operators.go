@@ -39,7 +39,7 @@ var replaced = map[string]operation{
 	"join":    join,
 }
 
-func replaceOperators(step interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
+func (l *Language) replaceOperators(step interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
 	switch s := step.(type) {
 	case interpreter.InterpretableConst:
 		if exact := exactOf(s.Value()); exact != nil {
@@ -47,6 +47,9 @@ func replaceOperators(step interpreter.InterpretableV2) (interpreter.Interpretab
 		}
 	case interpreter.InterpretableCall:
 		if run := replaced[s.Function()]; run != nil {
+			if l.judgesCalls() {
+				run = insistOnKinds(s, run)
+			}
 			return interpreter.NewCall(s.ID(), s.Function(), s.OverloadID(), s.Args(), run), nil
 		}
 	}
@@ -173,9 +176,11 @@ func contains(args ...ref.Val) ref.Val {
 // A comparison counts its steps, since a short expression can build a list that holds another a billion times.
 type comparison struct{ steps int }
 
+var errComparesTooMuch = fmt.Errorf("%w: it compares too much", ErrLimit)
+
 func (c *comparison) verdict(holds bool) ref.Val {
 	if c.steps > maxCost {
-		return types.WrapErr(fmt.Errorf("%w: it compares too much", ErrLimit))
+		return types.WrapErr(errComparesTooMuch)
 	}
 	return types.Bool(holds)
 }

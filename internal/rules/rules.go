@@ -197,8 +197,25 @@ func (s *Set) Judge(call Call) Verdict {
 		return Verdict{Rule: Rule{Effect: Deny}, Failure: err}
 	}
 	input := &expr.Input{Tool: &call.Tool.Tool, Site: call.Site, Call: &call.Call}
+	verdict := s.firstMatch(call.Tool, input)
+	if verdict.Effect != Approve || len(call.Tool.PossibleNames) == 0 {
+		return verdict
+	}
+	// An approval lets a call through too, so a guess at the name must not put one in the place of a denial.
+	if certain := s.firstMatch(call.Tool.certainlyNamed(), input); certain.Effect == Deny {
+		return certain
+	}
+	return verdict
+}
+
+func (t Tool) certainlyNamed() Tool {
+	t.PossibleNames = nil
+	return t
+}
+
+func (s *Set) firstMatch(tool Tool, input *expr.Input) Verdict {
 	for i, rule := range s.rules {
-		if !rule.names(call.Tool) {
+		if !rule.names(tool) {
 			continue
 		}
 		matches, err := rule.holds(input)

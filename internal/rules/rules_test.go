@@ -109,8 +109,11 @@ func TestAnArgumentInAnotherCaseDoesNotSlipPastARule(t *testing.T) {
 func TestAPossibleNameOnlyEverHoldsACallBack(t *testing.T) {
 	call := callOf("fs_delete_file", `{}`)
 	call.Tool.PossibleNames = []string{"delete_file", "file"}
-	if got := describe(support(t).Judge(call)); got != "1 approve" {
-		t.Errorf("got %s", got)
+	if got := describe(must(t, rule("delete_*", "", Approve)).Judge(call)); got != "1 approve" {
+		t.Errorf("where the call would go on: got %s", got)
+	}
+	if got := describe(support(t).Judge(call)); got != "4 deny" {
+		t.Errorf("where the call would be denied: got %s", got)
 	}
 	if must(t, rule("file", "", Allow), rule("*", "", Deny)).Judge(call).Lets() {
 		t.Error("a possible name allowed a call")

@@ -1,0 +1,50 @@
+package rules
+
+import "testing"
+
+func TestAnArgumentOfAnotherKindDoesNotSlipPastARule(t *testing.T) {
+	for _, c := range []struct {
+		when            string
+		denied, allowed string
+		unjudged        []string
+	}{
+		{`args.x == true`, `true`, `false`, []string{`"true"`, `1`, `[true]`, `null`}},
+		{`!(args.x != true)`, `true`, `false`, []string{`"yes"`}},
+		{`args.?x.orValue(false) == true`, `true`, `false`, []string{`"true"`}},
+		{`args.?x == optional.of(true)`, `true`, `false`, []string{`"true"`}},
+		{`args.x == "prod"`, `"prod"`, `"test"`, []string{`["prod"]`, `{"name":"prod"}`, `7`}},
+		{`args.x in ["prod", "live"]`, `"live"`, `"test"`, []string{`["prod"]`, `true`}},
+		{`7 in args.x`, `[1,7]`, `[1,2.5]`, []string{`[1,"7"]`, `[1,[7]]`}},
+		{`args.x == {"force": true}`, `{"force":true}`, `{"force":false}`, []string{`{"force":"true"}`}},
+		{`args.x == [7]`, `[7.0]`, `[]`, []string{`["7"]`}},
+
+		{`args.x == null`, `null`, `"a"`, nil},
+		{`args.x != null && args.x == true`, `true`, `null`, []string{`1`}},
+		{`args.x in [true, "true", null]`, `"true"`, `false`, []string{`1`}},
+		{`type(args.x) == string`, `"a"`, `1`, nil},
+		{`version(args.x) == version("4.2")`, `"4.2.0"`, `"4.3"`, nil},
+	} {
+		set := must(t, rule("*", c.when, Deny))
+		judge := func(x string) Verdict { return set.Judge(callOf("write", `{"x":`+x+`}`)) }
+		if verdict := judge(c.denied); verdict.Lets() || verdict.Failure != nil {
+			t.Errorf("%s with %s: got %s, want a denial", c.when, c.denied, describe(verdict))
+		}
+		if verdict := judge(c.allowed); !verdict.Lets() {
+			t.Errorf("%s with %s: got %s, want no match", c.when, c.allowed, describe(verdict))
+		}
+		for _, x := range c.unjudged {
+			if verdict := judge(x); verdict.Failure == nil {
+				t.Errorf("%s with %s: got %s, want a failure", c.when, x, describe(verdict))
+			}
+		}
+	}
+}
+
+func TestAVariableAfterADotIsStillSeen(t *testing.T) {
+	if !must(t, rule("*", `"reboot" in .site.tools`, Deny)).Uses("site.tools") {
+		t.Error("the rule would be judged with no tools")
+	}
+	if must(t, rule("*", `"Pilto" in .site.tags`, Deny)).CheckTags([]string{"Pilot"}) == nil {
+		t.Error("a mistyped tag passes")
+	}
+}
