@@ -27,6 +27,7 @@ func (e *Endpoint) postBatch(blank request, body rawjson.Value) {
 	out.keepOpen()
 	requests := make([]*request, len(messages))
 	replies := make([]rawjson.Value, len(messages))
+	granted := e.grantedSites(blank.caller)
 	var answering sync.WaitGroup
 	for i, message := range messages {
 		requests[i] = new(blank)
@@ -34,6 +35,12 @@ func (e *Endpoint) postBatch(blank request, body rawjson.Value) {
 	}
 	answering.Wait()
 
+	_ = e.Ledger.Refresh() // for a revoke on another node; failing that, the state at hand decides
+	for i, r := range requests {
+		if refusal := e.withhold(r, granted); refusal != nil {
+			replies[i] = inBatch(mcpwire.Message{ID: r.ID, Result: refusal})
+		}
+	}
 	replies = slices.DeleteFunc(replies, func(reply rawjson.Value) bool { return reply == nil })
 	if len(replies) == 0 {
 		out.accept()
@@ -77,6 +84,10 @@ func (e *Endpoint) answerInBatch(r *request, message rawjson.Value) rawjson.Valu
 			return nil
 		}
 	}
+	return inBatch(reply)
+}
+
+func inBatch(reply mcpwire.Message) rawjson.Value {
 	line := reply.Line()
 	return line[:len(line)-1]
 }

@@ -32,7 +32,11 @@ func (e *Endpoint) callTool(r *request) (rawjson.Value, *mcpwire.Error) {
 	}
 	assistant := actors.Assistant{Meta: onwardMeta(r.meta), Progress: r.progress()}
 	if r.stateless && r.params.Text("requestState") != "" {
-		return r.take(e.resume(r, sent, assistant.Progress))
+		result, failure := r.take(e.resume(r, sent, assistant.Progress))
+		if refusal := e.withhold(r, nil); refusal != nil {
+			return refusal, nil
+		}
+		return result, failure
 	}
 
 	call, refusal := ledger.Get2(e.Ledger, func(s *projections.State) (routedCall, *projections.Refusal) { return route(s, sent) })

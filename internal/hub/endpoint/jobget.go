@@ -163,7 +163,7 @@ func (c ownCall) readPage(page jobPage, q *query.Query, answers jobstore.Answers
 // progressInterval is the pace of the notices to an assistant that has asked for progress.
 const progressInterval = 250 * time.Millisecond
 
-// awaitJob returns a job once it has ended or the time is up. It may be running on any node.
+// awaitJob returns a job once it has ended, the time is up or the caller is barred. It may be running on any node.
 func (c ownCall) awaitJob(job projections.Job, waitSeconds float64) projections.Job {
 	if waitSeconds == 0 {
 		return job
@@ -178,11 +178,16 @@ func (c ownCall) awaitJob(job projections.Job, waitSeconds float64) projections.
 	told := c.tellProgress(job, -1)
 	for {
 		applied := c.Ledger.Applied()
+		var barred error
 		c.Ledger.View(func(s *projections.State) {
+			barred = s.CheckCaller(c.Caller, time.Now())
 			if latest, remembered := s.Job(job.ID); remembered {
 				job = latest
 			}
 		})
+		if barred != nil { // the job may be another token's, and go on
+			return job
+		}
 		if job.End != nil {
 			c.tellProgress(job, told)
 			return job
