@@ -21,7 +21,20 @@ func (s *Set) ForeseeCall(call Call) (_ Verdict, certain bool) {
 	return s.foresee(call.Tool, &expr.Input{Tool: &call.Tool.Tool, Site: call.Site, Call: &call.Call})
 }
 
+// foresee weighs a possible name as Judge does.
 func (s *Set) foresee(tool Tool, input *expr.Input) (_ Verdict, certain bool) {
+	verdict, certain := s.foreseeFirstMatch(tool, input)
+	if !certain || verdict.Effect != Approve || len(tool.PossibleNames) == 0 {
+		return verdict, certain
+	}
+	named, certain := s.foreseeFirstMatch(tool.certainlyNamed(), input)
+	if named.Effect == Deny {
+		return named, certain
+	}
+	return verdict, certain
+}
+
+func (s *Set) foreseeFirstMatch(tool Tool, input *expr.Input) (_ Verdict, certain bool) {
 	mayDeny := false
 	for i, rule := range s.all() {
 		if !rule.names(tool) {

@@ -115,6 +115,9 @@ func TestAPossibleNameOnlyEverHoldsACallBack(t *testing.T) {
 	if got := describe(support(t).Judge(call)); got != "4 deny" {
 		t.Errorf("where the call would be denied: got %s", got)
 	}
+	if foreseen, certain := support(t).Foresee(call.Tool, call.Site); describe(foreseen) != "4 deny" || !certain {
+		t.Errorf("foreseen: got %s, certain %v", describe(foreseen), certain)
+	}
 	if must(t, rule("file", "", Allow), rule("*", "", Deny)).Judge(call).Lets() {
 		t.Error("a possible name allowed a call")
 	}

@@ -97,3 +97,19 @@ func TestAnAnswerThatWaitsDoesNotOutliveARevocation(t *testing.T) {
 		refused(t, result, "not_found", "The call to site 'asker' was stopped")
 	})
 }
+
+func TestALongReadIsNotAnsweredOnceItsSiteHasDisabledThePerson(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "sites:\n"+entries("East", "lab"))
+	site := w.start("lab", w.scripted())
+	ana := w.as("ana")
+	long, release := w.server.holding()
+	started := ana.Call("start_job", fmt.Sprintf(`{"tool":"read","tag":"East","timeoutSeconds":600,"arguments":{"act":%d}}`, long.number))
+	long.awaitVisits(t, 1)
+
+	site.Edit(fronting(w.server.url) + "hubSignIn: {roleMap: [{hubRole: '*', siteRole: operator}], disabledUsers: [ana]}\n")
+	rig.Eventually(t, "the site has disabled her", func() bool { return ana.Call("read", `{"site":"lab"}`).IsError })
+	release()
+	answer := ana.Call("get_job", `{"jobId":"`+object(t, started.StructuredContent).Text("jobId")+`","waitSeconds":30}`)
+	rig.Contains(t, answer.Text(), `"outcome":"refused"`, "is disabled at this site")
+}

@@ -143,6 +143,20 @@ func (o *offer) admit(s *statement.Statement) (*tool, siteconfig.SiteRole, *tunn
 	return t, role, refused
 }
 
+// withholds returns why the answer of a long read must stay at the site, whose settings may have changed in the hour since
+// it was admitted. A write's answer always goes, because the hub has to know what was done.
+func (o *offer) withholds(s *statement.Statement) *tunnel.Refusal {
+	if s.RunUntil == 0 || s.Class != statement.Read {
+		return nil
+	}
+	again := *s
+	if t := o.tools[s.Tool]; t != nil {
+		again.Definition = t.hash // a new description is no reason to lose the answer
+	}
+	_, _, refused := o.admit(&again)
+	return refused
+}
+
 // advise adds to a refusal how to class the tool, if it is only taken to write.
 func (t *tool) advise(refused *tunnel.Refusal) {
 	if t.takenToWrite() {

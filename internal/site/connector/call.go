@@ -100,6 +100,9 @@ func (c *call) run() (rawjson.Value, *tunnel.Refusal) {
 	if result != nil {
 		c.fate = statement.Ran
 	}
+	if refused := c.link.offer.Load().withholds(c.statement); refused != nil {
+		return nil, refused
+	}
 	if err != nil {
 		return result, c.explain(t, err)
 	}
