@@ -29,6 +29,33 @@ func under(args ...ref.Val) ref.Val {
 // true or deny on it, so neither answer is safe to guess: every way in which a
 // server might read the path has to give the same one.
 func isUnder(file, folder string) (bool, error) {
+	if isPlain(file) && isPlain(folder) {
+		inside := hasFolder(file, folder)
+		if inside || !hasFolder(strings.ToLower(file), strings.ToLower(folder)) {
+			return inside, nil
+		}
+	}
+	return isUnderInEveryReading(file, folder)
+}
+
+// isPlain reports whether a path is sound, and no server's habit but ignoring case can change it. Most are.
+func isPlain(text string) bool {
+	if len(text) > maxPathBytes || !strings.HasPrefix(text, "/") || strings.HasPrefix(text, "//") {
+		return false
+	}
+	for i := range len(text) {
+		switch c := text[i]; {
+		case 'a' <= c && c <= 'z', 'A' <= c && c <= 'Z', '0' <= c && c <= '9', c == '/', c == '-', c == '_':
+		case c != '.' && c != ' ':
+			return false
+		case i+1 == len(text) || text[i+1] == '/':
+			return false // it ends a name
+		}
+	}
+	return true
+}
+
+func isUnderInEveryReading(file, folder string) (bool, error) {
 	if err := errors.Join(checkPath(file), checkPath(folder)); err != nil {
 		return false, err
 	}
@@ -126,7 +153,7 @@ func hasFolder(file, folder string) bool {
 
 // resolve takes out . and .., which never lead above the root or off a drive.
 func resolve(text string) string {
-	if drive.MatchString(text) {
+	if !strings.HasPrefix(text, "/") && drive.MatchString(text) {
 		return text[:2] + path.Clean(text[2:])
 	}
 	return path.Clean(text)
