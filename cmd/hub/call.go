@@ -69,8 +69,12 @@ func (c *callCommand) Run(ctx context.Context, hub *commands) error {
 		return c.listTools(ctx, session)
 	}
 
+	var ask asker
+	if !c.NoForms {
+		ask = terminalAsker()
+	}
 	var result rawjson.Value
-	call := c.caller(ctx, session)
+	call := callerOn(ctx, session, ask)
 	switch {
 	case c.Job:
 		result, err = c.runJob(call, c.Tool, members)
@@ -85,15 +89,24 @@ func (c *callCommand) Run(ctx context.Context, hub *commands) error {
 	return errors.Join(c.print(result), err)
 }
 
-// caller shows progress and questions on the terminal.
-func (c *callCommand) caller(ctx context.Context, session *mcpclient.Session) toolCaller {
+// An asker puts a form to the person. It is nil if they cannot be asked.
+type asker func(ctx context.Context, form rawjson.Value) (rawjson.Value, error)
+
+func terminalAsker() asker {
+	input := bufio.NewScanner(os.Stdin)
+	return func(ctx context.Context, form rawjson.Value) (rawjson.Value, error) {
+		return askOnTerminal(ctx, input, form)
+	}
+}
+
+// callerOn shows progress and questions on the terminal.
+func callerOn(ctx context.Context, session *mcpclient.Session, ask asker) toolCaller {
 	var status cli.Status
 	call := mcpclient.Call{Progress: func(params rawjson.Object) { showProgress(&status, params) }}
-	if !c.NoForms {
-		input := bufio.NewScanner(os.Stdin)
+	if ask != nil {
 		call.Ask = func(ctx context.Context, form rawjson.Value) (rawjson.Value, error) {
 			status.Clear()
-			return askOnTerminal(ctx, input, form)
+			return ask(ctx, form)
 		}
 	}
 	return func(tool string, arguments rawjson.Value) (rawjson.Value, error) {

@@ -14,7 +14,7 @@ import (
 )
 
 type callCommand struct {
-	ID   string `arg:"" help:"The call's id, or a job's."`
+	ID   string `arg:"" help:"The call's id, or a job's or a rollout's."`
 	JSON bool   `help:"Print its events as JSON Lines."`
 }
 
@@ -25,7 +25,11 @@ func (c *callCommand) Run(ctx context.Context, replay *commands) error {
 	}
 	return replay.read(ctx, func(log *record) error {
 		var records []audit.Record
+		account := audit.RolloutAccount{ID: filter.Call}
 		for event, err := range log.Read(ctx, filter.Query()) {
+			if err == nil {
+				_, err = account.Take(&event)
+			}
 			if err != nil {
 				return err
 			} else if r, selected := filter.Select(event); selected {
@@ -38,7 +42,7 @@ func (c *callCommand) Run(ctx context.Context, replay *commands) error {
 		format := "jsonl"
 		if !c.JSON {
 			format = "table"
-			if err := printHeading(filter.Call, records); err != nil {
+			if err := printHeading(filter.Call, records, account.Rollout()); err != nil {
 				return err
 			}
 		}
@@ -50,8 +54,11 @@ func (c *callCommand) Run(ctx context.Context, replay *commands) error {
 	})
 }
 
-// printHeading says what was asked and how it ended, for a call or a job.
-func printHeading(id string, records []audit.Record) error {
+// printHeading says what was asked and how it ended, for a call, a job or a rollout.
+func printHeading(id string, records []audit.Record, rollout *projections.Rollout) error {
+	if rollout != nil {
+		return printRollout(rollout, records)
+	}
 	var story projections.Story
 	var job events.JobStarted
 	jobState := events.JobRunning

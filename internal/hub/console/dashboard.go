@@ -76,7 +76,7 @@ func (c *Console) dashboard(v visit) (view dashboardView, _ error) {
 			selected = append(selected, siteRow{site.Name, site.DisplayName, slices.Clone(site.Tags), status, why, totals[site.ID], site.Attributes})
 		}
 	})
-	view.Map = mapOf(selected)
+	view.Map = mapOfSites(selected)
 	for status := range statusCount {
 		view.Counts = append(view.Counts, statusTotal{Status: status})
 	}

@@ -61,7 +61,8 @@ func (f frame) With(name, value string) string {
 func parse(name string) func() *template.Template {
 	return sync.OnceValue(func() *template.Template {
 		return template.Must(template.New("layout.html").Funcs(functions).ParseFS(files,
-			"templates/layout.html", "templates/icons.html", "templates/parts.html", "templates/jobform.html", "templates/"+name+".html"))
+			"templates/layout.html", "templates/icons.html", "templates/parts.html",
+			"templates/statusmap.html", "templates/rolloutparts.html", "templates/jobform.html", "templates/"+name+".html"))
 	})
 }
 

@@ -1,9 +1,6 @@
 package console
 
 import (
-	"fmt"
-	"math"
-	"strings"
 	"time"
 
 	"sitehub/projections"
@@ -41,41 +38,14 @@ func statusOf(standing projections.Standing, site *projections.Site) (shown stat
 	return shown, standing.Reason
 }
 
-// Up to maxNamed sites, the status map names each; up to maxTiles, it links to each.
-const maxNamed, maxTiles = 15, 300
-
-// A statusMap has a cell for every site, in label order.
-type statusMap struct {
-	Tiles []siteRow
-	Named bool
-
-	Columns, Rows int
-	Layers        []layer
-}
-
-// A layer is the cells of one status as an SVG path, which a dashed stroke
-// cuts into squares. Ten thousand elements would be too slow to keep live.
-type layer struct {
-	Status status
-	Path   string
-}
-
-func mapOf(sites []siteRow) statusMap {
-	if len(sites) <= maxTiles {
-		return statusMap{Tiles: sites, Named: len(sites) <= maxNamed}
-	}
-	const widthToHeight = 3
-	m := statusMap{Columns: int(math.Ceil(math.Sqrt(widthToHeight * float64(len(sites)))))}
-	m.Rows = (len(sites) + m.Columns - 1) / m.Columns
-	var paths [statusCount]strings.Builder
-	for start, end := 0, 1; start < len(sites); start, end = end, end+1 {
-		for end < len(sites) && end%m.Columns != 0 && sites[end].Status == sites[start].Status {
-			end++
-		}
-		fmt.Fprintf(&paths[sites[start].Status], "M%d %d.5h%d", start%m.Columns, start/m.Columns, end-start)
-	}
+func mapOfSites(sites []siteRow) statusMap {
+	var verdicts [statusCount]verdict
 	for s := range statusCount {
-		m.Layers = append(m.Layers, layer{s, paths[s].String()})
+		verdicts[s] = verdict{s.String(), s.Tone()}
 	}
-	return m
+	cells := make([]cell, len(sites))
+	for i, site := range sites {
+		cells[i] = cell{site.Label, verdicts[site.Status]}
+	}
+	return mapOf(cells, func(label string) string { return path("sites", label) })
 }

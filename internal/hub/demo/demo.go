@@ -31,7 +31,7 @@ const (
 	role   = "Operators"
 )
 
-// A quirk is why a site takes no calls.
+// A quirk is why a site takes no calls, or fails one.
 type quirk int
 
 const (
@@ -40,6 +40,7 @@ const (
 	neverJoined
 	callsOff
 	roleUnmapped
+	doorOpen // so its warehouse cannot be armed
 )
 
 type site struct {
@@ -57,7 +58,7 @@ var sites = []site{
 	{"north-lab", "North Lab", []string{"Labs"}, "North", "4.10", roleUnmapped},
 	{"north-plant", "North Plant", nil, "North", "4.2", none},
 	{"old-town-shop", "Old Town Shop", []string{"Shops"}, "South", "3.9", disabled},
-	{"south-plant", "South Plant", nil, "South", "4.10", none},
+	{"south-plant", "South Plant", nil, "South", "4.10", doorOpen},
 	{"station-shop", "Station Shop", []string{"West", "Shops"}, "West", "4.10", neverJoined},
 	{"west-depot", "West Depot", []string{"West"}, "West", "4.10", none},
 	{"west-lab", "West Lab", []string{"West", "Labs"}, "West", "4.11", none},
@@ -131,7 +132,11 @@ func (f *Fleet) startSite(ctx context.Context, s site, enrolment connector.Enrol
 	if _, err := connector.Join(ctx, enrolment); err != nil {
 		return err
 	}
-	tools, err := sample.NewServer(s.label, "")
+	var openDoors []string
+	if s.quirk == doorOpen {
+		openDoors = []string{"warehouse"}
+	}
+	tools, err := sample.NewServer(s.label, "", openDoors...)
 	if err != nil {
 		return err
 	}

@@ -11,5 +11,6 @@ func (n *Node) consoleRoutes() map[string]http.Handler {
 	pages := console.New(n.ctx, &n.tasks, console.Config{Admin: n.Admin, Auth: n.signIn.service, URL: n.URL})
 	routes := pages.Routes()
 	maps.Copy(routes, pages.JobRoutes(n.endpoint.StartJob))
+	maps.Copy(routes, pages.RolloutRoutes())
 	return routes
 }

@@ -52,6 +52,8 @@ var routesByCallers = []struct{ callers, routes []string }{
 		"GET /oauth/authorize", "POST /oauth/authorize", "GET /console/{$}", "GET /console/", "GET /console/account",
 		"POST /console/tokens", "POST /console/tokens/{id}/revoke", "POST /console/assistants/{id}/disconnect",
 		"GET /console/jobs", "GET /console/jobs/{id}", "GET /console/jobs/{id}/answers.csv", "POST /console/jobs",
+		"GET /console/rollouts", "GET /console/rollouts/{id}", "POST /console/rollouts/{id}/confirm", "POST /console/rollouts/{id}/decline",
+		"POST /console/rollouts/{id}/pause", "POST /console/rollouts/{id}/resume", "POST /console/rollouts/{id}/cancel",
 	}},
 	{[]string{auditorSession, adminSession}, []string{
 		"GET /console/audit", "GET /console/audit/calls/{id}", "GET /console/audit/events.csv", "GET /console/audit/bundle",
@@ -76,12 +78,13 @@ var routesByCallers = []struct{ callers, routes []string }{
 	}},
 	{[]string{auditorToken, operatorToken, adminToken}, []string{
 		"GET /metrics", "GET /api/v1/jobs", "GET /api/v1/jobs/{id}", "GET /api/v1/tools", "GET /api/v1/tools/definitions",
-		"GET /api/v1/tools/lists",
+		"GET /api/v1/tools/lists", "GET /api/v1/rollouts", "GET /api/v1/rollouts/{id}",
 	}},
 	{[]string{auditorToken, adminToken}, []string{"POST /api/v1/checkpoint"}},
 	{[]string{operatorToken, adminToken}, []string{
 		"GET /api/v1/actors", "POST /api/v1/sites/{target}/drop", "POST /api/v1/sites/{target}/pause", "POST /api/v1/actors/{target}/restart",
 		"POST /api/v1/calls/{target}/cancel", "DELETE /api/v1/jobs/{id}", "GET /debug/pprof/", "GET /debug/pprof/profile", "GET /debug/pprof/trace",
+		"POST /api/v1/rollouts/{id}/pause", "DELETE /api/v1/rollouts/{id}",
 	}},
 	{[]string{adminToken}, []string{
 		"GET /api/v1/fleet", "POST /api/v1/fleet", "GET /api/v1/settings", "PATCH /api/v1/settings",

@@ -61,6 +61,7 @@ func (n *Node) reading() telemetry.Reading {
 	r := telemetry.Reading{Load: n.actors.Sites.Load(), Ready: n.notReady() == ""}
 	n.ledger.View(func(s *projections.State) {
 		r.Sites, r.Lockdown = s.SiteCount(), s.Lockdown() != ""
+		r.Rollouts = s.Rollouts.CountByState()
 		for site := range s.Sites("") {
 			if r.Doubts += len(site.Doubts); !site.Connected() {
 				continue

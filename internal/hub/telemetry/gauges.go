@@ -4,6 +4,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"sitehub/actors"
+	"sitehub/events"
 )
 
 // Reading is a node at one moment.
@@ -12,6 +13,7 @@ type Reading struct {
 	Ready, Lockdown bool
 	// These count the whole hub, so every node gives the same.
 	Sites, Connected, Cloned, Unhealthy, Doubts int
+	Rollouts                                    map[events.JobState]int
 }
 
 // gauges takes one Reading for all of them.
@@ -36,7 +38,18 @@ func (read gauges) Collect(metrics chan<- prometheus.Metric) {
 	gauge("sitehub_tunnels", "Tunnels that this node holds.", float64(r.Tunnels))
 	gauge("sitehub_calls_in_flight", "Calls in flight on this node's tunnels.", float64(r.CallsInFlight))
 	gauge("sitehub_bytes_in_flight", "Bytes that count against this node's limit of 1 GiB.", float64(r.BytesInFlight))
+	for _, state := range rolloutStates {
+		metrics <- prometheus.MustNewConstMetric(rolloutsByState, prometheus.GaugeValue, float64(r.Rollouts[state]), string(state))
+	}
 }
+
+var (
+	rolloutsByState = prometheus.NewDesc("sitehub_rollouts", "Unfinished and recent rollouts, by state.", []string{"state"}, nil)
+	// rolloutStates are all given even at 0, so that an alert on one has a series from the start.
+	rolloutStates = []events.JobState{
+		events.JobWaiting, events.JobRunning, events.JobPaused, events.JobHalted, events.JobDone, events.JobCancelled, events.JobStopped,
+	}
+)
 
 func oneIf(holds bool) float64 {
 	if holds {

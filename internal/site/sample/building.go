@@ -34,6 +34,8 @@ type zone struct {
 	ChangedBy string `json:"changedBy,omitzero"`
 	// SiteRoles, if set, are the only ones besides administrators that may see or set the zone.
 	SiteRoles []string `json:"siteRoles,omitempty"`
+
+	doorOpen bool
 }
 
 type user struct {
@@ -64,6 +66,15 @@ func newBuilding(seed, file string) (*building, error) {
 		return nil, fmt.Errorf("the state in %s cannot be read: %w", file, err)
 	}
 	return b, nil
+}
+
+func (b *building) leaveOpen(zones []string) {
+	for i := range b.Zones {
+		if z := &b.Zones[i]; slices.Contains(zones, z.Name) {
+			z.State = "disarmed"
+			z.doorOpen = true
+		}
+	}
 }
 
 func (b *building) save() error {

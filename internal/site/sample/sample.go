@@ -37,11 +37,13 @@ func callerOf(request *mcp.CallToolRequest) (caller, error) {
 var errNotAdministrator = errors.New("permission_denied: this needs an administrator at the site")
 
 // NewServer returns a sample server. With a stateFile its state outlives it.
-func NewServer(seed, stateFile string) (*mcp.Server, error) {
+// The zones named by openDoors are disarmed, and cannot be armed.
+func NewServer(seed, stateFile string, openDoors ...string) (*mcp.Server, error) {
 	b, err := newBuilding(seed, stateFile)
 	if err != nil {
 		return nil, err
 	}
+	b.leaveOpen(openDoors)
 	s := mcp.NewServer(&mcp.Implementation{Name: "sitehub-sample", Version: version.Number}, nil)
 	reads, adds := &mcp.ToolAnnotations{ReadOnlyHint: true}, &mcp.ToolAnnotations{DestructiveHint: new(false)}
 	add(s, b, "get_zone_status", "Gives the state of one alarm zone, or of all that you may see.", reads, b.getZoneStatus)
@@ -171,6 +173,9 @@ func (b *building) setZoneState(_ context.Context, request *mcp.CallToolRequest,
 	z, err := b.zone(in.Zone, who)
 	if err != nil {
 		return nil, nil, err
+	}
+	if z.doorOpen && in.State == "armed" {
+		return nil, nil, fmt.Errorf("operation_refused: a door of the zone '%s' is open", z.Name)
 	}
 	switch reply, replied := request.Params.InputResponses["confirm"].(*mcp.ElicitResult); {
 	case who.Confirmation != "":
