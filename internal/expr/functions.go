@@ -210,6 +210,8 @@ func (textCost) CallCost(function, _ string, args []ref.Val, result ref.Val) *ui
 	switch function {
 	case "size", "startsWith", "endsWith":
 		return nil // CEL's own figure
+	case "under":
+		return new(uint64((1 + (textSize(args[0])+textSize(args[1]))/bytesPerStep) * underWork(args[0], args[1])))
 	case "matches", "find":
 		return new(uint64((1 + textSize(args[0])/bytesPerStep) * (1 + textSize(args[1])/bytesPerStep)))
 	}

@@ -19,7 +19,7 @@ func TestAPlainPathGetsTheAnswerOfEveryReading(t *testing.T) {
 		file := anyPath(6)
 		folder := anyPath(3)
 		got, gotErr := isUnder(file, folder)
-		want, wantErr := isUnderInEveryReading(file, folder)
+		want, _, wantErr := isUnderInEveryReading(file, folder)
 		if got != want || (gotErr == nil) != (wantErr == nil) {
 			t.Fatalf("%q under %q: got %t and %v, want %t and %v", file, folder, got, gotErr, want, wantErr)
 		}

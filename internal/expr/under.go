@@ -35,7 +35,19 @@ func isUnder(file, folder string) (bool, error) {
 			return inside, nil
 		}
 	}
-	return isUnderInEveryReading(file, folder)
+	inside, _, err := isUnderInEveryReading(file, folder)
+	return inside, err
+}
+
+// underWork is how many times under reads its paths. A rule has no deadline, so its cost has to count them all.
+func underWork(file, folder ref.Val) int {
+	fileText, _ := file.(types.String)
+	folderText, _ := folder.(types.String)
+	if isPlain(string(fileText)) && isPlain(string(folderText)) {
+		return 1
+	}
+	_, tried, _ := isUnderInEveryReading(string(fileText), string(folderText))
+	return max(1, tried*len(serverHabits))
 }
 
 // isPlain reports whether a path is sound, and no server's habit but ignoring case can change it. Most are.
@@ -55,19 +67,19 @@ func isPlain(text string) bool {
 	return true
 }
 
-func isUnderInEveryReading(file, folder string) (bool, error) {
+func isUnderInEveryReading(file, folder string) (inside bool, tried int, _ error) {
 	if err := errors.Join(checkPath(file), checkPath(folder)); err != nil {
-		return false, err
+		return false, 0, err
 	}
 	if drive.MatchString(file) != drive.MatchString(folder) {
-		return false, errors.New("only one of the path and the folder starts with a drive")
+		return false, 0, errors.New("only one of the path and the folder starts with a drive")
 	}
 	if drive.MatchString(file) { // Windows is certain to do these
 		file = strings.ToLower(withSlashes(file))
 		folder = strings.ToLower(withSlashes(folder))
 	}
 
-	inside := hasFolder(file, folder)
+	inside = hasFolder(file, folder)
 	readings := [][2]string{{file, folder}}
 	for i := 0; i < len(readings); i++ {
 		for _, habit := range serverHabits {
@@ -76,12 +88,12 @@ func isUnderInEveryReading(file, folder string) (bool, error) {
 				continue
 			}
 			if hasFolder(next[0], next[1]) != inside || len(readings) == maxReadings {
-				return false, errors.New("the answer depends on whether the server " + habit.name)
+				return false, i + 1, errors.New("the answer depends on whether the server " + habit.name)
 			}
 			readings = append(readings, next)
 		}
 	}
-	return inside, nil
+	return inside, len(readings), nil
 }
 
 var drive = regexp.MustCompile(`^[A-Za-z]:[\\/]`)

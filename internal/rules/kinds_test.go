@@ -1,6 +1,13 @@
 package rules
 
-import "testing"
+import (
+	"errors"
+	"slices"
+	"testing"
+
+	"sitehub/internal/expr"
+	"sitehub/internal/rawjson"
+)
 
 func TestAnArgumentOfAnotherKindDoesNotSlipPastARule(t *testing.T) {
 	for _, c := range []struct {
@@ -46,5 +53,20 @@ func TestAVariableAfterADotIsStillSeen(t *testing.T) {
 	}
 	if must(t, rule("*", `"Pilto" in .site.tags`, Deny)).CheckTags([]string{"Pilot"}) == nil {
 		t.Error("a mistyped tag passes")
+	}
+}
+
+func TestPathsWithManyReadingsMeetTheLimitOnWork(t *testing.T) {
+	set := must(t, rule("*", `args.paths.all(path, under(path, "/data"))`, Allow))
+	judge := func(path string) Verdict {
+		return set.Judge(callOf("read", `{"paths":`+string(rawjson.Encode(slices.Repeat([]string{path}, 2000)))+`}`))
+	}
+	for _, usual := range []string{"/data/a.txt", "/data/Bücher/a.txt"} {
+		if verdict := judge(usual); !verdict.Lets() {
+			t.Errorf("%s: got %s", usual, describe(verdict))
+		}
+	}
+	if verdict := judge(`/data/A\ｘ%41 /b./c?d`); !errors.Is(verdict.Failure, expr.ErrLimit) {
+		t.Errorf("got %s, want the limit", describe(verdict))
 	}
 }
