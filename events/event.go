@@ -68,6 +68,8 @@ type Event struct {
 	// Life is how long after its Time an event of a passing stream is kept.
 	// It is the same throughout a stream, and is not read back.
 	Life time.Duration
+	// Omitted is set, and the header empty, where a Query with Omissions finds events left out.
+	Omitted *Omission
 }
 
 // SaltSize is the length of an event's Salt.

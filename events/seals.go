@@ -29,13 +29,18 @@ type Tree struct {
 }
 
 // Add appends the leaf for a header's hash.
-func (t *Tree) Add(header Hash) {
-	node := tlog.RecordHash(header[:])
-	for count := t.Count; count&1 == 1; count >>= 1 {
+func (t *Tree) Add(header Hash) { t.Graft(Leaf(header)) }
+
+// Graft appends a subtree, whose size must divide the tree's.
+func (t *Tree) Graft(subtree Subtree) {
+	node := subtree.Root
+	for count := t.Count / subtree.Size; count&1 == 1; count >>= 1 {
 		last := len(t.Frontier) - 1
-		node, t.Frontier = tlog.NodeHash(tlog.Hash(t.Frontier[last]), node), t.Frontier[:last]
+		node = nodeHash(t.Frontier[last], node)
+		t.Frontier = t.Frontier[:last]
 	}
-	t.Count, t.Frontier = t.Count+1, append(t.Frontier, Hash(node))
+	t.Count += subtree.Size
+	t.Frontier = append(t.Frontier, node)
 }
 
 // Root returns the root of a tree with at least one leaf.

@@ -66,6 +66,7 @@ type Query struct {
 	Backward   bool     // newest first
 	Before     Position // with Backward, the position of an event to start below; 0 for the end
 	NoBodies   bool     // the store may leave out Salt and Body
+	Omissions  bool     // reading all categories forward, also yield what stands for events that are left out
 }
 
 // Follow yields the events that query selects, then each new one, until ctx ends.

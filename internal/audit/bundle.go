@@ -20,13 +20,16 @@ import (
 	"sitehub/internal/rawjson"
 )
 
-// A bundle is JSON Lines: an opening, one line for each event, and a closing.
+// A bundle is JSON Lines: an opening, one line for each event or omission, and a closing.
 const (
 	bundleName    = "sitehub-bundle"
-	bundleVersion = 1
+	bundleVersion = 2
 	maxLine       = 4 << 20
 	bodyMember    = `,"body":`
 )
+
+// laterCategories are those whose events explain what format 1 cannot hold: omissions and erased bodies.
+var laterCategories = []string{"erasures"}
 
 type opening struct {
 	Format  string `json:"format"`
@@ -35,6 +38,10 @@ type opening struct {
 
 type closing struct {
 	Events int64 `json:"events"`
+}
+
+type omissionLine struct {
+	Omitted events.Omission `json:"omitted"`
 }
 
 // lineStart is the members of an event's line that come before its body.
@@ -70,10 +77,19 @@ func Export(ctx context.Context, source Source, to io.Writer) (count int64, err 
 		_, _ = out.Write(line)
 		return out.WriteByte('\n')
 	}
-	_ = write(rawjson.Encode(opening{bundleName, bundleVersion}))
-	for event, err := range source.Read(ctx, events.Query{}) {
+	version, err := oldestFormatFor(ctx, source)
+	if err != nil {
+		return 0, err
+	}
+	_ = write(rawjson.Encode(opening{bundleName, version}))
+	for event, err := range source.Read(ctx, events.Query{Omissions: true}) {
 		if err != nil {
 			return count, err
+		}
+		if event.Omitted != nil {
+			count += event.Omitted.Count
+			_ = write(rawjson.Encode(omissionLine{*event.Omitted}))
+			continue
 		}
 		count++
 		if withheld(&event) || event.Body == nil {
@@ -91,6 +107,14 @@ func Export(ctx context.Context, source Source, to io.Writer) (count int64, err 
 	return count, out.Flush()
 }
 
+// oldestFormatFor keeps to format 1 where it can, because auditors have verifiers of their own for it.
+func oldestFormatFor(ctx context.Context, source Source) (int, error) {
+	for _, err := range source.Read(ctx, events.Query{Categories: laterCategories, NoBodies: true}) {
+		return bundleVersion, err
+	}
+	return 1, nil
+}
+
 // Bundle is the path of a file that Export wrote.
 type Bundle string
 
@@ -102,14 +126,18 @@ func (b Bundle) Read(ctx context.Context, query events.Query) iter.Seq2[events.E
 			defer file.Close()
 			// PowerShell's > writes UTF-16 or a byte-order mark.
 			err = readBundle(ctx, transform.NewReader(file, unicode.BOMOverride(transform.Nop)), func(e events.Event) bool {
-				selected := e.Position > query.After && (len(query.Categories) == 0 || slices.Contains(query.Categories, events.Category(e.Stream)))
-				return !selected || yield(e, nil)
+				return !selects(query, &e) || yield(e, nil)
 			})
 		}
 		if err != nil {
 			yield(events.Event{}, err)
 		}
 	}
+}
+
+func selects(query events.Query, e *events.Event) bool {
+	inCategory := len(query.Categories) == 0 || slices.Contains(query.Categories, events.Category(e.Stream))
+	return e.Position > query.After && inCategory && (e.Omitted == nil || query.Omissions)
 }
 
 func readBundle(ctx context.Context, from io.Reader, take func(events.Event) bool) error {
@@ -139,12 +167,12 @@ func readBundle(ctx context.Context, from io.Reader, take func(events.Event) boo
 			}
 		case !isEvent:
 			return findingf("line %d, where event %d belongs, is not as `replay export` writes an event: it has been changed or cut short", number, count+1)
-		case event.Position != events.Position(count+1):
-			return findingf("line %d holds event %d where event %d belongs: events were removed or moved", number, event.Position, count+1)
+		case firstNumber(&event) != count+1:
+			return findingf("line %d holds event %d where event %d belongs: events were removed or moved", number, firstNumber(&event), count+1)
 		case !take(event):
 			return nil
 		default:
-			count++
+			count = int64(event.Position)
 		}
 	}
 	if err := errors.Join(lines.Err(), ctx.Err()); err != nil {
@@ -155,9 +183,22 @@ func readBundle(ctx context.Context, from io.Reader, take func(events.Event) boo
 	return nil
 }
 
+// firstNumber is the number of a bundle's event, or of the first that an omission stands for.
+func firstNumber(e *events.Event) int64 {
+	if e.Omitted != nil {
+		return e.Omitted.First
+	}
+	return int64(e.Position)
+}
+
 // parseLine accepts only the one spelling that Export writes, so that a line
 // cannot read one way here and another in an auditor's own tools.
 func parseLine(text []byte) (_ events.Event, ok bool) {
+	if bytes.HasPrefix(text, []byte(`{"omitted":`)) {
+		line, err := rawjson.Decode[omissionLine](text)
+		ok = err == nil && line.Omitted.Check() == nil && bytes.Equal(text, rawjson.Encode(line))
+		return events.Event{Omitted: &line.Omitted, Position: events.Position(line.Omitted.Last())}, ok
+	}
 	first, body, hasBody := bytes.Cut(text, []byte(bodyMember))
 	if hasBody {
 		if body, ok = bytes.CutSuffix(body, []byte("}")); !ok || !fitsOnLine(body) {

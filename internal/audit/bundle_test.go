@@ -29,9 +29,9 @@ func saved(t testing.TB, data []byte) Bundle {
 // inMemory is a bundle that is not in a file.
 type inMemory []byte
 
-func (data inMemory) Read(ctx context.Context, _ events.Query) iter.Seq2[events.Event, error] {
+func (data inMemory) Read(ctx context.Context, query events.Query) iter.Seq2[events.Event, error] {
 	return func(yield func(events.Event, error) bool) {
-		if err := readBundle(ctx, bytes.NewReader(data), func(e events.Event) bool { return yield(e, nil) }); err != nil {
+		if err := readBundle(ctx, bytes.NewReader(data), func(e events.Event) bool { return !selects(query, &e) || yield(e, nil) }); err != nil {
 			yield(events.Event{}, err)
 		}
 	}
@@ -142,7 +142,7 @@ func TestOtherFilesAreNamedAsSuch(t *testing.T) {
 		"":                             "not a bundle",
 		`{"stream":"directory"}`:       "not a bundle",
 		strings.Repeat("x", maxLine+1): "cannot be read",
-		`{"format":"sitehub-bundle","formatVersion":2}`: "upgrade Sitehub",
+		`{"format":"sitehub-bundle","formatVersion":3}`: "upgrade Sitehub",
 	} {
 		if _, err := Verify(t.Context(), inMemory(text), Trust{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.50q: got %v", text, err)

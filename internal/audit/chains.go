@@ -22,11 +22,15 @@ type chains struct {
 	lasting, recent, earlier map[string]head
 	// late holds events of streams whose heads had been let go, by the event that each should follow.
 	late map[link]lateEvent
+	// omitted counts the events left out so far. A stream that may lack some can skip as many as it has missed.
+	omitted int64
+	mayLack func(stream string) bool
 }
 
 type head struct {
 	revision, number int64
 	hash             events.Hash
+	omitted          int64 // before it, in the whole log
 }
 
 type link struct {
@@ -40,8 +44,8 @@ type lateEvent struct {
 	previous events.Hash
 }
 
-func newChains() *chains {
-	return &chains{lasting: map[string]head{}, recent: map[string]head{}, late: map[link]lateEvent{}}
+func newChains(mayLack func(stream string) bool) *chains {
+	return &chains{lasting: map[string]head{}, recent: map[string]head{}, late: map[link]lateEvent{}, mayLack: mayLack}
 }
 
 func (c *chains) check(number int64, e *events.Event, hash events.Hash) error {
@@ -56,11 +60,15 @@ func (c *chains) check(number int64, e *events.Event, hash events.Hash) error {
 	if !known {
 		before, known = c.earlier[e.Stream]
 	}
-	heads[e.Stream] = head{e.Revision, number, hash}
+	heads[e.Stream] = head{e.Revision, number, hash, c.omitted}
+	skipped := e.Revision - before.revision - 1
+	letGo := !known && isBrief && c.earlier != nil
 	switch {
-	case !known && isBrief && e.Revision > 1 && c.earlier != nil:
+	case skipped > 0 && skipped <= c.omitted-before.omitted && c.mayLack(e.Stream):
+		// The event before it is not here. The seals vouch for this one's place.
+	case letGo && skipped > 0:
 		c.late[link{e.Stream, e.Revision - 1}] = lateEvent{number, place(number, e), e.Previous}
-	case e.Revision != before.revision+1:
+	case skipped != 0:
 		return fmt.Errorf("revision %d of its stream belongs here: an event was removed or moved", before.revision+1)
 	case e.Previous != before.hash && !known:
 		return errors.New("it is its stream's first event, yet follows another: its header has been changed")

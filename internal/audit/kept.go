@@ -23,8 +23,11 @@ func (s *seals) expect(notes []string) error {
 
 // finish checks the checkpoints that were kept elsewhere, smallest first.
 func (s *seals) finish() error {
-	s.growTo(s.tree.Count + int64(len(s.waiting)))
+	s.growTo(s.read)
 	v := s.verdict
+	if s.omitted > v.Sealed {
+		return findingf("events up to %d are left out, and no seal covers the hashes in their place", s.omitted)
+	}
 	for _, signed := range checkpoint.BySize(s.kept) {
 		c, _ := checkpoint.Peek(signed)
 		name := fmt.Sprintf("the checkpoint of %s over %d events", c.Time.Format(timeLayout), c.Count)
@@ -36,6 +39,8 @@ func (s *seals) finish() error {
 			v.Checkpoints, v.Witnessed = v.Checkpoints+1, c.Count
 		case gap != nil:
 			gap.Lost = max(gap.Lost, c.Count-gap.After)
+		case unsigned == nil && c.Count <= s.omitted && s.roots[c.Count] == (events.Hash{}):
+			v.Uncompared++
 		case c.Count > s.tree.Count:
 			return findingf("%s goes past the log's end at event %d: the end was cut, or the log was read before it was made", name, s.tree.Count)
 		case unsigned != nil:

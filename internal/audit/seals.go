@@ -25,6 +25,8 @@ type seals struct {
 
 	tree    events.Tree
 	waiting []leaf
+	read    int64     // the events in the tree and waiting
+	omitted int64     // the last event that is left out
 	sealed  time.Time // of the last sealed event
 	oddity  string    // the first sign, since the last good seal, of where something happened
 	before  leaf
@@ -35,11 +37,12 @@ type seals struct {
 	roots map[int64]events.Hash // of the tree, at the sizes of the kept checkpoints
 }
 
+// A leaf is one event, or several that are left out.
 type leaf struct {
-	hash     events.Hash
-	time     time.Time
-	position events.Position
-	isSeal   bool
+	events.Subtree
+	time      time.Time
+	position  events.Position
+	needsSeal bool // it is an event, and not itself a seal
 }
 
 // take checks an event, which has a body here if it is of the directory or the seals, and adds its leaf.
@@ -57,15 +60,30 @@ func (s *seals) take(e *events.Event, hash events.Hash, body events.Body) error 
 			gap.Restored = e.Time
 		}
 	}
-	next := leaf{hash, e.Time, e.Position, e.Stream == events.Seals}
-	s.before, s.waiting = next, append(s.waiting, next)
-	if !next.isSeal {
+	s.before = leaf{events.Leaf(hash), e.Time, e.Position, e.Stream != events.Seals}
+	s.add(s.before)
+	return nil
+}
+
+// omit adds the hashes that stand for events left out.
+func (s *seals) omit(omission *events.Omission) {
+	for subtree := range omission.Subtrees() {
+		s.add(leaf{Subtree: subtree, time: s.before.time})
+	}
+	s.omitted = omission.Last()
+	s.settled = omission.Last()
+	s.gaps++ // so that the skip in positions is not taken for a sign
+}
+
+func (s *seals) add(next leaf) {
+	s.waiting = append(s.waiting, next)
+	s.read += next.Size
+	if next.needsSeal {
 		s.verdict.Unsealed++
 	}
 	if len(s.waiting) > maxLag {
-		s.growTo(s.tree.Count + 1)
+		s.growTo(s.tree.Count + s.waiting[0].Size)
 	}
-	return nil
 }
 
 func (s *seals) noteOddity(e *events.Event) {
@@ -82,13 +100,17 @@ func (s *seals) noteOddity(e *events.Event) {
 	}
 }
 
-func (s *seals) growTo(count int64) {
-	for ; s.tree.Count < count; s.waiting = s.waiting[1:] {
-		s.tree.Add(s.waiting[0].hash)
+// growTo stops short of a count that ends inside a subtree of events left out. It returns the time of the last leaf added.
+func (s *seals) growTo(count int64) (last time.Time) {
+	for len(s.waiting) > 0 && s.tree.Count+s.waiting[0].Size <= count {
+		s.tree.Graft(s.waiting[0].Subtree)
+		last = s.waiting[0].time
+		s.waiting = s.waiting[1:]
 		if _, wanted := s.roots[s.tree.Count]; wanted {
 			s.roots[s.tree.Count] = s.tree.Root()
 		}
 	}
+	return last
 }
 
 func (s *seals) check(body events.Body) error {
@@ -134,7 +156,7 @@ func (s *seals) check(body events.Body) error {
 
 // matches checks a checkpoint from the log itself, and moves the sealed mark up to it.
 func (s *seals) matches(c checkpoint.Checkpoint) error {
-	v, have := s.verdict, s.tree.Count+int64(len(s.waiting))
+	v, have := s.verdict, s.read
 	since := "in the log's first events"
 	if v.Sealed > 0 {
 		since = fmt.Sprintf("after event %d (%s)", v.Sealed, s.sealed.Format(timeLayout))
@@ -147,13 +169,16 @@ func (s *seals) matches(c checkpoint.Checkpoint) error {
 	case c.Count <= s.tree.Count:
 		return fmt.Errorf("it seals only %d events, which is out of order", c.Count)
 	}
-	last := s.waiting[c.Count-s.tree.Count-1].time
-	if s.growTo(c.Count); s.tree.Root() != events.Hash(c.Root) {
+	last := s.growTo(c.Count)
+	if s.tree.Count < c.Count {
+		return nil // it ends among events left out, which a later seal has to cover
+	}
+	if s.tree.Root() != events.Hash(c.Root) {
 		return fmt.Errorf("it does not match the events that it seals: one was changed, removed or moved %s, up to event %d%s", since, c.Count, s.oddity)
 	}
 	v.Sealed, v.Unsealed, s.sealed, s.oddity = c.Count, 0, last, ""
 	for _, l := range s.waiting {
-		if !l.isSeal {
+		if l.needsSeal {
 			v.Unsealed++
 		}
 	}

@@ -21,8 +21,9 @@ type Trust struct {
 
 // Verdict is what a log that verifies holds.
 type Verdict struct {
-	Hub         string    `json:"hub"` // the fingerprint of its root key
-	Events      int64     `json:"events"`
+	Hub         string    `json:"hub"`    // the fingerprint of its root key
+	Events      int64     `json:"events"` // with those left out
+	Omitted     int64     `json:"omitted"`
 	Last        time.Time `json:"lastEvent"`
 	Sealed      int64     `json:"sealed"`
 	Unsealed    int64     `json:"unsealed"` // not counting the seals themselves
@@ -32,8 +33,10 @@ type Verdict struct {
 	Deeds       Deeds     `json:"receiptsBearOut"`
 	Checkpoints int       `json:"checkpoints"` // of the Trust's, that the log agrees with
 	Witnessed   int64     `json:"witnessed"`   // how many events the largest of those covers
-	Gaps        []Gap     `json:"declaredGaps"`
-	Setbacks    []Setback `json:"clockSetbacks"` // the first few
+	// Uncompared checkpoints are genuine, but end among events that are left out.
+	Uncompared int       `json:"uncomparedCheckpoints"`
+	Gaps       []Gap     `json:"declaredGaps"`
+	Setbacks   []Setback `json:"clockSetbacks"` // the first few
 
 	ChainTime   time.Duration `json:"-"`
 	ReceiptTime time.Duration `json:"-"` // in all, across cores
@@ -79,7 +82,9 @@ func place(number int64, e *events.Event) string {
 // seal and receipt, and the checkpoints given. Its Finding names the first bad place.
 func Verify(ctx context.Context, source Source, trust Trust) (Verdict, error) {
 	began := time.Now()
-	v := verifier{chains: newChains(), receipts: startReceipts()}
+	v := &verifier{receipts: startReceipts()}
+	v.account = newPrunings(v)
+	v.chains = newChains(v.account.mayLack)
 	v.seals.root, v.seals.verdict, v.selectable = trust.Root, &v.Verdict, v.chains.lasting
 	err := v.seals.expect(trust.Checkpoints)
 	if err == nil {
@@ -87,6 +92,9 @@ func Verify(ctx context.Context, source Source, trust Trust) (Verdict, error) {
 	}
 	if err == nil {
 		err = v.chains.checkLate(ctx, source)
+	}
+	if err == nil {
+		err = v.account.finish()
 	}
 	if err == nil {
 		err = v.seals.finish()
@@ -102,28 +110,41 @@ func Verify(ctx context.Context, source Source, trust Trust) (Verdict, error) {
 
 type verifier struct {
 	Verdict
+	account  account
 	chains   *chains
 	seals    seals
 	receipts *receipts
 }
 
 func (v *verifier) readAll(ctx context.Context, source Source) error {
-	for event, err := range source.Read(ctx, events.Query{}) {
+	for event, err := range source.Read(ctx, events.Query{Omissions: true}) {
+		switch {
+		case err != nil:
+		case event.Omitted != nil:
+			err = v.omit(event.Omitted)
+		default:
+			err = v.take(&event)
+		}
 		if err != nil {
 			return err
-		}
-		if v.Events++; v.Last.Sub(event.Time) > maxSkew && len(v.Setbacks) < maxSetbacks {
-			v.Setbacks = append(v.Setbacks, Setback{v.Events, v.Last, event.Time})
-		}
-		v.Last = event.Time
-		if err := v.check(&event); err != nil {
-			return findingf("%s: %v", place(v.Events, &event), err)
 		}
 	}
 	if v.Events == 0 {
 		return Finding("the log is empty")
 	}
 	v.Hub = statement.HubID(v.seals.root)
+	return nil
+}
+
+func (v *verifier) take(e *events.Event) error {
+	v.Events++
+	if v.Last.Sub(e.Time) > maxSkew && len(v.Setbacks) < maxSetbacks {
+		v.Setbacks = append(v.Setbacks, Setback{v.Events, v.Last, e.Time})
+	}
+	v.Last = e.Time
+	if err := v.check(e); err != nil {
+		return findingf("%s: %v", place(v.Events, e), err)
+	}
 	return nil
 }
 
@@ -154,5 +175,8 @@ func (v *verifier) check(e *events.Event) error {
 		v.receipts.learn(joined)
 	}
 	v.receipts.check(v.Events, e)
-	return v.seals.take(e, hash, body)
+	if err := v.seals.take(e, hash, body); err != nil {
+		return err
+	}
+	return v.account.take(v.Events, e, body)
 }
