@@ -102,11 +102,12 @@ func (p *pool) exec(ctx context.Context, text string, arguments ...any) (rows in
 
 // SQLSTATE codes, and classes of them.
 const (
-	connectionException = "08"
-	readOnlyTransaction = "25006" // the server has become a standby
-	undefinedTable      = "42P01"
-	tooManyConnections  = "53300"
-	serverGoingOrComing = "57P"
+	connectionException   = "08"
+	readOnlyTransaction   = "25006" // the server has become a standby
+	insufficientPrivilege = "42501"
+	undefinedTable        = "42P01"
+	tooManyConnections    = "53300"
+	serverGoingOrComing   = "57P"
 )
 
 func sqlState(err error) string {

@@ -17,6 +17,9 @@ const format = 1
 //go:embed schema.sql
 var schema string
 
+//go:embed additions.sql
+var additions string
+
 var errNoLog = errors.New("the database holds no Sitehub event log")
 
 // Store is an events.Store in the schema "sitehub" of one database.
@@ -64,6 +67,9 @@ func open(ctx context.Context, config *pgxpool.Config, writable bool) (*Store, e
 		if _, err = s.writer.pool.exec(ctx, schema); err == nil {
 			err = s.checkFormat(ctx)
 		}
+	}
+	if writable && err == nil {
+		_, err = s.writer.pool.exec(ctx, additions)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("PostgreSQL at %s: %w", config.ConnConfig.Host, err), s.Close())

@@ -22,10 +22,7 @@ func (s *Store) Read(ctx context.Context, query events.Query) iter.Seq2[events.E
 }
 
 func selectPage(query events.Query, span paging.Span, rows int) (string, []any) {
-	direction, bodies := "ASC", `salt, body`
-	if query.Backward {
-		direction = "DESC"
-	}
+	direction, bodies := directionOf(query.Backward), `salt, body`
 	if query.NoBodies {
 		bodies = `NULL::bytea AS salt, NULL::bytea AS body`
 	}

@@ -13,6 +13,8 @@ import (
 // purgeInterval is how often a commit also deletes what has expired.
 const purgeInterval = time.Minute
 
+var errReadOnly = errors.New("the event log is open read-only")
+
 // A writer owns the one connection that writes, which also guards purged.
 type writer struct {
 	db               *sql.DB
@@ -28,6 +30,9 @@ func newWriter(db *sql.DB) (*writer, error) {
 	found, err := formatOf(db)
 	if err == nil && found == 0 {
 		_, err = db.Exec(`BEGIN IMMEDIATE;` + schema + `COMMIT;`)
+	}
+	if err == nil {
+		_, err = db.Exec(`BEGIN;` + additions + `COMMIT;`)
 	}
 	if err != nil {
 		return nil, err
@@ -53,7 +58,7 @@ func (s *Store) Append(ctx context.Context, appends ...[]events.Event) []error {
 	results := make([]error, len(appends))
 	err := ctx.Err()
 	if s.writer == nil {
-		err = errors.New("the event log is open read-only")
+		err = errReadOnly
 	}
 	if err == nil && len(appends) > 0 {
 		err = s.writer.commit(appends, results)

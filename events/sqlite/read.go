@@ -27,10 +27,6 @@ func (s *Store) Read(ctx context.Context, query events.Query) iter.Seq2[events.E
 }
 
 func selectPage(query events.Query, span paging.Span, rows int) (string, []any) {
-	order := ""
-	if query.Backward {
-		order = " DESC"
-	}
 	where, arguments := `position > ? AND position < ?`, []any{int64(span.After), int64(span.Before)}
 	if len(query.Categories) > 0 {
 		where += ` AND category IN (?` + strings.Repeat(`, ?`, len(query.Categories)-1) + `)`
@@ -38,7 +34,7 @@ func selectPage(query events.Query, span paging.Span, rows int) (string, []any) 
 			arguments = append(arguments, category)
 		}
 	}
-	return selectFrom(query.NoBodies) + where + ` ORDER BY position` + order + ` LIMIT ` + strconv.Itoa(rows), arguments
+	return selectFrom(query.NoBodies) + where + ` ORDER BY position ` + direction(query.Backward) + ` LIMIT ` + strconv.Itoa(rows), arguments
 }
 
 func selectFrom(noBodies bool) string {

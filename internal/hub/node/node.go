@@ -139,6 +139,7 @@ func Start(ctx context.Context, options Options) (_ *Node, err error) {
 		return nil, err
 	}
 	n.tasks.Go(n.keepSealing)
+	n.tasks.Go(n.keepIndexing)
 	n.tasks.Go(n.followRuns)
 	n.tasks.Go(func() { n.answerRollCalls(beforeRun) })
 	n.tasks.Go(func() { n.every(ledger.SaveUsesInterval, n.saveUses) })
