@@ -59,6 +59,8 @@ type siteCall struct {
 	line    line
 	sentAt  time.Time
 	salt    string // of a write, for the digest in its receipt
+	// ownsApproval says that the request's approval is for this call alone, which spends it.
+	ownsApproval, spentApproval bool
 }
 
 // silenceGrace is how long past its deadline a site of a tag call may take to answer.
@@ -72,6 +74,9 @@ func (cs *Calls) Call(ctx context.Context, entry *calllog.Entry, call projection
 
 func (c *siteCall) run(ctx context.Context) calllog.Result {
 	refusal := c.authorize()
+	if refusal != nil && refusal.Cause == projections.CauseNeedsApproval {
+		refusal = c.seekApproval(refusal)
+	}
 	c.entry.Judged(&c.permit)
 	if refusal != nil {
 		return c.refused(refusal)
@@ -87,6 +92,9 @@ func (c *siteCall) run(ctx context.Context) calllog.Result {
 	ctx, done := c.calls.cancellable(ctx, c.entry.Call)
 	defer done()
 
+	if refusal := c.spendApproval(); refusal != nil {
+		return c.refused(refusal)
+	}
 	c.sentAt = time.Now()
 	if !c.permit.Tool.ReadOnly {
 		if refusal := c.logWrite(arguments); refusal != nil {
@@ -162,6 +170,7 @@ func (c *siteCall) revoked(s *projections.State) *projections.Refusal {
 
 // refused is the result of a call that was not sent. Among many sites, one that has lost its grant is only "not permitted".
 func (c *siteCall) refused(refusal *projections.Refusal) calllog.Result {
+	c.returnApproval()
 	if c.request.AmongMany && refusal.Cause == projections.CauseNoGrant {
 		return calllog.Result{Outcome: events.NotPermitted}
 	}
@@ -268,6 +277,7 @@ func (c *siteCall) progress(payload []byte) {
 }
 
 func (c *siteCall) unsent(cause error) calllog.Result {
+	c.returnApproval()
 	if errors.Is(cause, errNotConnected) {
 		return calllog.Refused(projections.NotConnected(c.permit.Site.Name))
 	}

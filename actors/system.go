@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"sitehub/events"
+	"sitehub/internal/hub/approval"
 	"sitehub/internal/hub/calllog"
 	"sitehub/internal/hub/ledger"
 	"sitehub/internal/hub/mesh"
@@ -29,6 +30,8 @@ type Config struct {
 	Checkpoint func() string
 	// Witness is shown the checkpoint that a site has kept, before the site is sent a newer one.
 	Witness func(site events.Ref, checkpoint string)
+	// Approvals is where a call asks for a second person's approval.
+	Approvals *approval.Desk
 }
 
 // System is one node's actors, in parts that each have one job.

@@ -70,6 +70,8 @@ type Request struct {
 	ArgumentsMAC      string `json:"argumentsMac"`
 	// TimeoutSeconds, if set, is how long each site was given, in place of siteAnswerSeconds.
 	TimeoutSeconds int `json:"timeoutSeconds,omitzero"`
+	// Approval is the one that let the call through, or the request for one that it waits for.
+	Approval Approval `json:"approval,omitzero"`
 }
 
 // Sent ties a write's logged arguments to its receipt.

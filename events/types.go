@@ -79,6 +79,11 @@ func codecs() (map[reflect.Type]codec, map[storedType]codec) {
 	add(current[JobEnded]("JobEnded", 1))
 	addRollouts(add)
 
+	add(current[ApprovalAsked]("ApprovalAsked", 1))
+	add(current[ApprovalDecided]("ApprovalDecided", 1))
+	add(current[ApprovalUsed]("ApprovalUsed", 1))
+	add(current[ApprovalReturned]("ApprovalReturned", 1))
+
 	add(current[Sealed]("Sealed", 1))
 	return byGoType, byStoredType
 }

@@ -40,6 +40,8 @@ type Permit struct {
 	Settings    events.Settings
 	Revision    int64 // of the directory
 	Ruling      Ruling
+	// Approval is the call's, if a rule asks for it and it holds.
+	Approval events.Approval
 }
 
 // Arguments returns what the tool itself is to be given.
@@ -56,9 +58,10 @@ func (s *State) Authorize(request Request) (Permit, *Refusal) {
 
 // An Authorization is Authorize with only the role's rules left to judge. It does not refer to the State.
 type Authorization struct {
-	permit  Permit
-	rules   *ruleCheck // nil if they have no say
-	refusal *Refusal   // unless the rules refuse first
+	permit   Permit
+	approval events.Approval // that holds at the site
+	rules    *ruleCheck      // nil if they have no say
+	refusal  *Refusal        // unless the rules refuse first
 }
 
 // BeginAuthorize is the part of Authorize that reads the state.
@@ -84,7 +87,12 @@ func (s *State) BeginAuthorize(request Request) Authorization {
 	if refusal := j.firstRefusal(aboutOffer | aboutTool); refusal != nil {
 		return Authorization{permit: permit, refusal: refusal}
 	}
-	return Authorization{permit: permit, rules: j.ruleCheck(), refusal: j.firstRefusal(aboutTunnel)}
+	var approval events.Approval
+	if role := j.approvedAs(); role != "" {
+		j.ApprovedAs = role
+		approval = j.Approved.Approval
+	}
+	return Authorization{permit: permit, approval: approval, rules: j.ruleCheck(), refusal: j.firstRefusal(aboutTunnel)}
 }
 
 // Finish judges the rules.
@@ -94,6 +102,9 @@ func (a Authorization) Finish() (Permit, *Refusal) {
 	}
 	ruling, refusal := a.rules.judge()
 	a.permit.Ruling = ruling
+	if refusal == nil && ruling.Approvers != "" {
+		a.permit.Approval = a.approval
+	}
 	return a.permit, cmp.Or(refusal, a.refusal)
 }
 

@@ -22,6 +22,8 @@ type Refusal struct {
 	Cause Cause
 	// Reason is the cause as a phrase, for a listing or another sentence.
 	Reason string
+	// Approval is the request for approval that the call waits for, or that was denied.
+	Approval *ApprovalNotice
 }
 
 // ServerError is a JSON-RPC error as a site's server sent it.

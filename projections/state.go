@@ -13,7 +13,7 @@ import (
 // Categories are the streams that a State is folded from. Calls are not among them.
 var Categories = []string{
 	events.Directory, events.Credentials, events.Catalog, events.Nodes, events.SiteCategory, events.JobCategory,
-	events.Rollouts,
+	events.Rollouts, events.Approvals,
 }
 
 // State is the hub as of some event.
@@ -23,8 +23,9 @@ type State struct {
 	History  History
 	Rollouts Rollouts
 	catalog
-	jobs jobs
-	runs map[string]events.RunStarted
+	jobs      jobs
+	approvals approvals
+	runs      map[string]events.RunStarted
 
 	// Position is that of the last event applied.
 	Position events.Position
@@ -71,6 +72,7 @@ func (s *State) Apply(e *events.Event) error {
 	}
 	s.History.apply(body, e.Time)
 	s.Rollouts.Apply(body, e.Time)
+	s.approvals.apply(body, e.Time)
 	switch category {
 	case events.Directory:
 		approving := s.Settings.ApproveToolChanges

@@ -19,6 +19,8 @@ type Call struct {
 	OnlyReads bool
 	// Rollout is set for a rollout's write, but not for its check.
 	Rollout *InRollout
+	// Approved, if set, is a second person's approval of this very call.
+	Approved *Approved
 }
 
 // Target is where a call is to run: at one site or across a tag.

@@ -13,6 +13,7 @@ import (
 
 	"sitehub/actors"
 	"sitehub/events"
+	"sitehub/internal/hub/approval"
 	"sitehub/internal/hub/jobstore"
 	"sitehub/internal/hub/ledger"
 	"sitehub/internal/hub/manage"
@@ -29,6 +30,7 @@ const Prefix = "/api/v1"
 type Admin struct {
 	manage.Hub
 	Actors        *actors.Operator
+	Approvals     *approval.Desk
 	JobStore      *jobstore.Store
 	Rollouts      *rollouts.Service
 	LicenseIssuer ed25519.PublicKey

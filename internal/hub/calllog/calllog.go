@@ -89,6 +89,7 @@ func (e *Entry) Part() *Entry {
 func (e *Entry) Judged(permit *projections.Permit) {
 	e.Site = permit.Site
 	e.Request.Ruling = permit.Ruling.Ruling
+	e.Request.Approval = permit.Approval
 	e.Request.Role, e.Request.DirectoryRevision = permit.Role, permit.Revision
 	if e.Request.Definition = permit.Tool.Definition; e.Request.Definition != "" {
 		e.Request.Class = string(Class(permit.Tool))

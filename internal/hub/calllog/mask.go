@@ -1,6 +1,7 @@
 package calllog
 
 import (
+	"math"
 	"regexp"
 	"strings"
 
@@ -32,12 +33,20 @@ func isSecret(name string) bool {
 // Mask returns the first MaxShown bytes of valid JSON with the values of
 // secret-sounding members hidden, and whether there was more.
 func Mask(arguments rawjson.Value) (text string, cut bool) {
-	m := masker{decoder: rawjson.NewDecoder(arguments)}
+	m := masker{decoder: rawjson.NewDecoder(arguments), limit: MaxShown}
 	m.value()
 	return rawjson.Prefix(string(m.out), MaxShown), len(m.out) > MaxShown
 }
 
+// MaskWhole is Mask with nothing cut.
+func MaskWhole(arguments rawjson.Value) rawjson.Value {
+	m := masker{decoder: rawjson.NewDecoder(arguments), limit: math.MaxInt - 1}
+	m.value()
+	return m.out
+}
+
 type masker struct {
+	limit   int // it stops once it has more bytes than this
 	decoder *jsontext.Decoder
 	out     []byte
 }
@@ -61,7 +70,7 @@ func (m *masker) value() bool {
 	}
 	end, err := m.decoder.ReadToken()
 	m.out = append(m.out, byte(end.Kind()))
-	return err == nil && len(m.out) <= MaxShown
+	return err == nil && len(m.out) <= m.limit
 }
 
 func (m *masker) member() bool {
@@ -79,6 +88,6 @@ func (m *masker) member() bool {
 
 func (m *masker) scalar() (rawjson.Value, bool) {
 	value, err := m.decoder.ReadValue()
-	m.out = append(m.out, value[:min(len(value), MaxShown+1)]...)
-	return value, err == nil && len(m.out) <= MaxShown
+	m.out = append(m.out, value[:min(len(value), m.limit+1)]...)
+	return value, err == nil && len(m.out) <= m.limit
 }

@@ -17,6 +17,7 @@ import (
 
 	"sitehub/actors"
 	"sitehub/events"
+	"sitehub/internal/hub/approval"
 	"sitehub/internal/hub/calllog"
 	"sitehub/internal/hub/jobstore"
 	"sitehub/internal/hub/ledger"
@@ -37,14 +38,15 @@ const (
 
 // Config is what an Endpoint works with.
 type Config struct {
-	Ledger *ledger.Ledger
-	Actors *actors.Calls
-	Jobs   *jobstore.Store
-	Calls  *calllog.Recorder
-	Keys   *keyring.Ring
-	Run    string // of this node
-	URL    string // of /mcp, as assistants reach it
-	Logger *slog.Logger
+	Approvals *approval.Desk
+	Ledger    *ledger.Ledger
+	Actors    *actors.Calls
+	Jobs      *jobstore.Store
+	Calls     *calllog.Recorder
+	Keys      *keyring.Ring
+	Run       string // of this node
+	URL       string // of /mcp, as assistants reach it
+	Logger    *slog.Logger
 	// Challenge returns what to add to the WWW-Authenticate header of a 401.
 	Challenge func(*http.Request) string
 }

@@ -13,10 +13,11 @@ import (
 
 // errorMeta is a refusal for programs.
 type errorMeta struct {
-	Code        events.Code              `json:"code"`
-	MayHaveRun  bool                     `json:"mayHaveRun"`
-	CallID      string                   `json:"callId"`
-	ServerError *projections.ServerError `json:"serverError,omitzero"`
+	Code        events.Code                 `json:"code"`
+	MayHaveRun  bool                        `json:"mayHaveRun"`
+	CallID      string                      `json:"callId"`
+	ServerError *projections.ServerError    `json:"serverError,omitzero"`
+	Approval    *projections.ApprovalNotice `json:"approval,omitzero"`
 }
 
 // render returns a site's answer as it came, or a refusal as a tool result.
@@ -29,7 +30,7 @@ func (e *Endpoint) render(call routedCall, result calllog.Result) rawjson.Value 
 	if refusal.Cause == projections.CauseNoTool {
 		e.Ledger.View(func(s *projections.State) { refusal.Message += whereElse(s.SitesWith(call.Caller, call.Tool)) })
 	}
-	meta := errorMeta{refusal.Code, refusal.MayHaveRun, result.CallID, refusal.ServerError}
+	meta := errorMeta{refusal.Code, refusal.MayHaveRun, result.CallID, refusal.ServerError, refusal.Approval}
 	tool := mcpwire.Text(string(refusal.Code) + ": " + refusal.Text(result.CallID))
 	tool.IsError = true
 	tool.Meta = rawjson.Object{{Name: "sitehub/error", Value: rawjson.Encode(meta)}}.JSON()

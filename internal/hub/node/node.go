@@ -20,6 +20,7 @@ import (
 	"sitehub/events"
 	"sitehub/internal/audit"
 	"sitehub/internal/hub/admin"
+	"sitehub/internal/hub/approval"
 	"sitehub/internal/hub/calllog"
 	"sitehub/internal/hub/endpoint"
 	"sitehub/internal/hub/jobstore"
@@ -102,16 +103,17 @@ func Start(ctx context.Context, options Options) (_ *Node, err error) {
 		return nil, err
 	}
 	n.calls = calllog.New(n.ledger.Log, n.keys, n.run, n.Logger)
+	approvals := approval.New(n.ledger, n.keys, n.URL, n.Logger)
 	n.actors = actors.Start(actors.Config{
 		Ledger: n.ledger, Keys: n.keys, Calls: n.calls, Mesh: n.mesh, Run: n.run, Logger: n.Logger,
-		Checkpoint: func() string { return *n.checkpoint.Load() }, Witness: n.witness,
+		Checkpoint: func() string { return *n.checkpoint.Load() }, Witness: n.witness, Approvals: approvals,
 	})
 	n.cleanup = append(n.cleanup, func() error { n.actors.Close(); return nil })
 	jobStore := jobstore.New(n.ledger, n.keys)
 	n.Admin = &admin.Admin{
 		Hub:    manage.Hub{Ledger: n.ledger, Keys: n.keys, Run: n.run},
 		Actors: n.actors.Operator, JobStore: jobStore, Logger: n.Logger, Checkpoint: n.seal, LicenseIssuer: n.LicenseIssuer,
-		HubTools: endpoint.HubToolCount(),
+		HubTools: endpoint.HubToolCount(), Approvals: approvals,
 		Rollouts: &rollouts.Service{Ledger: n.ledger, Jobs: jobStore, Calls: n.calls, Run: n.run, Logger: n.Logger},
 	}
 	if n.LicenseIssuer == nil {
@@ -119,7 +121,7 @@ func Start(ctx context.Context, options Options) (_ *Node, err error) {
 	}
 	n.endpoint = endpoint.New(endpoint.Config{
 		Ledger: n.ledger, Actors: n.actors.Calls, Calls: n.calls, Keys: n.keys, Run: n.run, URL: n.URL + "/mcp", Logger: n.Logger,
-		Jobs: jobStore, Challenge: n.challenge(),
+		Jobs: jobStore, Approvals: approvals, Challenge: n.challenge(),
 	})
 	n.endpoint.Join(n.mesh)
 	// A newcomer is refused before it can certify keys or issue a token.
