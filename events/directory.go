@@ -26,7 +26,7 @@ type (
 		Declaration string    `json:"declaration"` // a note signed with the seal key
 		Until       time.Time `json:"until"`       // of the backup's last event
 	}
-	// SettingsChanged holds all the settings as they now are.
+	// SettingsChanged holds all the settings as they now are, but OwnTokenDays.
 	SettingsChanged struct {
 		fact
 		Settings Settings `json:"settings"`
@@ -174,6 +174,9 @@ type Settings struct {
 	SiteAnswerSeconds     int  `json:"siteAnswerSeconds"`
 	CallsPerMinute        int  `json:"callsPerMinute"`
 	ApproveToolChanges    bool `json:"approveToolChanges"`
+	// OwnTokenDays limits the life of tokens that people make for themselves; 0 sets no limit.
+	// Only TokenLimitSet changes it, so that the SettingsChanged of a node that does not know it cannot lift it.
+	OwnTokenDays int `json:"ownTokenDays,omitzero"`
 }
 
 // ToolList is the form of a role's tool list.

@@ -78,6 +78,12 @@ var conditions = []condition{{
 		return nil
 	},
 }, {
+	cause:  CauseAccessEnded,
+	about:  aboutCaller,
+	name:   "The person's access has not ended",
+	remedy: advise("Renew it with `hub person set NAME --for DURATION`, or on their page in the console."),
+	check:  checkPersonEnd,
+}, {
 	cause:  CauseLockdown,
 	about:  aboutHub,
 	name:   "The Hub is not in a lockdown",
@@ -96,8 +102,8 @@ var conditions = []condition{{
 	name:   "The person's role holds the MCP grant at the site",
 	remedy: giveGrant,
 	check: func(j *judgment) *Refusal {
-		if !j.role.Covers(j.site) {
-			return noSuchSite(j.Site).reason("their role holds it for none of the site's tags")
+		if !j.role.coversAt(j.site, j.Time) {
+			return noSuchSite(j.Site).reason(j.role.whyNoGrant(j.site))
 		}
 		return nil
 	},

@@ -151,6 +151,8 @@ func (s *State) CheckCaller(caller Caller, now time.Time) error {
 		return errors.New("the token's person has been removed from the Hub")
 	case !person.Enabled:
 		return errors.New("the token's person is disabled at the Hub")
+	case person.reached(now):
+		return errors.New("the access of the token's person ended on " + person.text())
 	case token.Vouched && !now.Before(s.accounts[person.ID].VouchedUntil):
 		return errors.New("the person's single sign-on is past its maximum age; they must sign in again")
 	}

@@ -39,16 +39,20 @@ type Directory struct {
 
 	held    []change // of a change that has begun and not ended
 	holding bool
+
+	nextEnd    time.Time
+	endsPassed int
 }
 
 // Role is a Hub role.
 type Role struct {
 	Name     string
-	Grants   []Grant
+	Grants   []Grant // that have not ended
 	ToolList events.ToolList
 	Rules    []events.Rule
 
-	rules *rules.Set // nil if it has none
+	rules       *rules.Set // nil if it has none
+	endedGrants []Grant
 
 	// holders counts the role's sites by the toolset that they last reported,
 	// so that its tool list takes no visit to every site.
@@ -60,12 +64,14 @@ type Role struct {
 type Grant struct {
 	Tag      string
 	Revision int64 // of the directory event that gave it
+	End
 }
 
 // Person is a Hub user.
 type Person struct {
 	events.Ref
 	events.Profile
+	End
 }
 
 // Licensing is the licence, if any, and how its check-ins are going.
@@ -185,9 +191,9 @@ func (r *Role) Tags() []string {
 	return tags
 }
 
-// RoleOf returns the role of an enabled person, or nil.
+// RoleOf returns the role of an Active person, or nil.
 func (d *Directory) RoleOf(personID string) *Role {
-	if person := d.peopleByID[personID]; person != nil && person.Enabled {
+	if person := d.peopleByID[personID]; person.Active() {
 		return d.Role(person.Role)
 	}
 	return nil

@@ -41,6 +41,7 @@ func (s *State) evolve(c change) {
 	s.evolveHub(c)
 	s.evolveSites(c)
 	s.evolveAccess(c)
+	s.evolveEnds(c)
 }
 
 func (s *State) evolveHub(c change) {
@@ -55,6 +56,7 @@ func (s *State) evolveHub(c change) {
 		if e.Settings.ApproveToolChanges != s.Settings.ApproveToolChanges {
 			s.catalogChanged()
 		}
+		e.Settings.OwnTokenDays = s.Settings.OwnTokenDays
 		s.Settings = e.Settings
 	case events.LicenseInstalled:
 		s.Licensing = Licensing{License: e.License}
@@ -163,18 +165,16 @@ func (s *State) evolveAccess(c change) {
 		}
 	case events.GrantGiven:
 		if role := s.Role(e.Role); role != nil {
-			s.countUngranted(role, e.Tag, +1)
-			role.Grants = append(slices.Clip(role.Grants), Grant{e.Tag, c.revision})
+			s.addGrant(role, Grant{Tag: e.Tag, Revision: c.revision})
 		}
 	case events.GrantRevoked:
-		if role := s.Role(e.Role); role != nil && slices.Contains(role.Tags(), e.Tag) {
-			role.Grants = without(role.Grants, func(g Grant) bool { return g.Tag == e.Tag })
-			s.countUngranted(role, e.Tag, -1)
+		if role := s.Role(e.Role); role != nil {
+			s.dropGrant(role, e.Tag)
 		}
 	case events.PersonAdded:
-		s.putPerson(&Person{e.Person, e.Profile})
+		s.putPerson(&Person{Ref: e.Person, Profile: e.Profile})
 	case events.PersonChanged:
-		s.putPerson(&Person{e.Person, e.Profile})
+		s.putPerson(&Person{Ref: e.Person, Profile: e.Profile})
 	case events.PersonRemoved:
 		delete(s.people, Key(e.Person.Name))
 		delete(s.peopleByID, e.Person.ID)
@@ -182,6 +182,9 @@ func (s *State) evolveAccess(c change) {
 }
 
 func (s *State) putPerson(p *Person) {
+	if earlier := s.peopleByID[p.ID]; earlier != nil {
+		p.End = earlier.End
+	}
 	s.people[Key(p.Name)], s.peopleByID[p.ID] = p, p
 	if !p.Enabled { // enabling them again must not revive their browser sign-ins and links
 		account := s.accounts[p.ID]

@@ -19,6 +19,7 @@ func NewHubSettings() events.Settings {
 	settings := DefaultSettings
 	settings.RequestTimeoutSeconds = 52
 	settings.SiteAnswerSeconds = 55
+	settings.OwnTokenDays = 90
 	return settings
 }
 

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"net/http"
-	"strings"
 
 	"sitehub/internal/cli"
 	"sitehub/internal/hub/admin"
@@ -13,6 +12,7 @@ import (
 type roleCommands struct {
 	Add    roleAdd    `cmd:"" help:"Add a Hub role." example:"hub role add Operators --grant East"`
 	Set    roleSet    `cmd:"" help:"Choose a role's tool list." example:"hub role set Operators --tool-list compact"`
+	Rules  roleRules  `cmd:"" help:"Print a role's rules, or replace them." example:"hub role rules Support --file rules.yaml"`
 	List   roleList   `cmd:"" help:"List the roles and their grants." example:"hub role list"`
 	Remove roleRemove `cmd:"" help:"Remove a role that nobody has." example:"hub role remove Operators"`
 }
@@ -49,7 +49,7 @@ type roleList struct{ cli.Format }
 
 func (c *roleList) Run(ctx context.Context, hub *commands) error {
 	return list(ctx, hub, "roles", c.Format, "ROLE\tMCP GRANT FOR\tTOOL LIST", func(r admin.RoleEntry) []string {
-		return []string{r.Name, strings.Join(valueOf(r.MCPTags), ", "), valueOf(r.ToolList)}
+		return []string{r.Name, describeGrants(r), valueOf(r.ToolList)}
 	})
 }
 
@@ -73,30 +73,36 @@ type personAdd struct {
 	Role    *string `help:"Their Hub role."`
 	Email   *string `help:"Their email address."`
 	Console *string `placeholder:"ROLE" help:"Their role at the hub itself: administrator, operator or auditor."`
+	endFlags
 }
 
-func (c *personAdd) entry() rawjson.Value {
-	return rawjson.Encode(admin.PersonEntry{Name: c.Name, Role: c.Role, Email: c.Email, Console: c.Console})
+func (c *personAdd) send(ctx context.Context, hub *commands, method, route string) error {
+	until, err := c.end()
+	if err != nil {
+		return err
+	}
+	entry := admin.PersonEntry{Name: c.Name, Role: c.Role, Email: c.Email, Console: c.Console, Until: until}
+	return change(ctx, hub, method, route, rawjson.Encode(entry))
 }
 
 func (c *personAdd) Run(ctx context.Context, hub *commands) error {
-	return change(ctx, hub, http.MethodPost, path("people"), c.entry())
+	return c.send(ctx, hub, http.MethodPost, path("people"))
 }
 
 type personSet personAdd
 
 func (c *personSet) Run(ctx context.Context, hub *commands) error {
-	if c.Role == nil && c.Email == nil && c.Console == nil {
-		return cli.UsageError("give --role, --email or --console")
+	if c.Role == nil && c.Email == nil && c.Console == nil && c.For == nil && c.Until == nil {
+		return cli.UsageError("give --role, --email or --console, or an end with --for or --until")
 	}
-	return change(ctx, hub, http.MethodPatch, path("people", c.Name), (*personAdd)(c).entry())
+	return (*personAdd)(c).send(ctx, hub, http.MethodPatch, path("people", c.Name))
 }
 
 type personList struct{ cli.Format }
 
 func (c *personList) Run(ctx context.Context, hub *commands) error {
 	return list(ctx, hub, "people", c.Format, "NAME\tROLE\tCONSOLE\tEMAIL\tENABLED", func(p admin.PersonEntry) []string {
-		return []string{p.Name, valueOf(p.Role), valueOf(p.Console), valueOf(p.Email), cli.YesNo(valueOf(p.Enabled))}
+		return []string{p.Name, valueOf(p.Role), valueOf(p.Console), valueOf(p.Email), describeEnabled(p)}
 	})
 }
 

@@ -25,7 +25,7 @@ func (p *Provider) enrol(state *projections.State, said testimony) (events.Ref, 
 	switch {
 	case person == nil:
 		return p.add(state, said, entry)
-	case !person.Enabled:
+	case !person.Active():
 		return events.Ref{}, nil, problem(http.StatusForbidden, "%s is disabled at this Hub.", person.Name)
 	}
 	entry.Name = person.Name

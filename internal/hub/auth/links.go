@@ -50,7 +50,7 @@ func (s *Service) issueLink(by events.Cause, name string, purpose events.LinkPur
 		person, err := named(state, name)
 		if err != nil {
 			return nil, err
-		} else if !person.Enabled {
+		} else if !person.Active() {
 			return nil, problem(http.StatusConflict, "%s is disabled, and could not sign in", person.Name)
 		}
 		issued.Person, issued.Epoch = person.ID, state.Account(person.ID).Epoch

@@ -75,7 +75,7 @@ func (s session) visitor(state *projections.State) (Visitor, error) {
 	switch {
 	case state.Unknown != nil:
 		return Visitor{}, state.Unknown
-	case person == nil || !person.Enabled || state.Account(s.Person).Epoch != s.Epoch:
+	case !person.Active() || state.Account(s.Person).Epoch != s.Epoch:
 		return Visitor{}, errSignedOut
 	case vouched && time.Now().After(s.VouchedUntil):
 		return Visitor{}, errAskProvider

@@ -103,7 +103,7 @@ func (s *Service) exchange(r *http.Request, client events.Hash) (tokens, error) 
 func (s *Service) connect(ctx context.Context, code string, given consent) (tokens, error) {
 	minted, secrets := s.mint(given.Token, rand.Text(), given.Access)
 	_, err := s.config.Ledger.Change(events.Credentials, events.ByPerson(given.Person, ""), func(state *projections.State) ([]events.Body, error) {
-		if person := state.PersonByID(given.Person.ID); person == nil || !person.Enabled {
+		if person := state.PersonByID(given.Person.ID); !person.Active() {
 			return nil, invalidGrant("the person is no longer enabled at the Hub")
 		}
 		return append(makeRoom(state.Connections(given.Person.ID, time.Now())), events.AssistantConnected{

@@ -3,12 +3,14 @@ package console
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"sitehub/events"
 	"sitehub/internal/hub/admin"
 	"sitehub/internal/hub/auth"
 	"sitehub/internal/hub/ledger"
 	"sitehub/internal/hub/manage"
+	"sitehub/internal/when"
 	"sitehub/projections"
 )
 
@@ -20,6 +22,8 @@ type credentials struct {
 	// MoreAssistants is how many are left out; searching finds them.
 	MoreAssistants int
 	Searched       bool
+	// LongestDays limits the life of the tokens that the visitor makes. It is 0 if nothing does.
+	LongestDays int
 }
 
 type tokenRow struct {
@@ -40,7 +44,11 @@ func (c *Console) credentialsOf(v visit, owner projections.Person) (credentials,
 	tokens := slices.DeleteFunc(c.tokensOf(owner.ID, uses), func(t tokenRow) bool { return !mentions(t.ID, t.Name, t.Person) })
 	assistants := slices.DeleteFunc(c.Auth.Connections(owner.ID), func(a auth.Connection) bool { return !mentions(a.Person, a.Assistant) })
 	shown := min(len(assistants), pageSize)
-	return credentials{owner, paged(v, tokens), assistants[:shown], len(assistants) - shown, v.field("q") != ""}, nil
+	return credentials{owner, paged(v, tokens), assistants[:shown], len(assistants) - shown, v.field("q") != "", int(c.longestLife(v) / (24 * time.Hour))}, nil
+}
+
+func (c *Console) longestLife(v visit) time.Duration {
+	return ledger.Get(c.ledger, func(s *projections.State) time.Duration { return manage.OwnTokenLife(s, v.Cause()) })
 }
 
 // tokensOf returns a person's tokens, or everyone's for "", newest first.
@@ -65,6 +73,9 @@ func (c *Console) createToken(v visit) (outcome, error) {
 	life, err := v.duration("expires")
 	if err != nil {
 		return outcome{}, err
+	}
+	if v.field("expires") == "" {
+		life = when.Duration(c.longestLife(v))
 	}
 	issued, err := c.Admin.IssueToken(v.Cause(), manage.TokenRequest{
 		Person: person, Name: v.field("name"), Access: events.Access(v.field("access")),

@@ -66,6 +66,7 @@ func (c *Console) startJob(v visit, start JobStarter) (outcome, error) {
 	}
 	token, err := c.Admin.IssueToken(v.Cause(), manage.TokenRequest{
 		Person: v.Person.Name, Access: events.ReadOnly, ExpiresInSeconds: wait.Seconds() + int64(jobTime/time.Second), Vouched: v.Vouched,
+		Withheld: true,
 	})
 	if err != nil {
 		return outcome{}, err

@@ -19,7 +19,7 @@ const (
 	pollInterval = freshFor / 4
 )
 
-// A follower is the one goroutine that changes the state. It reads events back
+// A follower is the one goroutine that applies events. It reads events back
 // from the store, so the live state is folded exactly as a replay is.
 type follower struct {
 	shared atomic.Bool
@@ -46,6 +46,7 @@ func (l *Ledger) startFollowing() {
 	l.last.Store(&reading{})
 	l.ctx, l.stop = context.WithCancel(context.Background())
 	l.running.Go(l.follow)
+	l.running.Go(l.watchEnds)
 }
 
 func (l *Ledger) stopFollowing() {
@@ -132,7 +133,11 @@ func (l *Ledger) apply(shelved, fresh []events.Event) {
 		}
 	}
 	l.state.Shelve(l.lastApplied.Time)
+	l.passTimeLocked()
+	l.announceLocked(before)
+}
 
+func (l *Ledger) announceLocked(before versions) {
 	if l.versions() != before {
 		l.tools.dropStale(l.state)
 		close(l.changed)

@@ -8,6 +8,7 @@ import (
 	"iter"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"sitehub/events"
 	"sitehub/projections"
@@ -29,6 +30,9 @@ type Ledger struct {
 	advanced    chan struct{}
 	applied     int // how many events, since the start
 	lastApplied events.Header
+
+	nextEnd    atomic.Pointer[time.Time] // the state's, for readers who hold no lock yet; nil if it has none
+	endsLogged int                       // the state's EndsPassed, as of the last LogEnds
 
 	snapshotPath string
 	saved        int // applied, as of the last snapshot
@@ -55,6 +59,7 @@ func OpenFrom(ctx context.Context, store events.Store, snapshotPath string) (*Le
 	if err := l.fold(ctx); err != nil {
 		return nil, fmt.Errorf("reading the event log: %w", err)
 	}
+	l.passTimeLocked()
 	l.Log = events.NewLog(store)
 	l.startFollowing()
 	return l, nil
@@ -94,6 +99,7 @@ func (l *Ledger) Close() {
 // View runs read with the state held still. read must not block, and must copy
 // any Site, Role or Token that it wants to keep.
 func (l *Ledger) View(read func(*projections.State)) {
+	l.passTime()
 	l.mu.RLock()
 	defer l.mu.RUnlock()
 	read(l.state)

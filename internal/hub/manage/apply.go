@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"sitehub/events"
 	"sitehub/internal/hub/ledger"
@@ -35,6 +36,7 @@ type plan struct {
 	tags, roles map[string]string          // that there will be: name by key
 	mentioned   map[string]bool            // by kind and key
 	profiles    map[string]*events.Profile // that change, by id; nil for a removal
+	ends        map[string]time.Time       // of the people for whom one is said, by id
 
 	facts    []events.Body
 	problems []error
@@ -44,7 +46,7 @@ type plan struct {
 func newPlan(s *projections.State, prune bool) *plan {
 	p := &plan{
 		state: s, prune: prune, tags: map[string]string{}, roles: map[string]string{},
-		mentioned: map[string]bool{}, profiles: map[string]*events.Profile{},
+		mentioned: map[string]bool{}, profiles: map[string]*events.Profile{}, ends: map[string]time.Time{},
 	}
 	if !prune {
 		for _, tag := range s.Tags() {
@@ -161,28 +163,29 @@ func (p *plan) removePerson(person *projections.Person) {
 }
 
 func (p *plan) removeRole(role *projections.Role) {
-	for _, tag := range role.Tags() {
+	for _, tag := range role.AllTags() {
 		p.add(events.GrantRevoked{Role: role.Name, Tag: tag})
 	}
 	p.add(events.RoleRemoved{Role: role.Name})
 }
 
-// keepAnAdministrator refuses a change that would leave none of today's administrators.
+// keepAnAdministrator refuses a change that would leave none of today's administrators. One whose access has an end does not count.
 func (p *plan) keepAnAdministrator() {
 	administers := func(profile *events.Profile) bool {
 		return profile != nil && profile.Enabled && profile.Console == events.Administrator
 	}
 	var last string
 	for _, person := range p.state.People() {
-		if !administers(&person.Profile) {
+		if !administers(&person.Profile) || !person.Until.IsZero() {
 			continue
 		}
-		if next, changes := p.profiles[person.ID]; !changes || administers(next) {
+		if next, changes := p.profiles[person.ID]; !changes || administers(next) && p.endless(person) {
 			return
 		}
 		last = person.Name
 	}
 	if last != "" {
-		p.ok(invalid("%s is the hub's last administrator, and must stay enabled with console: administrator; make another one first", last))
+		const message = "%s is the hub's last administrator, and must stay enabled with console: administrator and no end; make another one first"
+		p.ok(invalid(message, last))
 	}
 }

@@ -148,7 +148,10 @@ func SetGrant(roleName, tag string, on bool) ledger.Decision {
 		if role == nil {
 			return nil, missing("role", roleName)
 		}
-		tags, err := toggled(s, role.Tags(), tag, on)
+		if err := checkNotEnded(s, role, tag); on && err != nil {
+			return nil, err
+		}
+		tags, err := toggled(s, role.AllTags(), tag, on)
 		if err != nil {
 			return nil, err
 		}
@@ -208,7 +211,10 @@ func RemoveTag(name string) ledger.Decision {
 			return nil, invalid("the tag %s is built in", tag)
 		}
 		for _, role := range s.Roles() {
-			if slices.Contains(role.Tags(), tag) {
+			if err := checkNotInRules(s, role, tag); err != nil {
+				return nil, err
+			}
+			if slices.Contains(role.AllTags(), tag) {
 				facts = append(facts, events.GrantRevoked{Role: role.Name, Tag: tag})
 			}
 		}

@@ -20,7 +20,13 @@ func Consequences(s *projections.State, facts []events.Body, now time.Time) []st
 		case events.SettingsChanged:
 			sentences = append(sentences, definitionsApprovedBy(s, e))
 		case events.PersonChanged:
-			sentences = append(sentences, tokensRevivedBy(s, e, now))
+			sentences = append(sentences, tokensRevivedBy(s, e, now), stillEnded(s, e, facts))
+		case events.PersonEndSet:
+			sentences = append(sentences, endsAtOnce("the access of "+e.Person.Name, e.Until, now), tokensRenewedBy(s, e, now))
+		case events.GrantEndSet:
+			sentences = append(sentences, endsAtOnce("the grant of "+e.Role+" for "+e.Tag, e.Until, now))
+		case events.RulesSet:
+			sentences = append(sentences, ruleWarnings(s, e, facts)...)
 		}
 	}
 	return slices.DeleteFunc(sentences, func(sentence string) bool { return sentence == "" })
@@ -88,21 +94,27 @@ func definitionsApprovedBy(s *projections.State, changed events.SettingsChanged)
 }
 
 func tokensRevivedBy(s *projections.State, changed events.PersonChanged, now time.Time) string {
-	if !changed.Profile.Enabled || s.PersonByID(changed.Person.ID).Enabled {
+	person := s.PersonByID(changed.Person.ID)
+	if !changed.Profile.Enabled || person.Enabled || person.Ended {
 		return ""
 	}
-	revived := 0
-	for _, token := range s.Tokens() {
-		works := !token.Revoked && (token.Expires.IsZero() || now.Before(token.Expires))
-		if works && token.Person.ID == changed.Person.ID {
-			revived++
-		}
-	}
+	revived := revivable(s, person.ID, now)
 	if revived == 0 {
 		return ""
 	}
 	const warning = "Enabling %s makes %s of theirs work again, counting those of connected assistants."
 	return fmt.Sprintf(warning, changed.Person.Name, counted(revived, "token"))
+}
+
+// revivable counts a person's tokens that are neither revoked nor expired.
+func revivable(s *projections.State, personID string, now time.Time) int {
+	count := 0
+	for _, token := range s.Tokens() {
+		if token.Person.ID == personID && !token.Revoked && !hasPassed(token.Expires, now) {
+			count++
+		}
+	}
+	return count
 }
 
 func counted(n int, noun string) string {

@@ -32,6 +32,11 @@ func (p *plan) settings(said *Settings) {
 		CallsPerMinute:        within("callsPerMinute", said.CallsPerMinute, current.CallsPerMinute, byDefault.CallsPerMinute, 0, 100_000_000),
 		ApproveToolChanges:    pick(p, said.ApproveToolChanges, current.ApproveToolChanges, byDefault.ApproveToolChanges),
 	}
+	days := within("ownTokenDays", said.OwnTokenDays, current.OwnTokenDays, byDefault.OwnTokenDays, 0, maxOwnTokenDays)
+	if days != current.OwnTokenDays {
+		p.add(events.TokenLimitSet{Days: days})
+	}
+	current.OwnTokenDays = 0 // SettingsChanged does not hold it
 	if next != current {
 		p.add(events.SettingsChanged{Settings: next})
 	}
@@ -84,7 +89,7 @@ func (p *plan) role(entry RoleEntry) {
 	}
 	var current []string
 	if role := p.state.Role(name); role != nil {
-		name, current = role.Name, role.Tags()
+		name, current = role.Name, role.AllTags()
 	} else {
 		p.add(events.RoleCreated{Role: name})
 	}
@@ -96,6 +101,7 @@ func (p *plan) role(entry RoleEntry) {
 	for _, tag := range notIn(wanted, current) {
 		p.add(events.GrantGiven{Role: name, Tag: tag})
 	}
+	p.grantEnds(name, wanted, entry.MCPUntil)
 	p.toolList(name, entry.ToolList)
 }
 
@@ -180,4 +186,5 @@ func (p *plan) person(entry PersonEntry) {
 	} else if profile != person.Profile {
 		p.add(events.PersonChanged{Person: person.Ref, Profile: profile})
 	}
+	p.personEnd(person, entry.Until)
 }

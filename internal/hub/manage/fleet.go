@@ -2,6 +2,7 @@ package manage
 
 import (
 	"sitehub/internal/rules"
+	"sitehub/internal/when"
 	"sitehub/projections"
 )
 
@@ -22,6 +23,7 @@ type Settings struct {
 	SiteAnswerSeconds     *int  `yaml:"siteAnswerSeconds,omitempty" json:"siteAnswerSeconds,omitzero"`
 	CallsPerMinute        *int  `yaml:"callsPerMinute,omitempty" json:"callsPerMinute,omitzero"`
 	ApproveToolChanges    *bool `yaml:"approveToolChanges,omitempty" json:"approveToolChanges,omitzero"`
+	OwnTokenDays          *int  `yaml:"ownTokenDays,omitempty" json:"ownTokenDays,omitzero"`
 }
 
 // SiteEntry is a site in a fleet file.
@@ -37,10 +39,12 @@ type SiteEntry struct {
 
 // RoleEntry is a role in a fleet file.
 type RoleEntry struct {
-	Name     string        `yaml:"name" json:"name"`
-	MCPTags  *[]string     `yaml:"mcpTags,omitempty,flow" json:"mcpTags,omitzero"`
-	ToolList *string       `yaml:"toolList,omitempty" json:"toolList,omitzero"`
-	Rules    *[]rules.Rule `yaml:"rules,omitempty" json:"rules,omitzero"`
+	Name    string    `yaml:"name" json:"name"`
+	MCPTags *[]string `yaml:"mcpTags,omitempty,flow" json:"mcpTags,omitzero"`
+	// MCPUntil says, by tag, when grants end. The ends of other grants stay as they are.
+	MCPUntil map[string]string `yaml:"mcpUntil,omitempty,flow" json:"mcpUntil,omitempty"`
+	ToolList *string           `yaml:"toolList,omitempty" json:"toolList,omitzero"`
+	Rules    *[]rules.Rule     `yaml:"rules,omitempty" json:"rules,omitzero"`
 }
 
 // PersonEntry is a person in a fleet file. An empty string clears a member.
@@ -50,6 +54,8 @@ type PersonEntry struct {
 	Email   *string `yaml:"email,omitempty" json:"email,omitzero"`
 	Console *string `yaml:"console,omitempty" json:"console,omitzero"`
 	Enabled *bool   `yaml:"enabled,omitempty" json:"enabled,omitzero"`
+	// Until is when their access ends: a time, a date or never. If nil it stays, even in a prune.
+	Until *string `yaml:"until,omitempty" json:"until,omitzero"`
 }
 
 // Export returns the fleet file that describes the state in full.
@@ -67,7 +73,7 @@ func Export(s *projections.State) Fleet {
 // ExportRoles returns the roles as a fleet file lists them.
 func ExportRoles(s *projections.State) (roles []RoleEntry) {
 	for _, role := range s.Roles() {
-		entry := RoleEntry{Name: role.Name, MCPTags: new(role.Tags())}
+		entry := RoleEntry{Name: role.Name, MCPTags: new(role.AllTags()), MCPUntil: exportGrantEnds(role)}
 		if role.Compact() {
 			entry.ToolList = new(string(role.ToolList))
 		}
@@ -88,7 +94,13 @@ func ExportPeople(s *projections.State) (people []PersonEntry) {
 		return &text
 	}
 	for _, p := range s.People() {
-		people = append(people, PersonEntry{p.Name, optional(p.Role), optional(p.Email), optional(string(p.Console)), new(p.Enabled)})
+		entry := PersonEntry{
+			Name: p.Name, Role: optional(p.Role), Email: optional(p.Email), Console: optional(string(p.Console)), Enabled: new(p.Enabled),
+		}
+		if !p.Until.IsZero() {
+			entry.Until = new(when.EndText(p.Until))
+		}
+		people = append(people, entry)
 	}
 	return people
 }
@@ -96,5 +108,8 @@ func ExportPeople(s *projections.State) (people []PersonEntry) {
 // ExportSettings returns a copy of the settings, each of them given.
 func ExportSettings(state *projections.State) *Settings {
 	s := state.Settings
-	return &Settings{&s.RequestTimeoutSeconds, &s.ReadCapBytes, &s.MaxPageSize, &s.SiteAnswerSeconds, &s.CallsPerMinute, &s.ApproveToolChanges}
+	return &Settings{
+		&s.RequestTimeoutSeconds, &s.ReadCapBytes, &s.MaxPageSize, &s.SiteAnswerSeconds, &s.CallsPerMinute, &s.ApproveToolChanges,
+		&s.OwnTokenDays,
+	}
 }

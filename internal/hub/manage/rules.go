@@ -23,7 +23,8 @@ func (p *plan) rules(entry RoleEntry) {
 	for i := range wanted {
 		wanted[i] = p.tidyRule(name, i+1, wanted[i])
 	}
-	if slices.EqualFunc(wanted, current, rules.Rule.Equal) {
+	unchanged := slices.EqualFunc(wanted, current, rules.Rule.Equal)
+	if unchanged && !p.prune { // a prune may remove a tag that a condition names
 		return
 	}
 	compiled, err := rules.AtHub(wanted)
@@ -34,7 +35,9 @@ func (p *plan) rules(entry RoleEntry) {
 		p.ok(invalid("role %s: %v", name, err))
 		return
 	}
-	p.add(events.RulesSet{Role: name, Rules: rules.ToEvents(wanted)})
+	if !unchanged {
+		p.add(events.RulesSet{Role: name, Rules: rules.ToEvents(wanted)})
+	}
 }
 
 // tidyRule spells a rule as it is stored.

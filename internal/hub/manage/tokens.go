@@ -20,6 +20,8 @@ type TokenRequest struct {
 	ExpiresInSeconds int64         `json:"expiresInSeconds,omitzero"`
 	// Vouched holds the token to the maximum age of its person's single sign-on.
 	Vouched bool `json:"-"`
+	// Withheld marks a token whose secret is given to no one, such as a job's. OwnTokenDays does not limit it.
+	Withheld bool `json:"-"`
 }
 
 // The prefixes that tell the tokens for /mcp from those for the API.
@@ -71,6 +73,9 @@ func issueToken(by events.Cause, request TokenRequest, issued Issued, now time.T
 			if err := checkName("token name", name); err != nil {
 				return nil, err
 			}
+		}
+		if err := checkTokenLife(s, by, issued.Expires, now); err != nil && !request.Withheld {
+			return nil, err
 		}
 		if selfService {
 			if err := checkTokenQuota(s, person.ID, now); err != nil {

@@ -110,7 +110,8 @@ func (n *Node) found() error {
 func WriteAdminToken(a *manage.Hub, dataDir string) error {
 	name := ledger.Get(a.Ledger, func(s *projections.State) (name string) {
 		for _, person := range s.People() {
-			if person.Enabled && person.Console == events.Administrator && (name == "" || person.Name == "admin") {
+			lasting := person.Enabled && person.Until.IsZero()
+			if lasting && person.Console == events.Administrator && (name == "" || person.Name == "admin") {
 				name = person.Name
 			}
 		}
