@@ -97,8 +97,11 @@ func crowdedHub(t *testing.T) (_ *rig.Hub, administrator string) {
 	label := strings.Repeat("w", 63)
 	hub.Swarm(2, rig.Status, waits)
 	hub.Apply(fmt.Sprintf(`{settings: {approveToolChanges: true}, tags: [%[1]s],
-		sites: [{label: %[2]s, displayName: %[1]s, tags: [%[1]s, East]}], roles: [{name: %[1]s, mcpTags: [%[1]s, East]}],
-		people: [{name: %[1]s, role: %[1]s, console: administrator}]}`, name, label))
+		sites: [{label: %[2]s, displayName: %[1]s, tags: [%[1]s, East]}],
+		roles: [{name: %[1]s, mcpTags: [%[1]s, East], mcpUntil: {%[1]s: 2999-01-01}, rules: [
+			{tools: ["delete_*", %[1]s], when: 'under(args.path, "/%[1]s")', effect: approve, approvers: %[1]s, message: %[1]s},
+			{tools: [status], effect: allow}, {tools: [status], effect: deny}]}],
+		people: [{name: %[1]s, role: %[1]s, console: administrator, until: 2999-01-01}]}`, name, label))
 	server := rig.NewServer(t)
 	server.Tool("status", true, func(context.Context, rig.ToolCall) string { return "ok" })
 	hub.NewSite("odd-one", server.Settings())

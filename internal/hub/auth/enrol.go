@@ -25,7 +25,9 @@ func (p *Provider) enrol(state *projections.State, said testimony) (events.Ref, 
 	switch {
 	case person == nil:
 		return p.add(state, said, entry)
-	case !person.Active():
+	case person.Ended:
+		return events.Ref{}, nil, problem(http.StatusForbidden, "The access of %s to this Hub has ended.", person.Name)
+	case !person.Enabled:
 		return events.Ref{}, nil, problem(http.StatusForbidden, "%s is disabled at this Hub.", person.Name)
 	}
 	entry.Name = person.Name

@@ -50,7 +50,9 @@ func (s *Service) issueLink(by events.Cause, name string, purpose events.LinkPur
 		person, err := named(state, name)
 		if err != nil {
 			return nil, err
-		} else if !person.Active() {
+		} else if person.Ended {
+			return nil, problem(http.StatusConflict, "the access of %s has ended, so they could not sign in", person.Name)
+		} else if !person.Enabled {
 			return nil, problem(http.StatusConflict, "%s is disabled, and could not sign in", person.Name)
 		}
 		issued.Person, issued.Epoch = person.ID, state.Account(person.ID).Epoch

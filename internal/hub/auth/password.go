@@ -69,7 +69,9 @@ func (s *Service) verify(r *http.Request, name, password string) (events.Ref, pr
 	case errors.Is(err, errWrongPassword):
 		// An unknown name is not logged: it may be a password in the wrong field.
 		s.config.Logger.Warn("a wrong name or password", "person", person.Name, "address", s.config.ClientAddress(r))
-	case err == nil && !person.Active():
+	case err == nil && person.Ended:
+		err = problem(http.StatusForbidden, "Your access to this Hub has ended. Ask an administrator to renew it.")
+	case err == nil && !person.Enabled:
 		s.config.Logger.Warn("a disabled person gave their password", "person", person.Name, "address", s.config.ClientAddress(r))
 		err = errDisabled
 	}

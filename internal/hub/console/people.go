@@ -72,25 +72,37 @@ func (c *Console) viewPerson(v visit, name string) (personView, error) {
 }
 
 // personEntry leaves alone what the form does not mention.
-func personEntry(v visit, name string) manage.PersonEntry {
+func personEntry(v visit, name string) (manage.PersonEntry, error) {
 	entry := manage.PersonEntry{Name: name, Role: v.optional("role"), Email: v.optional("email"), Console: v.optional("console")}
 	if v.Form.Has("enabled") {
 		entry.Enabled = new(v.field("enabled") == "true")
 	}
-	return entry
+	until, err := v.end()
+	entry.Until = until
+	return entry, err
 }
 
 func (c *Console) addPerson(v visit) (outcome, error) {
-	return c.change(v, manage.AddPerson(personEntry(v, v.field("name"))), path("people", v.field("name")))
+	entry, err := personEntry(v, v.field("name"))
+	if err != nil {
+		return outcome{}, err
+	}
+	return c.change(v, manage.AddPerson(entry), path("people", v.field("name")))
 }
 
 func (c *Console) changePerson(v visit) (outcome, error) {
 	name := v.PathValue("name")
+	entry, err := personEntry(v, name)
+	if err != nil {
+		return outcome{}, err
+	}
 	overwrites := func(s *projections.State) []string {
 		person := s.Person(name)
-		return v.overwrites(map[string]string{"role": person.Role, "console": string(person.Console), "email": person.Email})
+		return v.overwrites(map[string]string{
+			"role": person.Role, "console": string(person.Console), "email": person.Email, "until": shownEnd(person.End),
+		})
 	}
-	return c.change(v, manage.ChangePerson(personEntry(v, name)), "", overwrites)
+	return c.change(v, manage.ChangePerson(entry), "", overwrites)
 }
 
 func (c *Console) removePerson(v visit) (outcome, error) {

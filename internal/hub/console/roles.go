@@ -2,7 +2,6 @@ package console
 
 import (
 	"net/url"
-	"slices"
 
 	"sitehub/internal/hub/admin"
 	"sitehub/internal/hub/ledger"
@@ -26,11 +25,13 @@ type roleDetail struct {
 	// Sites is how many the grants cover, and Unmapped how many of those have no Role Map entry for the role.
 	Sites, Unmapped int
 	Tools           admin.ToolListView
+	Rules rulesView
 }
 
 type tagAccess struct {
 	admin.TagView
-	Granted bool
+	Granted bool // even if the grant has ended
+	projections.End
 }
 
 func (c *Console) roles(v visit) (rolesView, error) {
@@ -55,10 +56,11 @@ func (c *Console) roles(v visit) (rolesView, error) {
 }
 
 func viewRole(s *projections.State, v visit, role *projections.Role, row roleRow) *roleDetail {
-	detail, granted := &roleDetail{roleRow: row}, role.Tags()
+	detail := &roleDetail{roleRow: row, Rules: viewRules(s, role)}
 	var access []tagAccess
 	for _, tag := range admin.ViewTags(s) {
-		access = append(access, tagAccess{tag, slices.Contains(granted, tag.Name)})
+		grant, granted := role.GrantFor(tag.Name)
+		access = append(access, tagAccess{TagView: tag, Granted: granted, End: grant.End})
 	}
 	detail.Access = paged(v, access)
 	for site := range s.Select(projections.Selector{Scope: role.Scope()}) {
@@ -76,6 +78,9 @@ func (c *Console) addRole(v visit) (outcome, error) {
 }
 
 func (c *Console) setGrant(v visit) (outcome, error) {
+	if v.field("do") == "lift" {
+		return c.change(v, manage.LiftGrantEnd(v.PathValue("name"), v.field("tag")), "")
+	}
 	return c.change(v, manage.SetGrant(v.PathValue("name"), v.field("tag"), v.field("do") == "grant"), "")
 }
 

@@ -24,6 +24,7 @@ func numericSettings(settings *manage.Settings) map[string]**int {
 		"maxPageSize":           &settings.MaxPageSize,
 		"siteAnswerSeconds":     &settings.SiteAnswerSeconds,
 		"callsPerMinute":        &settings.CallsPerMinute,
+		"ownTokenDays":          &settings.OwnTokenDays,
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"sitehub/events"
@@ -68,6 +69,9 @@ func GrantUntil(roleName, tag, until string) ledger.Decision {
 		if role == nil {
 			return nil, missing("role", roleName)
 		}
+		if strings.TrimSpace(until) == "" {
+			return nil, invalid("until is missing; give a time, a date or never")
+		}
 		tags, err := toggled(s, role.AllTags(), tag, true)
 		if err != nil {
 			return nil, err
@@ -75,6 +79,11 @@ func GrantUntil(roleName, tag, until string) ledger.Decision {
 		entry := RoleEntry{Name: roleName, MCPTags: tags, MCPUntil: map[string]string{tag: until}}
 		return Apply(Fleet{Roles: []RoleEntry{entry}})(s)
 	}
+}
+
+// LiftGrantEnd lets a grant last. It gives none, so it cannot undo a revocation that its asker has not seen.
+func LiftGrantEnd(roleName, tag string) ledger.Decision {
+	return ChangeRole(RoleEntry{Name: roleName, MCPUntil: map[string]string{tag: when.Never}})
 }
 
 // checkNotEnded keeps a plain grant from passing for a renewal.

@@ -145,6 +145,7 @@ func Start(ctx context.Context, options Options) (_ *Node, err error) {
 	n.tasks.Go(n.followRuns)
 	n.tasks.Go(func() { n.answerRollCalls(beforeRun) })
 	n.tasks.Go(func() { n.every(ledger.SaveUsesInterval, n.saveUses) })
+	n.tasks.Go(func() { n.every(logEndsInterval, n.logEnds) })
 	n.tasks.Go(func() { n.every(snapshotInterval, n.saveSnapshot) })
 	if n.mesh != nil {
 		n.tasks.Go(func() { n.every(reviewInterval, n.endSilentRuns) })
