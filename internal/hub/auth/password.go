@@ -50,6 +50,7 @@ func (s *Service) signInWithPassword(w http.ResponseWriter, r *http.Request) err
 var (
 	errHasty         = problem(http.StatusTooManyRequests, "Too many attempts from your address. Try again in a minute.")
 	errWrongPassword = problem(http.StatusForbidden, "The name or the password is wrong.")
+	errAccessEnded   = problem(http.StatusForbidden, "The password is right, but your access has ended. A Hub administrator can renew it.")
 	errDisabled      = problem(http.StatusForbidden, "The password is right, but you are disabled at this Hub. A Hub administrator can enable you.")
 )
 
@@ -70,7 +71,7 @@ func (s *Service) verify(r *http.Request, name, password string) (events.Ref, pr
 		// An unknown name is not logged: it may be a password in the wrong field.
 		s.config.Logger.Warn("a wrong name or password", "person", person.Name, "address", s.config.ClientAddress(r))
 	case err == nil && person.Ended:
-		err = problem(http.StatusForbidden, "Your access to this Hub has ended. Ask an administrator to renew it.")
+		err = errAccessEnded
 	case err == nil && !person.Enabled:
 		s.config.Logger.Warn("a disabled person gave their password", "person", person.Name, "address", s.config.ClientAddress(r))
 		err = errDisabled

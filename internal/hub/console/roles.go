@@ -25,7 +25,7 @@ type roleDetail struct {
 	// Sites is how many the grants cover, and Unmapped how many of those have no Role Map entry for the role.
 	Sites, Unmapped int
 	Tools           admin.ToolListView
-	Rules rulesView
+	Rules           rulesView
 }
 
 type tagAccess struct {

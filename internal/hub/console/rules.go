@@ -26,6 +26,7 @@ type ruleForm struct {
 	rules.Rule
 	Number, Of int    // Number is 0 for a new rule
 	Digest     string // of this rule
+	Repeat     int    // how many earlier rules are the same
 	List       string // the digest of all the role's rules
 	Warnings   []string
 	Role       string
@@ -46,11 +47,14 @@ func viewRules(s *projections.State, role *projections.Role) rulesView {
 	view := rulesView{New: blank}
 	view.New.Effect = rules.Deny
 	warnings := s.RoleWarnings(role)
+	repeats := map[string]int{}
 	for i, rule := range list {
 		row := blank
 		row.Rule = rule
 		row.Number = i + 1
 		row.Digest = digestOfRules(rule)
+		row.Repeat = repeats[row.Digest]
+		repeats[row.Digest]++
 		for _, warning := range warnings {
 			if warning.Number == row.Number {
 				row.Warnings = append(row.Warnings, warning.Text)

@@ -13,7 +13,7 @@ const maxSkipped = 256
 
 // shelvedFor reads the events of the catalog that the state has let go of and
 // that next needs, in the order in which to give them back. Only the goroutine
-// that changes the state may call it, and so it needs no lock.
+// that applies events may call it. Nothing else changes the catalog, and so it needs no lock.
 func shelvedFor(ctx context.Context, store events.Store, state *projections.State, next *events.Event) ([]events.Event, error) {
 	direct, err := readCatalog(ctx, store, state.Shelved(next))
 	if err != nil {

@@ -73,7 +73,7 @@ class Merge {
     for (const child of [...shown.children]) {
       const key = this.keyOf(child);
       if (key && wanted.has(key)) keyed.set(key, [...(keyed.get(key) ?? []), child]);
-      else if (key) child.remove();
+      else if (key) drop(child);
     }
     let next = shown.firstChild;
     for (const child of [...fresh.childNodes]) {
@@ -95,9 +95,12 @@ class Merge {
   }
 }
 
-/** Removes a node and returns the one after it. @param {ChildNode} node @returns {ChildNode | null} */
+/**
+ * Removes a node and returns the one after it. An open dialog stays, with what is typed in it, until it is closed.
+ * @param {ChildNode} node @returns {ChildNode | null}
+ */
 function drop(node) {
   const next = node.nextSibling;
-  node.remove();
+  if (!(node instanceof HTMLDialogElement && node.open)) node.remove();
   return next;
 }
