@@ -130,6 +130,9 @@ func (s *State) RunningJobs() (running []Job) {
 // JobLapses returns when time alone ends a job: it expires, or CheckCaller begins to refuse its caller.
 func (s *State) JobLapses(job Job) time.Time {
 	ends := []time.Time{job.Expires}
+	if person := s.peopleByID[job.Person.ID]; person != nil && !person.Until.IsZero() {
+		ends = append(ends, person.Until)
+	}
 	if token := s.tokens[job.Token]; token != nil {
 		if !token.Expires.IsZero() {
 			ends = append(ends, token.Expires)

@@ -14,16 +14,29 @@ import (
 	"sitehub/internal/when"
 )
 
-type grantCommand struct {
+type roleAndTag struct {
 	Role string `arg:"" help:"The Hub role."`
 	Tag  string `arg:"" help:"The tag, or 'All sites'."`
 }
 
-func (c *grantCommand) Run(ctx context.Context, hub *commands) error {
-	return change(ctx, hub, http.MethodPut, path("roles", c.Role, "grants", c.Tag), nil)
+type grantCommand struct {
+	roleAndTag
+	endFlags
 }
 
-type revokeCommand grantCommand
+func (c *grantCommand) Run(ctx context.Context, hub *commands) error {
+	until, err := c.end()
+	if err != nil {
+		return err
+	}
+	if until == nil {
+		return change(ctx, hub, http.MethodPut, path("roles", c.Role, "grants", c.Tag), nil)
+	}
+	// An end has a route of its own, which an older node refuses where it would ignore a parameter.
+	return change(ctx, hub, http.MethodPut, path("roles", c.Role, "grants", c.Tag, "until"), rawjson.Encode(admin.GrantEnd{Until: *until}))
+}
+
+type revokeCommand struct{ roleAndTag }
 
 func (c *revokeCommand) Run(ctx context.Context, hub *commands) error {
 	return change(ctx, hub, http.MethodDelete, path("roles", c.Role, "grants", c.Tag), nil)

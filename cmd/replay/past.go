@@ -34,6 +34,7 @@ func (p past) ask(ctx context.Context, replay *commands, question func(*projecti
 		if err != nil {
 			return err
 		}
+		state.PassTime(p.moment())
 		if !p.At.IsZero() {
 			cli.Note("As of %s:", p.moment().UTC().Format(time.RFC3339))
 		}
@@ -53,6 +54,8 @@ func (c *sitesCommand) Run(ctx context.Context, replay *commands) error {
 			return fmt.Errorf("the hub had no person %q at that time", c.Person)
 		} else if !person.Enabled {
 			return errors.New(person.Name + " was disabled at that time, so the hub would have refused their token")
+		} else if person.Ended {
+			return fmt.Errorf("the access of %s had ended on %s, so the hub would have refused their token", person.Name, when.EndText(person.Until))
 		}
 		var answer struct {
 			Sites []projections.ListedSite `json:"sites"`

@@ -58,6 +58,10 @@ func (a *Admin) Routes() map[string]http.Handler {
 		"DELETE /api/v1/roles/{name}":              a.change(func(r Request) ledger.Decision { return manage.RemoveRole(name(r)) }),
 		"PUT /api/v1/roles/{name}/grants/{tag}":    grant,
 		"DELETE /api/v1/roles/{name}/grants/{tag}": grant,
+		"GET /api/v1/roles/{name}/rules":           query(a, viewRoleRules),
+		"PUT /api/v1/roles/{name}/grants/{tag}/until": changeBy(a, func(r Request, end GrantEnd) ledger.Decision {
+			return manage.GrantUntil(name(r), tag(r), end.Until)
+		}),
 		"PATCH /api/v1/roles/{name}": changeBy(a, func(r Request, e RoleEntry) ledger.Decision {
 			e.Name = name(r)
 			return manage.ChangeRole(e)
