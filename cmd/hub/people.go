@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 
@@ -49,7 +50,7 @@ type roleList struct{ cli.Format }
 
 func (c *roleList) Run(ctx context.Context, hub *commands) error {
 	return list(ctx, hub, "roles", c.Format, "ROLE\tMCP GRANT FOR\tTOOL LIST", func(r admin.RoleEntry) []string {
-		return []string{r.Name, describeGrants(r), valueOf(r.ToolList)}
+		return []string{r.Name, describeGrants(r), cmp.Or(valueOf(r.ToolList), "full")}
 	})
 }
 

@@ -142,7 +142,7 @@ func TestChangesOneAtATime(t *testing.T) {
 		{"grant Pilots East", 1, `no role "Pilots"`},
 		{"revoke Night|Shift west", 0, "revoke MCP for tag West from role Night Shift"},
 		{"revoke Night|Shift Wset", 1, `no tag "Wset"`},
-		{"role list", 0, "Night Shift R&D/50%?# Operators East Visitors -"},
+		{"role list", 0, "Night Shift R&D/50%?# full Operators East full Visitors - full"},
 
 		{"person add cy --role night|shift --email cy@example.com", 0, "add person cy (role Night Shift, cy@example.com)"},
 		{"explain cy east-lab", 0, "yes The person's role holds the MCP grant at the site"},
