@@ -11,7 +11,7 @@ import (
 func TestConnectionsTakeBoundedRoom(t *testing.T) {
 	const idleLife = 30 * 24 * time.Hour
 	s, now, ana := NewState(), time.Now(), events.Ref{ID: "1", Name: "ana"}
-	s.putPerson(&Person{ana, events.Profile{Enabled: true}})
+	s.putPerson(&Person{Ref: ana, Profile: events.Profile{Enabled: true}})
 	secrets := func(access string) events.Secrets {
 		return events.Secrets{Access: HashSecret(access), AccessExpires: now.Add(time.Hour), RefreshExpires: now.Add(idleLife)}
 	}
