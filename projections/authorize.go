@@ -205,6 +205,10 @@ func (j *judgment) concerns(c condition) bool {
 		return !j.AnyToken
 	case c.cause == CauseUnknownEvent:
 		return j.state.Unknown != nil // it is no condition that people can plan for
+	case c.cause == CauseOldForRollouts, c.cause == CauseRolloutsOff:
+		return j.Rollout != nil
+	case c.cause == CauseDefinitionChanged:
+		return j.Rollout != nil && j.Rollout.Definition != "" && j.hasTool
 	case c.cause == CauseNoLongCalls:
 		return time.Duration(j.TimeoutSeconds)*time.Second > statement.ShortCall
 	case c.about == aboutOffer:

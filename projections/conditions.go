@@ -180,6 +180,25 @@ var conditions = []condition{{
 		return j.siteRefusesUnless(!j.site.Cloned(), reason)
 	},
 }, {
+	cause:  CauseOldForRollouts,
+	about:  aboutSite,
+	name:   "The site's version takes part in rollouts",
+	remedy: advise("Upgrade the site's connector, and every Hub node."),
+	check: func(j *judgment) *Refusal {
+		const reason = "its connector, or the Hub node that it is connected to, is too old for rollouts"
+		open, connected := j.site.Tunnel()
+		return j.siteRefusesUnless(!connected || slices.Contains(open.Capabilities, tunnel.CapabilityRollouts), reason)
+	},
+}, {
+	cause:       CauseRolloutsOff,
+	about:       aboutSite,
+	name:        "'Accept rollouts' is on at the site",
+	remedy:      advise("Turn it on with `site settings`, or set hubSignIn.acceptRollouts in site.yaml."),
+	needsReport: true,
+	check: func(j *judgment) *Refusal {
+		return j.siteRefusesUnless(j.site.Report.AcceptRollouts, "'Accept rollouts' (hubSignIn.acceptRollouts) is off at this site")
+	},
+}, {
 	cause:       CauseServersDown,
 	about:       aboutOffer,
 	name:        "A server at the site is working",
@@ -240,6 +259,14 @@ var conditions = []condition{{
 		return Unsent(events.OperationRefused, message, j.site.Name, j.Tool).reason("a Hub administrator has not approved it")
 	},
 }, {
+	cause:  CauseDefinitionChanged,
+	about:  aboutTool,
+	name:   "The tool is the one that the rollout was planned with",
+	remedy: advise("Start another rollout for the site."),
+	check: func(j *judgment) *Refusal {
+		return j.siteRefusesUnless(j.tool.Definition == j.Rollout.Definition, "the tool has changed there since the plan was made")
+	},
+}, {
 	cause:  CauseReadOnlyAccess,
 	about:  aboutTool,
 	name:   "The token's access covers the tool",
@@ -268,6 +295,9 @@ var conditions = []condition{{
 	name:   "The tool can run where it is asked to",
 	remedy: advise("Run the tool at one site."),
 	check: func(j *judgment) *Refusal {
+		if j.Rollout != nil {
+			return j.siteRefusesUnless(!j.tool.Asks, "the tool's server asks the person by itself")
+		}
 		if !j.AmongMany || j.tool.TakesTag() {
 			return nil
 		}

@@ -16,6 +16,9 @@ const (
 	CauseDefinitionChanged Cause = "definition changed"
 )
 
+// CauseSiteRefused marks a refusal that is the site's own, and not the hub's.
+const CauseSiteRefused Cause = "the site refused"
+
 // InRollout marks a Call as a rollout's write.
 type InRollout struct {
 	ID          string

@@ -23,17 +23,26 @@ const (
 	maxOpenRolloutsPerPerson  = 8
 	maxOpenRollouts           = 64
 	maxDailyRolloutsPerPerson = 100
-	// An ended rollout is in the State until one of these is passed. The log has it for ever.
-	rolloutMemory      = 30 * 24 * time.Hour
-	maxRememberedSites = 250_000
+	// An ended rollout is in the State until one of these is passed. After that only the log has it.
+	rolloutMemory         = 30 * 24 * time.Hour
+	maxRememberedRollouts = 1000
+	maxRememberedSites    = 100_000
 )
 
 // Rollouts is the fold of the rollouts stream. The zero value is ready.
 type Rollouts struct {
-	all    []*Rollout // oldest first
-	open   []*Rollout // likewise
-	byID   map[string]*Rollout
-	listed map[string][]events.PlannedSite // of plans whose last event is still to come
+	all  []*Rollout // oldest first
+	open []*Rollout // likewise
+	byID map[string]*Rollout
+	// listed are the sites of the plan whose last event is still to come. A plan's events follow one another, so there is at most one.
+	listed []events.PlannedSite
+	starts []rolloutStart // of the last day, whether or not their rollouts are remembered
+	swept  time.Time
+}
+
+type rolloutStart struct {
+	personID string
+	at       time.Time
 }
 
 // Apply folds in an event of the rollouts stream, or a HubRestored. It ignores
@@ -45,13 +54,9 @@ func (all *Rollouts) Apply(body events.Body, at time.Time) {
 			rollout.restore(at)
 		}
 	case events.RolloutSitesListed:
-		if all.listed == nil {
-			all.listed = map[string][]events.PlannedSite{}
-		}
-		before := all.listed[e.ID]
-		all.listed[e.ID] = append(before[:min(max(e.From, 0), len(before))], e.Sites...)
+		all.listed = append(all.listed[:min(max(e.From, 0), len(all.listed))], e.Sites...)
 	case events.RolloutPlanned:
-		all.add(NewRollout(e, all.listed[e.ID], at))
+		all.add(NewRollout(e, all.listed, at))
 	case events.RolloutEvent:
 		rollout := all.byID[e.RolloutID()]
 		if rollout == nil || rollout.End != nil {
@@ -66,20 +71,39 @@ func (all *Rollouts) add(rollout *Rollout) {
 	if all.byID == nil {
 		all.byID = map[string]*Rollout{}
 	}
-	sites := 0
+	all.forgetEnded(rollout.Started)
+	all.listed = nil
+	all.byID[rollout.ID] = rollout
+	all.all = append(all.all, rollout)
+	all.open = append(all.open, rollout)
+	all.starts = append(all.starts, rolloutStart{rollout.Person.ID, rollout.Started})
+}
+
+// sweep lets go of old rollouts though no new one comes.
+func (all *Rollouts) sweep(now time.Time) {
+	if now.Sub(all.swept) >= time.Hour {
+		all.forgetEnded(now)
+	}
+}
+
+func (all *Rollouts) forgetEnded(now time.Time) {
+	var rollouts, sites int
 	for _, old := range slices.Backward(all.all) {
+		if old.End == nil {
+			continue
+		}
+		rollouts++
 		sites += len(old.Sites)
-		if old.End != nil && (sites > maxRememberedSites || rollout.Started.Sub(old.Ended) > rolloutMemory) {
+		if rollouts > maxRememberedRollouts || sites > maxRememberedSites || now.Sub(old.Ended) > rolloutMemory {
 			delete(all.byID, old.ID)
 		}
 	}
 	all.all = slices.DeleteFunc(all.all, func(old *Rollout) bool { return all.byID[old.ID] == nil })
-
-	delete(all.listed, rollout.ID)
-	all.byID[rollout.ID] = rollout
-	all.all = append(all.all, rollout)
-	all.open = append(all.open, rollout)
+	all.starts = slices.DeleteFunc(all.starts, func(start rolloutStart) bool { return !start.isWithinADayOf(now) })
+	all.swept = now
 }
+
+func (s rolloutStart) isWithinADayOf(now time.Time) bool { return now.Sub(s.at) < 24*time.Hour }
 
 // Find returns a copy of the rollout with an id, or nil.
 func (all *Rollouts) Find(id string) *Rollout {
@@ -127,14 +151,13 @@ func (all *Rollouts) AreWritingAt(siteID string) bool {
 // RoomFor refuses a rollout that would pass a limit on their number.
 func (all *Rollouts) RoomFor(personID string, now time.Time) *Refusal {
 	var open, daily int
-	for _, rollout := range all.all {
-		if rollout.Person.ID != personID {
-			continue
-		}
-		if rollout.End == nil {
+	for _, rollout := range all.open {
+		if rollout.Person.ID == personID {
 			open++
 		}
-		if now.Sub(rollout.Started) < 24*time.Hour {
+	}
+	for _, start := range all.starts {
+		if start.personID == personID && start.isWithinADayOf(now) {
 			daily++
 		}
 	}

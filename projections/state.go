@@ -72,6 +72,7 @@ func (s *State) Apply(e *events.Event) error {
 	}
 	s.History.apply(body, e.Time)
 	s.Rollouts.Apply(body, e.Time)
+	s.Rollouts.sweep(e.Time)
 	s.approvals.apply(body, e.Time)
 	switch category {
 	case events.Directory:
