@@ -20,6 +20,7 @@ func TestImportsRunOneWay(t *testing.T) {
 		"./events/...":              "sitehub/projections sitehub/actors " + fronts,
 		"./projections/...":         "sitehub/actors sitehub/internal/hub/ledger " + fronts + " " + actorsLib + " " + drivers,
 		"./internal/hub/schedule":   "sitehub/projections sitehub/actors sitehub/internal/hub/ledger " + actorsLib + " " + drivers,
+		"./internal/hub/stages":     "sitehub/actors sitehub/internal/hub/ledger " + actorsLib + " " + drivers,
 		"./actors/...":              fronts,
 		"./internal/hub/manage":     "sitehub/actors sitehub/internal/hubhttp " + fronts,
 		"./internal/wire/tunnel":    "sitehub/events sitehub/projections sitehub/actors sitehub/internal/wire/statement sitehub/internal/site/connector " + fronts,

@@ -86,8 +86,9 @@ type World struct {
 
 // Presence is whether a site can be reached.
 type Presence struct {
-	Tunnel    string // the nonce of the one that a call would take, or "" if the site is not connected
-	Returning bool   // it is not connected, but is about to be
-	Removed   bool   // it has left the hub
-	Disabled  bool   // a call would be refused even if it were connected
+	Tunnel    string    // the nonce of the one that a call would take, or "" if the site is not connected
+	Returning bool      // it is not connected, but is about to be
+	Since     time.Time // when it went offline
+	Removed   bool      // it has left the hub
+	Disabled  bool      // a call would be refused even if it were connected
 }
