@@ -91,6 +91,7 @@ func (c *siteCall) refusedBySite(sent *tunnel.Refusal) *projections.Refusal {
 	}
 	refusal := projections.Refuse(code, format, c.permit.Site.Name, strings.TrimSuffix(rawjson.Prefix(sent.Message, 1000), "."))
 	refusal.Detail, refusal.MayHaveRun = rawjson.Prefix(sent.Detail, 2000), sent.MayHaveRun
+	refusal.Cause = projections.CauseSiteRefused
 	if sent.ServerError != nil {
 		refusal.ServerError = (*projections.ServerError)(sent.ServerError.Bounded())
 		if data := refusal.ServerError.Data; !rawjson.IsAbsent(data) { // A model reads the text, and seldom _meta.
@@ -101,5 +102,8 @@ func (c *siteCall) refusedBySite(sent *tunnel.Refusal) *projections.Refusal {
 }
 
 func (c *siteCall) asksAmongMany() *projections.Refusal {
-	return projections.Refuse(events.OperationRefused, "Site '%s' asks the person to confirm something. Run the tool at that one site instead.", c.permit.Site.Name)
+	const message = "Site '%s' asks the person to confirm something. Run the tool at that one site instead."
+	refusal := projections.Refuse(events.OperationRefused, message, c.permit.Site.Name)
+	refusal.Cause = projections.CauseSiteRefused
+	return refusal
 }

@@ -96,7 +96,7 @@ func (c *siteCall) run(ctx context.Context) calllog.Result {
 		return c.refused(refusal)
 	}
 	c.sentAt = time.Now()
-	if !c.permit.Tool.ReadOnly {
+	if !c.permit.Tool.ReadOnly || c.request.Rollout != nil { // whatever its tool, a rollout's call is known by its stream
 		if refusal := c.logWrite(arguments); refusal != nil {
 			return c.refused(refusal)
 		}
@@ -156,12 +156,17 @@ func (c *siteCall) logWrite(arguments rawjson.Value) *projections.Refusal {
 
 func (c *siteCall) subjectFor(arguments []byte) statement.Subject {
 	caller := c.request.Caller
-	return statement.Subject{
+	subject := statement.Subject{
 		Hub: c.calls.config.Keys.HubID, Site: c.permit.Site.ID, Nonce: c.permit.Tunnel.Nonce, Call: c.entry.ID,
 		Person: caller.Person.ID, PersonName: caller.Person.Name, Role: c.permit.Role, Access: string(caller.Access),
 		Tool: c.request.Tool, Definition: c.permit.Tool.Definition, Class: calllog.Class(c.permit.Tool),
 		Arguments: statement.Digest(arguments), CanAsk: c.assistant.Ask != nil, ReadCap: c.permit.Settings.ReadCapBytes,
 	}
+	if rollout := c.request.Rollout; rollout != nil {
+		subject.Rollout = rollout.ID
+		subject.ConfirmedBy = rollout.ConfirmedBy.Name
+	}
+	return subject
 }
 
 func (c *siteCall) revoked(s *projections.State) *projections.Refusal {

@@ -195,7 +195,7 @@ func presenceOf(site *projections.Site) schedule.Presence {
 	if tunnel, connected := site.Tunnel(); connected {
 		return schedule.Presence{Tunnel: tunnel.Nonce}
 	}
-	return schedule.Presence{Returning: site.Returning(), Disabled: !site.Enabled}
+	return schedule.Presence{Returning: site.Returning(), Disabled: !site.Enabled, Since: site.OfflineSince}
 }
 
 func (a *jobActor) call(ctx actor.Context, index int, allowed time.Duration) {
@@ -239,14 +239,16 @@ func (a *jobActor) setAlarm(lapses time.Time) {
 	a.alarm.Reset(time.Until(wake))
 }
 
-// watchLedger sends one message at the next change of the state, so a burst of changes cannot fill the mailbox.
-func (a *jobActor) watchLedger() {
-	applied := a.calls.config.Ledger.Applied()
+func (a *jobActor) watchLedger() { a.calls.tellWhenApplied(a.ctx, a.self) }
+
+// tellWhenApplied sends an actor one message at the next change of the state, so a burst of changes cannot fill its mailbox.
+func (h *host) tellWhenApplied(ctx context.Context, pid *actor.PID) {
+	applied := h.config.Ledger.Applied()
 	go func() {
 		select {
 		case <-applied:
-			a.tell(ledgerApplied{})
-		case <-a.ctx.Done():
+			h.proto.Root.Send(pid, ledgerApplied{})
+		case <-ctx.Done():
 		}
 	}()
 }

@@ -18,10 +18,11 @@ import (
 
 // The kinds of actors.
 const (
-	kindSite   = "site"
-	kindTag    = "tag call"
-	kindJob    = "job"
-	kindWorker = "worker"
+	kindSite    = "site"
+	kindTag     = "tag call"
+	kindJob     = "job"
+	kindRollout = "rollout"
+	kindWorker  = "worker"
 )
 
 // The registry watches actors from outside, so it can tell of one that is stuck.
@@ -106,7 +107,7 @@ func (r *registry) leave(c *registration, a describer) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.entries, c.pid.Id)
-	if c.kind == kindTag || c.kind == kindJob {
+	if c.kind == kindTag || c.kind == kindJob || c.kind == kindRollout {
 		d := c.description()
 		d.State, d.Ended, d.Crew = "ended", time.Now(), a.describe().Crew
 		r.ended = append(r.ended[max(0, len(r.ended)+1-maxEnded):], d)

@@ -123,7 +123,7 @@ type (
 		// LifeSeconds is how long its arguments and answers are kept.
 		LifeSeconds int `json:"lifeSeconds"`
 		// Approval is set if a rule asked for a second person.
-		Approval *RolloutApproval `json:"approval,omitzero"`
+		Approval *Approval `json:"approval,omitzero"`
 	}
 	// RolloutConfirmed is the person's yes to the plan, or to the last RolloutResumeAsked.
 	RolloutConfirmed struct {
@@ -187,13 +187,6 @@ type (
 		Failures int          `json:"failures"`
 	}
 )
-
-// RolloutApproval is a second person's yes to a plan.
-type RolloutApproval struct {
-	ID   string `json:"id"`
-	By   Ref    `json:"by"`
-	Role string `json:"role"`
-}
 
 func addRollouts(add func(reflect.Type, codec)) {
 	add(current[RolloutSitesListed]("RolloutSitesListed", 1))

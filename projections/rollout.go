@@ -42,7 +42,6 @@ type RolloutSite struct {
 	UnderWay             bool // its call is being made, settled or checked
 	Stage                int  // 0 unless a stage has called it
 	Calls                int  // how many have been begun; all but the last certainly did not run
-	Order                int  // its place among the finished sites, from 1
 	Changed              time.Time
 }
 
@@ -234,15 +233,15 @@ func (r *Rollout) takeResult(result events.RolloutResult, at time.Time) {
 	if result.Failed() && !site.Failed() {
 		r.Failures++
 	}
+	wasPending := site.Fate == events.FatePending
 	site.RolloutResult = result
 	site.UnderWay = false
 	delete(r.underWay, site.ID)
 	if result.Again {
 		site.Fate = events.FatePending
 		site.Stage = 0
-	} else if site.Order == 0 {
+	} else if wasPending {
 		r.Finished++
-		site.Order = r.Finished
 	}
 }
 

@@ -77,6 +77,8 @@ func (r *Rollout) Note(hubURL string) string {
 	case state == events.JobHalted && r.Restored:
 		return r.Why() + " It cannot be resumed, since that could run the tool twice at a site. " +
 			"End it with cancel_job, find with start_job which sites still need the change, and start another rollout from that job."
+	case state == events.JobHalted && r.Approval != nil && r.Failures > r.MaxFailures:
+		return r.Why() + " Its approval was for that limit, so it cannot be resumed; cancel_job ends it. " + follow
 	case state == events.JobHalted:
 		return r.Why() + " resume_rollout goes on with the sites not yet called, and cancel_job ends it. " + follow
 	case r.Succeeded() || len(r.Confirmations) == 0:

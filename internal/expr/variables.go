@@ -51,6 +51,9 @@ type Site struct {
 type Answer struct {
 	Outcome string
 	Result  rawjson.Value // nil if the tool gave none
+	// These are a rollout's, and zero for a job.
+	Fate, Check string
+	Stage       int
 
 	result, text, data ref.Val
 }
@@ -88,6 +91,9 @@ var answerVariables = []variable{
 	{"result", cel.DynType, func(a *activation) ref.Val { return a.input.Answer.wholeResult() }},
 	{"text", cel.StringType, func(a *activation) ref.Val { return a.input.Answer.joinedText() }},
 	{"data", cel.DynType, func(a *activation) ref.Val { return a.input.Answer.structured() }},
+	{"fate", cel.StringType, func(a *activation) ref.Val { return types.String(a.input.Answer.Fate) }},
+	{"stage", cel.IntType, func(a *activation) ref.Val { return types.Int(a.input.Answer.Stage) }},
+	{"check", cel.StringType, func(a *activation) ref.Val { return types.String(a.input.Answer.Check) }},
 }
 
 func ofSite(value func(*Site) ref.Val) func(*activation) ref.Val {

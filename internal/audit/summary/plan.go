@@ -44,7 +44,7 @@ func Limits(plan events.RolloutPlan) []Fact {
 // Consent says who agreed to a rollout, and when.
 func Consent(r *projections.Rollout) (facts []Fact) {
 	if approval := r.Approval; approval != nil {
-		facts = append(facts, Fact{"Approved", fmt.Sprintf("by %s as %s (approval %s)", approval.By.Name, approval.Role, approval.ID)})
+		facts = append(facts, Fact{"Approved", fmt.Sprintf("by %s as %s (approval %s)", approval.Approver.Name, approval.Role, approval.ID)})
 	}
 	if len(r.Confirmations) == 0 {
 		return append(facts, Fact{"Confirmed", "by nobody, so nothing was sent"})

@@ -62,7 +62,7 @@ type RolloutDetail struct {
 	RolloutView
 	Plan          events.RolloutPlan                `json:"plan"`
 	Confirmations []projections.RolloutConfirmation `json:"confirmations"`
-	Approval      *events.RolloutApproval           `json:"approval,omitzero"`
+	Approval      *events.Approval                  `json:"approval,omitzero"`
 	Stages        []projections.StageProgress       `json:"stages"`
 	Groups        []projections.FateGroup           `json:"groups"`
 }

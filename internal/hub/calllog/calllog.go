@@ -65,7 +65,7 @@ func (r *Recorder) Begin(call projections.Call) *Entry {
 	arguments := call.Arguments.JSON()
 	shown, cut := Mask(arguments)
 	return &Entry{
-		Call: events.Call{ID: newID(), Person: call.Caller.Person, Tool: projections.Clip(call.Tool)},
+		Call: events.Call{ID: NewID(), Person: call.Caller.Person, Tool: projections.Clip(call.Tool)},
 		Request: events.Request{
 			Access: call.Caller.Access, Arguments: shown, ArgumentsCut: cut,
 			ArgumentsBytes: len(arguments), ArgumentsMAC: r.keys.MAC("arguments", arguments),
@@ -75,13 +75,13 @@ func (r *Recorder) Begin(call projections.Call) *Entry {
 	}
 }
 
-// newID grows with time, which keeps the store's index of call streams compact.
-func newID() string { return uuid.Must(uuid.NewV7()).String() }
+// NewID returns an id for a call. It grows with time, which keeps the store's index of call streams compact.
+func NewID() string { return uuid.Must(uuid.NewV7()).String() }
 
 // Part begins the call to one site of a tag call or job. It only reads e.
 func (e *Entry) Part() *Entry {
 	part := &Entry{Call: e.Call, Request: e.Request, recorder: e.recorder, by: e.by, began: time.Now()}
-	part.ID, part.Parent, part.Span = newID(), e.ID, e.Span.part()
+	part.ID, part.Parent, part.Span = NewID(), e.ID, e.Span.part()
 	return part
 }
 

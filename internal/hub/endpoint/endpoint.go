@@ -22,6 +22,7 @@ import (
 	"sitehub/internal/hub/jobstore"
 	"sitehub/internal/hub/ledger"
 	"sitehub/internal/hub/mesh"
+	"sitehub/internal/hub/rollouts"
 	"sitehub/internal/keyring"
 	"sitehub/internal/rawjson"
 	"sitehub/internal/version"
@@ -42,6 +43,7 @@ type Config struct {
 	Ledger    *ledger.Ledger
 	Actors    *actors.Calls
 	Jobs      *jobstore.Store
+	Rollouts  *rollouts.Service
 	Calls     *calllog.Recorder
 	Keys      *keyring.Ring
 	Run       string // of this node

@@ -68,7 +68,11 @@ func getJob(c ownCall, arguments getArguments) (jobJSON, *projections.Refusal) {
 	if refusal != nil {
 		return jobJSON{}, refusal
 	}
-	return c.answerOfJob(q, jobReading{jobID: arguments.JobID, waitSeconds: arguments.WaitSeconds, cursor: arguments.Cursor})
+	reading := jobReading{jobID: arguments.JobID, waitSeconds: arguments.WaitSeconds, cursor: arguments.Cursor}
+	if rollout := c.ownRollout(arguments.JobID); rollout != nil {
+		return c.pageOfRollout(rollout, q, reading)
+	}
+	return c.answerOfJob(q, reading)
 }
 
 // A jobReading says which job to read, and when or from where.
@@ -105,20 +109,12 @@ func (c ownCall) answerOfJob(q *query.Query, reading jobReading) (jobJSON, *proj
 	if refusal != nil {
 		return jobJSON{}, refusal
 	}
-	listing := newListing(c.Keys, "get_job", job.ID, q.Key())
-	page := jobPage{
-		at: jobCursor{site: wholeGroups}, limit: q.Limit, started: reading.started,
-		cursor: func(at jobCursor) string { return listing.cursor(at.String()) },
+	page, refusal := c.pageAt(job.ID, q, reading)
+	if refusal != nil {
+		return jobJSON{}, refusal
 	}
 	pinned := reading.cursor != ""
-	if pinned {
-		text, _ := listing.from(reading.cursor)
-		var err error
-		if page.at, err = parseJobCursor(text); err != nil {
-			return jobJSON{}, projections.Refuse(events.ValidationFailed,
-				"cursor is not one that get_job gave you for this job and groupBy, filter, value and the like; leave it out to start again.")
-		}
-	} else {
+	if !pinned {
 		job = c.awaitJob(job, reading.waitSeconds)
 	}
 
@@ -135,6 +131,25 @@ func (c ownCall) answerOfJob(q *query.Query, reading jobReading) (jobJSON, *proj
 	}
 	page.job = job
 	return c.readPage(page, q, answers, pinned)
+}
+
+// pageAt returns an empty page, at the reading's cursor if it has one.
+func (c ownCall) pageAt(jobID string, q *query.Query, reading jobReading) (jobPage, *projections.Refusal) {
+	listing := newListing(c.Keys, "get_job", jobID, q.Key())
+	page := jobPage{
+		at: jobCursor{site: wholeGroups}, limit: q.Limit, started: reading.started,
+		cursor: func(at jobCursor) string { return listing.cursor(at.String()) },
+	}
+	if reading.cursor == "" {
+		return page, nil
+	}
+	text, _ := listing.from(reading.cursor)
+	var err error
+	if page.at, err = parseJobCursor(text); err != nil {
+		return page, projections.Refuse(events.ValidationFailed,
+			"cursor is not one that get_job gave you for this job and groupBy, filter, value and the like; leave it out to start again.")
+	}
+	return page, nil
 }
 
 // readPage computes over what the caller may see now, after any wait.
@@ -156,6 +171,9 @@ func (c ownCall) readPage(page jobPage, q *query.Query, answers jobstore.Answers
 		return jobJSON{}, projections.Refuse(events.ValidationFailed, "Your sites have changed since this cursor was given; leave it out to start again.")
 	}
 	page.at.finished = result.Finished
+	if page.rollout != nil {
+		page.at.finished = page.rollout.finished // its pending sites have answers too
+	}
 	page.at.hidden = result.Hidden
 	return page.json(), nil
 }

@@ -32,6 +32,7 @@ type jobJSON struct {
 	Total      int             `json:"total"`
 	Finished   int             `json:"finished"`
 	Counts     tagCounts       `json:"counts"`
+	Rollout    *rolloutJSON    `json:",embed"`
 	Matched    *int            `json:"matched,omitzero"`
 	Skipped    *choose.Skipped `json:"skipped,omitzero"`
 	Stats      *query.Stats    `json:"stats,omitzero"`
@@ -43,20 +44,23 @@ type jobJSON struct {
 }
 
 type groupJSON struct {
-	Outcome   events.Outcome `json:"outcome"`
-	Count     int            `json:"count"`
-	Sites     []string       `json:"sites"`
-	MoreSites string         `json:"moreSites,omitzero"`
-	Result    rawjson.Value  `json:"result,omitzero"`
-	Diff      []query.Change `json:"diff,omitzero"` // in place of the result
-	Message   string         `json:"message,omitzero"`
-	Cut       bool           `json:"cut,omitzero"` // the result or message, to fit the Read Cap
+	Fate      events.Fate        `json:"fate,omitzero"`
+	Outcome   events.Outcome     `json:"outcome,omitzero"` // none where a rollout's tool has not answered
+	Check     events.CheckResult `json:"check,omitzero"`
+	Count     int                `json:"count"`
+	Sites     []string           `json:"sites"`
+	MoreSites string             `json:"moreSites,omitzero"`
+	Result    rawjson.Value      `json:"result,omitzero"`
+	Diff      []query.Change     `json:"diff,omitzero"` // in place of the result
+	Message   string             `json:"message,omitzero"`
+	Cut       bool               `json:"cut,omitzero"` // the result or message, to fit the Read Cap
 }
 
 // A jobPage is one answer of get_job, on its way to fitting the Read Cap.
 type jobPage struct {
 	*query.Result
 	job      projections.Job
+	rollout  *rolloutPage // nil for a job
 	started  *startAnswer
 	limit    int
 	settings events.Settings
@@ -146,7 +150,7 @@ func (p *jobPage) naming(index, from, sites int) groupJSON {
 	group := p.Groups[index]
 	from = min(from, len(group.Sites))
 	to := min(from+sites, len(group.Sites))
-	named := groupJSON{Outcome: group.Outcome, Count: group.Count, Sites: group.Sites[from:to]}
+	named := groupJSON{Fate: group.Fate, Outcome: group.Outcome, Check: group.Check, Count: group.Count, Sites: group.Sites[from:to]}
 	if to < len(group.Sites) {
 		named.MoreSites = p.cursor(jobCursor{finished: p.at.finished, hidden: p.at.hidden, entry: index, site: to})
 	}
@@ -214,6 +218,10 @@ func (p *jobPage) around(entries, sets int) jobJSON {
 		State: p.job.State(time.Now()), Total: p.job.Total, Finished: p.at.finished, Stats: p.Stats,
 		Counts: tagCounts{n[events.Done], n[events.ToolError], n[events.NotPermitted], n[events.Refused], n[events.Failed]},
 	}
+	if p.rollout != nil {
+		page.State = p.rollout.state
+		page.Rollout = &p.rollout.added
+	}
 	if p.Request.Computes() {
 		page.Matched = &p.Matched
 		page.Skipped = &p.Skipped
@@ -237,6 +245,8 @@ func (p *jobPage) around(entries, sets int) jobJSON {
 
 func (p *jobPage) note(page jobJSON) string {
 	switch {
+	case p.rollout != nil:
+		return p.rollout.note
 	case p.job.End == nil && time.Now().Before(p.job.WaitsUntil()):
 		return "Not every site has answered, and the job waits for offline sites until " + p.job.WaitsUntil().UTC().Format(time.RFC3339) +
 			". Call get_job with waitSeconds and no cursor."

@@ -111,7 +111,7 @@ func (c ownCall) checkQuestion(arguments startArguments) (*query.Query, *project
 }
 
 func (c ownCall) launch(arguments startArguments) (startAnswer, *projections.Refusal) {
-	call, refusal := c.callOfJob(arguments)
+	call, refusal := c.callOfMany(arguments.Tool, arguments.Arguments, arguments.TimeoutSeconds)
 	if refusal != nil {
 		return startAnswer{}, refusal
 	}
@@ -155,12 +155,12 @@ func sentences(some ...string) string {
 	return strings.Join(strings.Fields(strings.Join(some, " ")), " ")
 }
 
-// callOfJob returns the call that each site is to get.
-func (c ownCall) callOfJob(arguments startArguments) (call projections.Call, refusal *projections.Refusal) {
-	call = projections.Call{Caller: c.Caller, Tool: arguments.Tool}
-	if !rawjson.IsAbsent(arguments.Arguments) {
+// callOfMany returns the call that each site of a job or rollout is to get.
+func (c ownCall) callOfMany(tool string, arguments rawjson.Value, timeoutSeconds *int) (call projections.Call, refusal *projections.Refusal) {
+	call = projections.Call{Caller: c.Caller, Tool: tool}
+	if !rawjson.IsAbsent(arguments) {
 		var err error
-		if call.Arguments, err = rawjson.ParseObject(arguments.Arguments); err != nil {
+		if call.Arguments, err = rawjson.ParseObject(arguments); err != nil {
 			return call, projections.Unsent(events.ValidationFailed, "arguments must be a JSON object.")
 		}
 	}
@@ -169,9 +169,10 @@ func (c ownCall) callOfJob(arguments startArguments) (call projections.Call, ref
 		return ownToolNamed(s, c.Caller.Person.ID, call.Tool)
 	})
 	if isOwn {
-		return call, projections.Unsent(events.ValidationFailed, "%s is answered by the Hub itself; a job runs a site tool that takes tag.", call.Tool)
+		const message = "%s is answered by the Hub itself; a job runs a site tool that takes tag, and a rollout any site tool."
+		return call, projections.Unsent(events.ValidationFailed, message, call.Tool)
 	}
-	call.TimeoutSeconds, refusal = within("timeoutSeconds", arguments.TimeoutSeconds, 0, int(statement.LongestCall/time.Second))
+	call.TimeoutSeconds, refusal = within("timeoutSeconds", timeoutSeconds, 0, int(statement.LongestCall/time.Second))
 	return call, refusal
 }
 

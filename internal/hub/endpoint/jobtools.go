@@ -2,6 +2,7 @@ package endpoint
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"sitehub/events"
@@ -10,17 +11,17 @@ import (
 	"sitehub/projections"
 )
 
-const jobIDProperty = `"jobId":{"type":"string","description":"From start_job or list_jobs."}`
+const jobIDProperty = `"jobId":{"type":"string","description":"Of a job or a rollout."}`
 
 func init() {
 	own("list_jobs", ownTool{
 		title:       "List jobs",
-		description: "Lists your jobs that have not expired, newest first, with what each asked of which sites and how far it has come.",
+		description: "Lists your rollouts and unexpired jobs, newest first, with what each asked of which sites and how far it has come.",
 		properties:  `{"cursor":{"type":"string","description":"The nextCursor of the previous page."}}`,
 	}, listJobs)
 	own("cancel_job", ownTool{
 		title:       "Cancel a job",
-		description: "Stops one of your jobs. get_job still gives the answers that it has gathered.",
+		description: "Stops one of your jobs or rollouts. get_job still gives the answers that it has gathered.",
 		properties:  `{` + jobIDProperty + `}`,
 		required:    []string{"jobId"},
 		changes:     true,
@@ -48,6 +49,7 @@ func (c ownCall) storeFailed(err error) *projections.Refusal {
 
 type listedJob struct {
 	JobID     string           `json:"jobId"`
+	Rollout   bool             `json:"rollout,omitzero"`
 	Tool      string           `json:"tool"`
 	Arguments rawjson.Value    `json:"arguments"` // masked; the start of their text, if they are long
 	Tag       string           `json:"tag"`
@@ -66,15 +68,19 @@ func (c ownCall) listed(job projections.Job) (listedJob, *projections.Refusal) {
 	if err != nil {
 		return listedJob{}, c.storeFailed(err)
 	}
+	return listedAs(job, job.State(time.Now()), tally.Finished), nil
+}
+
+func listedAs(job projections.Job, state events.JobState, finished int) listedJob {
 	arguments := rawjson.Value(job.Request.Arguments)
 	if len(arguments) > maxListedArguments || !arguments.IsValid() {
 		arguments = rawjson.String(rawjson.Prefix(job.Request.Arguments, maxListedArguments) + "…")
 	}
 	return listedJob{
 		JobID: job.ID, Tool: job.Tool, Arguments: arguments, Tag: job.Request.Tag, Selection: job.Selected(),
-		State: job.State(time.Now()), Total: job.Total, Finished: tally.Finished,
+		State: state, Total: job.Total, Finished: finished,
 		Started: job.Started.Truncate(time.Second), Expires: job.Expires.Truncate(time.Second),
-	}, nil
+	}
 }
 
 const jobsPerPage = 50
@@ -98,10 +104,20 @@ func listJobs(c ownCall, arguments jobsArguments) (answer jobsAnswer, _ *project
 		return answer, c.storeFailed(err)
 	}
 	jobs := ledger.Get(c.Ledger, func(s *projections.State) []projections.Job { return s.Jobs(c.Caller.Person.ID, time.Now()) })
+	listedRollouts := map[string]listedJob{}
+	for _, rollout := range c.Rollouts.List(c.Caller.Person.ID) {
+		listedRollouts[rollout.ID] = listedRollout(rollout)
+		jobs = append(jobs, rollout.Job())
+	}
+	slices.SortFunc(jobs, func(a, b projections.Job) int { return strings.Compare(b.ID, a.ID) })
 	for _, job := range slices.DeleteFunc(jobs, func(job projections.Job) bool { return ok && job.ID > from }) {
 		if len(answer.Jobs) == jobsPerPage {
 			answer.NextCursor = c.Keys.Wrap(purpose, job.ID)
 			break
+		}
+		if listed, isRollout := listedRollouts[job.ID]; isRollout {
+			answer.Jobs = append(answer.Jobs, listed)
+			continue
 		}
 		listed, refusal := c.listed(job)
 		if refusal != nil {
@@ -117,6 +133,13 @@ type cancelArguments struct {
 }
 
 func cancelJob(c ownCall, arguments cancelArguments) (listedJob, *projections.Refusal) {
+	if c.ownRollout(arguments.JobID) != nil {
+		rollout, refusal := c.Rollouts.Cancel(c.requester(), arguments.JobID)
+		if refusal != nil {
+			return listedJob{}, refusal
+		}
+		return listedRollout(rollout), nil
+	}
 	job, refusal := c.ownJob(arguments.JobID)
 	if refusal != nil {
 		return listedJob{}, refusal

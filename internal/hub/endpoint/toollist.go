@@ -46,6 +46,9 @@ func (l toolList) own() (definitions []rawjson.Value) {
 // ownNames returns the hub's tools by the names under which they are listed.
 func (l toolList) ownNames() (names []string) {
 	for _, name := range slices.Sorted(maps.Keys(ownTools)) {
+		if ownTools[name].writes && l.access != events.ReadWrite {
+			continue
+		}
 		carries := ownTools[name].carries
 		if carries == "" || l.siteTools.Compact && (carries == events.ReadOnly || l.access == events.ReadWrite) {
 			names = append(names, l.siteTools.List.HubName(name))

@@ -14,12 +14,13 @@ import (
 	"sitehub/projections"
 )
 
-// An ownTool is one of the hub's own. Those that it answers itself need only read-only access.
+// An ownTool is one of the hub's own. Those that it answers itself need only read-only access, unless they write.
 type ownTool struct {
 	title, description string
 	properties         string // of its input schema, as JSON
 	required           []string
 	changes            bool // something at the hub, though nothing at a site
+	writes             bool // at sites, so it needs read-write access
 	run                func(ownCall) calllog.Result
 	// carries is set in place of run for a tool that stands for the call of a site tool. Only the compact list has those.
 	carries events.Access
@@ -39,6 +40,10 @@ var ownTools = map[string]ownTool{}
 // own registers a tool whose arguments are the members of A, and no others.
 func own[A, Answer any](name string, tool ownTool, run func(ownCall, A) (Answer, *projections.Refusal)) {
 	tool.run = func(c ownCall) calllog.Result {
+		if tool.writes && c.Caller.Access != events.ReadWrite {
+			const message = "%s may change something, and this token's access is read-only."
+			return calllog.Refused(projections.Unsent(events.PermissionDenied, message, name))
+		}
 		var arguments A
 		if err := json.Unmarshal(c.Arguments.JSON(), &arguments, json.RejectUnknownMembers(true)); err != nil {
 			return calllog.Refused(badArguments(c.Tool, err))
@@ -78,7 +83,7 @@ func (t ownTool) definition(name string) rawjson.Value {
 		ReadOnly    bool `json:"readOnlyHint"`
 		Destructive bool `json:"destructiveHint"`
 	}
-	writes := t.carries == events.ReadWrite
+	writes := t.writes || t.carries == events.ReadWrite
 	hints := annotations{ReadOnly: !t.changes && !writes, Destructive: writes}
 	return rawjson.Encode(struct {
 		Name        string      `json:"name"`

@@ -1,7 +1,6 @@
 package jobstore
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -52,8 +51,7 @@ func (s *Store) FindRollout(id string) (rollout *projections.Rollout, err error)
 	return rollout, err
 }
 
-// ReadRollout returns the fate of each of a rollout's sites, with what the site answered if that
-// is still kept. The sites come in the order that they finished, and the pending ones last.
+// ReadRollout returns the fate of each of a rollout's sites, pending ones too, with what the site answered if that is still kept.
 func (s *Store) ReadRollout(ctx context.Context, rollout *projections.Rollout) (Answers, error) {
 	answerAt, stored, err := s.rolloutAnswers(ctx, rollout)
 	if err != nil {
@@ -65,9 +63,7 @@ func (s *Store) ReadRollout(ctx context.Context, rollout *projections.Rollout) (
 	}
 	record := projections.JobRecord{Sites: sitesOf(rollout)}
 	indexes := map[likeness]int{}
-	place := func(site *projections.RolloutSite) int { return cmp.Or(site.Order, len(rollout.Sites)+1) }
-	byPlace := func(a, b *projections.RolloutSite) int { return cmp.Compare(place(a), place(b)) }
-	for _, site := range slices.SortedStableFunc(slices.Values(rollout.Sites), byPlace) {
+	for _, site := range rollout.Sites {
 		answer, kept := answerAt[site.Site]
 		if !kept || site.Fate == events.FatePending {
 			answer = 0

@@ -69,6 +69,7 @@ type Node struct {
 	calls     *calllog.Recorder
 	actors    *actors.System
 	jobs      *actors.Jobs
+	rollouts  *actors.Rollouts
 	endpoint  *endpoint.Endpoint
 	handler   http.Handler
 	signIn    signInState
@@ -114,14 +115,14 @@ func Start(ctx context.Context, options Options) (_ *Node, err error) {
 		Hub:    manage.Hub{Ledger: n.ledger, Keys: n.keys, Run: n.run},
 		Actors: n.actors.Operator, JobStore: jobStore, Logger: n.Logger, Checkpoint: n.seal, LicenseIssuer: n.LicenseIssuer,
 		HubTools: endpoint.HubToolCount(), Approvals: approvals,
-		Rollouts: &rollouts.Service{Ledger: n.ledger, Jobs: jobStore, Calls: n.calls, Run: n.run, Logger: n.Logger},
+		Rollouts: &rollouts.Service{Ledger: n.ledger, Jobs: jobStore, Calls: n.calls, Approvals: approvals, Run: n.run, Logger: n.Logger},
 	}
 	if n.LicenseIssuer == nil {
 		n.Admin.LicenseIssuer = n.keys.Root
 	}
 	n.endpoint = endpoint.New(endpoint.Config{
 		Ledger: n.ledger, Actors: n.actors.Calls, Calls: n.calls, Keys: n.keys, Run: n.run, URL: n.URL + "/mcp", Logger: n.Logger,
-		Jobs: jobStore, Approvals: approvals, Challenge: n.challenge(),
+		Jobs: jobStore, Rollouts: n.Admin.Rollouts, Approvals: approvals, Challenge: n.challenge(),
 	})
 	n.endpoint.Join(n.mesh)
 	// A newcomer is refused before it can certify keys or issue a token.
@@ -137,6 +138,7 @@ func Start(ctx context.Context, options Options) (_ *Node, err error) {
 		return nil, err
 	}
 	n.jobs = actors.StartJobs(n.actors.Calls, jobStore)
+	n.rollouts = actors.StartRollouts(n.actors.Calls, jobStore)
 	if n.handler, err = n.routes(); err != nil {
 		return nil, err
 	}
@@ -225,6 +227,7 @@ func (n *Node) ServeHTTP(w http.ResponseWriter, r *http.Request) { n.handler.Ser
 func (n *Node) Drain() {
 	n.draining.Store(true)
 	n.jobs.Drain()
+	n.rollouts.Drain()
 	n.endpoint.Drain()
 }
 

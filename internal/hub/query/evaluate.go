@@ -52,7 +52,10 @@ func (e *evaluation) evaluate(ctx context.Context, record *projections.JobRecord
 	findings := make([]*finding, len(record.Sites))
 	for index, sites := range sitesOf {
 		answer := &record.Answers[index]
-		input := expr.Input{Answer: &expr.Answer{Outcome: string(answer.Outcome), Result: answer.Result}}
+		input := expr.Input{Answer: &expr.Answer{
+			Outcome: string(answer.Outcome), Result: answer.Result,
+			Fate: string(answer.Fate), Stage: answer.Stage, Check: string(answer.Check),
+		}}
 		var found *finding
 		for _, site := range sites {
 			if view.Sites != nil {

@@ -74,6 +74,11 @@ func resume(r *projections.Rollout, by Requester, maxFailures Amount) ([]events.
 		const message = "maxFailures counts the failures so far, so it must be at least %d; leave it out to accept just those."
 		return nil, projections.Refuse(events.ValidationFailed, message, r.Failures)
 	}
+	if r.Approval != nil && limit > r.MaxFailures {
+		const message = "%s approved this plan with maxFailures %d, which a resume cannot raise. " +
+			"Cancel it, and start another for the sites that are left: sitesFrom with the filter %s."
+		return nil, projections.Refuse(events.PermissionDenied, message, r.Approval.Approver.Name, r.MaxFailures, projections.FilterUntouched)
+	}
 	if r.State() == events.JobPaused && !r.Hold.ByOperator && limit == r.MaxFailures {
 		return []events.Body{events.RolloutResumed{OfRollout: r.OfRollout}}, nil
 	}

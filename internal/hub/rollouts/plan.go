@@ -9,6 +9,7 @@ import (
 
 	"sitehub/events"
 	"sitehub/internal/expr"
+	"sitehub/internal/hub/approval"
 	"sitehub/internal/hub/calllog"
 	"sitehub/internal/hub/choose"
 	"sitehub/internal/hub/jobstore"
@@ -50,7 +51,8 @@ type Plan struct {
 	*projections.Rollout
 	Notes []string // on sites that the selection left out
 
-	inputs jobstore.RolloutInputs
+	inputs    jobstore.RolloutInputs
+	toApprove *approval.Subject // nil unless a rule asks for a second person
 }
 
 // Plan lists and judges the sites, and works out the stages. It logs nothing.
@@ -87,7 +89,10 @@ func (s *Service) Plan(ctx context.Context, request Request) (*Plan, *projection
 		return nil, refusal
 	}
 
-	sites := s.judgeSites(request, listed)
+	sites := make([]events.PlannedSite, len(listed))
+	for i, site := range listed {
+		sites[i] = s.judgeSite(request, site)
+	}
 	planned.Call = asked.Call
 	planned.Plan.Request = asked.Request
 	planned.Plan.Selection = chosen.Logged
@@ -95,6 +100,11 @@ func (s *Service) Plan(ctx context.Context, request Request) (*Plan, *projection
 	if refusal := request.Limits.fill(&planned.Plan, countTakingPart(sites)); refusal != nil {
 		return nil, refusal
 	}
+	plan.toApprove, refusal = s.toApprove(ctx, request, planned, sites)
+	if refusal != nil {
+		return nil, refusal
+	}
+	slices.SortStableFunc(sites, func(a, b events.PlannedSite) int { return cmp.Compare(turnOf(a), turnOf(b)) })
 	waits := planned.Plan.WaitForSitesSeconds + planned.Plan.SoakSeconds*len(planned.Plan.Stages)
 	planned.LifeSeconds = waits + int((projections.RolloutLife+projections.JobLife)/time.Second)
 	plan.Rollout = projections.NewRollout(planned, sites, time.Now())
@@ -118,44 +128,53 @@ func (s *Service) checkExpect(request Request) *projections.Refusal {
 	return nil
 }
 
-// judgeSites returns the sites in the order of their turns: those that are ready, the offline, and then the skipped.
-func (s *Service) judgeSites(request Request, listed []projections.JobSite) []events.PlannedSite {
-	sites := make([]events.PlannedSite, len(listed))
-	for i, site := range listed {
-		sites[i] = s.judgeSite(request, site)
+// turnOf orders a plan's sites: those that are ready, the offline, and then the skipped.
+func turnOf(site events.PlannedSite) int {
+	switch {
+	case site.Skip != "":
+		return 2
+	case site.Offline:
+		return 1
 	}
-	turn := func(site events.PlannedSite) int {
-		switch {
-		case site.Skip != "":
-			return 2
-		case site.Offline:
-			return 1
-		}
-		return 0
-	}
-	slices.SortStableFunc(sites, func(a, b events.PlannedSite) int { return cmp.Compare(turn(a), turn(b)) })
-	return sites
+	return 0
+}
+
+// writeAt asks whether the rollout's tool could be sent to a site now.
+func (r Request) writeAt(label string) projections.Request {
+	write := projections.Request{Call: r.Call, Site: label, Time: time.Now(), AmongMany: true}
+	write.Rollout = &projections.InRollout{}
+	return write
 }
 
 func (s *Service) judgeSite(request Request, site projections.JobSite) events.PlannedSite {
-	write := projections.Request{Call: request.Call, Site: site.Label, Time: time.Now(), AmongMany: true}
-	write.Rollout = &projections.InRollout{}
+	write := request.writeAt(site.Label)
 	permit, refusal := s.Ledger.Authorize(write)
+	if refusal != nil && refusal.Cause == projections.CauseNeedsApproval {
+		write.ApprovedAs = permit.Ruling.Approvers // Start sees to that
+		permit, refusal = s.Ledger.Authorize(write)
+	}
 	planned := events.PlannedSite{ID: site.ID, Label: site.Label, Definition: permit.Tool.Definition}
-	if refusal != nil {
-		planned.Offline = refusal.Cause == projections.CauseNotConnected
-		if !planned.Offline || !s.isWorthWaitingFor(request, site) {
-			planned.Skip = refusal.ReasonAt(site.Label)
+	if isLasting(refusal) {
+		planned.Skip = refusal.ReasonAt(site.Label)
+		return planned
+	}
+	if request.Check != nil {
+		_, unfit := s.Ledger.Authorize(projections.Request{Call: *request.Check, Site: site.Label, Time: write.Time, AmongMany: true})
+		if isLasting(unfit) {
+			planned.Skip = "the check cannot run there: " + unfit.ReasonAt(site.Label)
 			return planned
 		}
 	}
-	if request.Check != nil {
-		_, refusal = s.Ledger.Authorize(projections.Request{Call: *request.Check, Site: site.Label, Time: write.Time, AmongMany: true})
-		if refusal != nil && refusal.Cause != projections.CauseNotConnected {
-			planned.Skip = "the check cannot run there: " + refusal.ReasonAt(site.Label)
-		}
+	planned.Offline = refusal != nil
+	if planned.Offline && !s.isWorthWaitingFor(request, site) {
+		planned.Skip = refusal.ReasonAt(site.Label)
 	}
 	return planned
+}
+
+// isLasting reports whether a refusal would stand if the site were connected.
+func isLasting(refusal *projections.Refusal) bool {
+	return refusal != nil && refusal.Cause != projections.CauseNotConnected
 }
 
 func (s *Service) isWorthWaitingFor(request Request, offline projections.JobSite) bool {
@@ -238,7 +257,11 @@ func (s *Service) Start(plan *Plan) (*projections.Rollout, *projections.Refusal)
 	if refusal != nil {
 		return nil, refusal
 	}
+	if refusal := s.spendApproval(plan); refusal != nil {
+		return nil, refusal
+	}
 	if err := s.Jobs.KeepRolloutInputs(plan.Rollout, plan.inputs); err != nil {
+		s.returnApproval(plan)
 		return nil, s.failed(err)
 	}
 	by := Requester{Cause: plan.Caller().Cause()}
@@ -252,6 +275,7 @@ func (s *Service) Start(plan *Plan) (*projections.Rollout, *projections.Refusal)
 	if err != nil {
 		return nil, s.failed(err)
 	} else if refusal != nil {
+		s.returnApproval(plan)
 		return nil, refusal
 	}
 	return s.Find(by, plan.ID)

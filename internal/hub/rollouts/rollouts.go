@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"sitehub/events"
+	"sitehub/internal/hub/approval"
 	"sitehub/internal/hub/calllog"
 	"sitehub/internal/hub/jobstore"
 	"sitehub/internal/hub/ledger"
@@ -17,11 +18,12 @@ import (
 
 // Service is the rollouts of one hub, as one node reaches them.
 type Service struct {
-	Ledger *ledger.Ledger
-	Jobs   *jobstore.Store
-	Calls  *calllog.Recorder
-	Run    string // of this node
-	Logger *slog.Logger
+	Ledger    *ledger.Ledger
+	Jobs      *jobstore.Store
+	Calls     *calllog.Recorder
+	Approvals *approval.Desk
+	Run       string // of this node
+	Logger    *slog.Logger
 }
 
 // A Requester is who acts on a rollout. Another person's looks like none, unless they Oversee.

@@ -106,14 +106,8 @@ func (s Selection) takeFromJob(ctx context.Context, jobs *jobstore.Store, person
 	if refusal != nil {
 		return within(refusal), nil
 	}
-	job, _, err := jobs.Find(projections.Key(s.SitesFrom.JobID))
-	if err != nil {
-		return nil, err
-	}
-	if job.Person.ID != personID {
-		return gone, nil
-	}
-	answers, err := jobs.Read(ctx, job)
+	id := projections.Key(s.SitesFrom.JobID)
+	answers, state, err := readOwn(ctx, jobs, id, personID)
 	if errors.Is(err, jobstore.ErrGone) {
 		return gone, nil
 	} else if err != nil {
@@ -129,13 +123,31 @@ func (s Selection) takeFromJob(ctx context.Context, jobs *jobstore.Store, person
 		labels[i] = row.Site
 	}
 	chosen.Labels = chosen.Labels.And(projections.Only(labels...))
-	chosen.Logged.SitesFrom = &events.SitesFrom{JobID: job.ID, Filter: q.Filter}
+	chosen.Logged.SitesFrom = &events.SitesFrom{JobID: id, Filter: q.Filter}
 	chosen.noteSkipped("The filter of sitesFrom", result.Skipped)
-	if unfinished := job.Total - result.Finished; unfinished > 0 {
+	if unfinished := len(answers.Sites) - result.Finished; unfinished > 0 {
 		chosen.Notes = append(chosen.Notes, fmt.Sprintf("The job of sitesFrom is %s, and %d of its sites were left out for want of an outcome.",
-			job.State(time.Now()), unfinished))
+			state, unfinished))
 	}
 	return nil, nil
+}
+
+// readOwn returns the answers and state of one of a person's jobs or rollouts. Another person's is ErrGone.
+func readOwn(ctx context.Context, jobs *jobstore.Store, id, personID string) (jobstore.Answers, events.JobState, error) {
+	rollout, err := jobs.FindRollout(id)
+	if err != nil {
+		return jobstore.Answers{}, "", err
+	}
+	if rollout != nil && rollout.Person.ID == personID {
+		answers, err := jobs.ReadRollout(ctx, rollout)
+		return answers, rollout.State(), err
+	}
+	job, _, err := jobs.Find(id)
+	if err != nil || job.Person.ID != personID {
+		return jobstore.Answers{}, "", cmp.Or(err, jobstore.ErrGone)
+	}
+	answers, err := jobs.Read(ctx, job)
+	return answers, job.State(time.Now()), err
 }
 
 func (c *Chosen) noteSkipped(what string, skipped choose.Skipped) {

@@ -1,0 +1,144 @@
+package rollouts
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"sitehub/events"
+	"sitehub/projections"
+)
+
+const (
+	namedSites  = 10
+	shownGroups = 8
+)
+
+// ShownPlan is a plan as an assistant sees it. It stays small, however many sites it has.
+type ShownPlan struct {
+	Tool      string `json:"tool"`
+	Arguments string `json:"arguments"` // masked
+	// Sites take part. Offline are those of them that were not connected.
+	Sites   SomeSites   `json:"sites"`
+	Offline SomeSites   `json:"offline,omitzero"`
+	Skipped []SomeSites `json:"skipped,omitempty"`
+
+	Stages              []int                `json:"stages"`
+	Concurrency         int                  `json:"concurrency"`
+	MaxFailures         int                  `json:"maxFailures"`
+	TimeoutSeconds      int                  `json:"timeoutSeconds,omitzero"`
+	Check               *events.RolloutCheck `json:"check,omitzero"`
+	SoakSeconds         int                  `json:"soakSeconds,omitzero"`
+	PauseAfter          []int                `json:"pauseAfterStages,omitempty"`
+	WaitForSitesSeconds int                  `json:"waitForSitesSeconds,omitzero"`
+}
+
+// SomeSites is a number of sites, and the labels of the first.
+type SomeSites struct {
+	Reason string   `json:"reason,omitzero"`
+	Count  int      `json:"count"`
+	First  []string `json:"first"`
+}
+
+func (s *SomeSites) add(label string) {
+	s.Count++
+	if len(s.First) < namedSites {
+		s.First = append(s.First, label)
+	}
+}
+
+func (s SomeSites) String() string {
+	text := projections.CountSites(s.Count) + ": " + strings.Join(s.First, ", ")
+	if more := s.Count - len(s.First); more > 0 {
+		text += fmt.Sprintf(" and %d more", more)
+	}
+	return text
+}
+
+// Show returns the plan of a rollout.
+func Show(r *projections.Rollout) ShownPlan {
+	plan := r.Plan
+	shown := ShownPlan{
+		Tool: r.Tool, Arguments: plan.Request.Arguments, Stages: plan.Stages, Concurrency: plan.Concurrency, MaxFailures: plan.MaxFailures,
+		TimeoutSeconds: plan.Request.TimeoutSeconds, Check: plan.Check, SoakSeconds: plan.SoakSeconds, PauseAfter: plan.PauseAfter,
+		WaitForSitesSeconds: plan.WaitForSitesSeconds,
+	}
+	if plan.Request.ArgumentsCut {
+		shown.Arguments += fmt.Sprintf(" … (cut; the arguments are %d bytes)", plan.Request.ArgumentsBytes)
+	}
+	for _, site := range r.Sites {
+		if site.Skip != "" {
+			shown.skip(site.PlannedSite)
+			continue
+		}
+		shown.Sites.add(site.Label)
+		if site.Offline {
+			shown.Offline.add(site.Label)
+		}
+	}
+	return shown
+}
+
+func (p *ShownPlan) skip(site events.PlannedSite) {
+	for i := range p.Skipped {
+		if p.Skipped[i].Reason == site.Skip || i == shownGroups {
+			p.Skipped[i].add(site.Label)
+			return
+		}
+	}
+	group := SomeSites{Reason: site.Skip}
+	if len(p.Skipped) == shownGroups {
+		group.Reason = "other reasons"
+	}
+	group.add(site.Label)
+	p.Skipped = append(p.Skipped, group)
+}
+
+// Question is what the person is asked to confirm, in words. The rollout must have one.
+func Question(r *projections.Rollout) string {
+	plan := Show(r)
+	lines := []string{fmt.Sprintf("Run %s at %s?", plan.Tool, projections.CountSites(plan.Sites.Count))}
+	add := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
+	if r.Question.Resume {
+		var left SomeSites
+		for _, site := range r.Sites {
+			if site.Queued() {
+				left.add(site.Label)
+			}
+		}
+		plan.Sites = left
+		lines = nil
+		add("Resume the rollout of %s, which is %s because %s?", plan.Tool, r.Hold.State, r.Hold.Reason)
+		add("Failures so far: %d", r.Failures)
+	}
+	add("Arguments: %s", plan.Arguments)
+	add("To be changed, %s", plan.Sites)
+	if plan.WaitForSitesSeconds > 0 {
+		add("Offline sites (%d) are waited for up to %v.", plan.Offline.Count, time.Duration(plan.WaitForSitesSeconds)*time.Second)
+	}
+	for _, skipped := range plan.Skipped {
+		add("Skipped (%s), %s", skipped.Reason, skipped)
+	}
+	add("Stages, as running totals of sites: %s; up to %d sites at once.", numbers(plan.Stages), plan.Concurrency)
+	add("It halts at more than %d failures.", r.Question.MaxFailures)
+	if plan.TimeoutSeconds > 0 {
+		add("Each site has %d seconds.", plan.TimeoutSeconds)
+	}
+	if check := plan.Check; check != nil {
+		add("Each site is then checked with %s %s, expecting %s", check.Tool, check.Arguments, strings.Join(strings.Fields(check.Expect), " "))
+	}
+	if plan.SoakSeconds > 0 {
+		add("Each stage soaks for %v.", time.Duration(plan.SoakSeconds)*time.Second)
+	}
+	if len(plan.PauseAfter) > 0 {
+		add("It pauses after stage %s.", numbers(plan.PauseAfter))
+	}
+	if r.Approval != nil {
+		add("%s has approved it.", r.Approval.Approver.Name)
+	}
+	return strings.Join(lines, "\n")
+}
+
+func numbers(some []int) string {
+	return strings.Join(strings.Fields(strings.Trim(fmt.Sprint(some), "[]")), ", ")
+}
