@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,17 +25,9 @@ func (c *callCommand) Run(ctx context.Context, replay *commands) error {
 		return cli.UsageError(fmt.Sprintf("%q is not a call's id; `replay events` gives them in brackets", c.ID))
 	}
 	return replay.read(ctx, func(log *record) error {
-		var records []audit.Record
-		account := audit.RolloutAccount{ID: filter.Call}
-		for event, err := range log.Read(ctx, filter.Query()) {
-			if err == nil {
-				_, err = account.Take(&event)
-			}
-			if err != nil {
-				return err
-			} else if r, selected := filter.Select(event); selected {
-				records = append(records, r)
-			}
+		records, err := selectAll(ctx, log, filter)
+		if err != nil {
+			return err
 		}
 		if len(records) == 0 {
 			return errors.New("the log has no call with that id; a refusal in a flood is only counted")
@@ -42,7 +35,11 @@ func (c *callCommand) Run(ctx context.Context, replay *commands) error {
 		format := "jsonl"
 		if !c.JSON {
 			format = "table"
-			if err := printHeading(filter.Call, records, account.Rollout()); err != nil {
+			rollout, err := rolloutIn(ctx, log, filter.Call, records)
+			if err != nil {
+				return err
+			}
+			if err := printHeading(filter.Call, records, rollout); err != nil {
 				return err
 			}
 		}
@@ -52,6 +49,38 @@ func (c *callCommand) Run(ctx context.Context, replay *commands) error {
 		}
 		return err
 	})
+}
+
+func selectAll(ctx context.Context, log *record, filter audit.Filter) (records []audit.Record, _ error) {
+	for event, err := range log.Search(ctx, filter, filter.Query()) {
+		if err != nil {
+			return nil, err
+		}
+		if r, selected := filter.Select(event); selected {
+			records = append(records, r)
+		}
+	}
+	return records, nil
+}
+
+// rolloutIn folds the records of a rollout, and the restores that may have cut it short. It returns nil for a call or a job.
+func rolloutIn(ctx context.Context, log *record, id string, records []audit.Record) (*projections.Rollout, error) {
+	if !slices.ContainsFunc(records, func(r audit.Record) bool { return r.Stream == events.Rollouts }) {
+		return nil, nil
+	}
+	history, err := selectAll(ctx, log, audit.Filter{Stream: events.Directory, Type: "HubRestored"})
+	if err != nil {
+		return nil, err
+	}
+	history = append(history, records...)
+	slices.SortFunc(history, func(a, b audit.Record) int { return cmp.Compare(a.Position, b.Position) })
+	account := audit.RolloutAccount{ID: id}
+	for _, r := range history {
+		if _, err := account.Take(&r.Event); err != nil {
+			return nil, err
+		}
+	}
+	return account.Rollout(), nil
 }
 
 // printHeading says what was asked and how it ended, for a call, a job or a rollout.

@@ -4,12 +4,8 @@ import (
 	"bufio"
 	"context"
 	"errors"
-	"fmt"
 	"os"
-	"slices"
-	"strings"
 
-	"sitehub/events"
 	"sitehub/internal/audit"
 	"sitehub/internal/cli"
 	"sitehub/internal/when"
@@ -27,47 +23,79 @@ type eventsCommand struct {
 	Follow bool        `help:"Go on printing events as they come."`
 	Format string      `default:"table" enum:"table,jsonl,csv" help:"table, jsonl or csv."`
 	JSON   bool        `help:"The same as --format jsonl."`
+
+	CursorFile cursorFile `type:"path" placeholder:"FILE" help:"Keep the place in this file, and go on from there the next time."`
 }
 
 func (c *eventsCommand) Run(ctx context.Context, replay *commands) error {
-	if c.Follow && replay.File != "" {
-		return cli.UsageError("a bundle has no more to come; --follow needs --data or --store")
+	paged := c.Follow || c.CursorFile != ""
+	if paged && replay.File != "" {
+		return cli.UsageError("a bundle has no more to come; --follow needs --data, --store or --url, and so does --cursor-file")
 	}
-	if c.Type != "" && !slices.ContainsFunc(events.Types(), func(name string) bool { return strings.EqualFold(name, strings.TrimSpace(c.Type)) }) {
-		return cli.UsageError(fmt.Sprintf("no event has the type %q; the types are %s", c.Type, strings.Join(events.Types(), ", ")))
-	}
-	if !c.Until.IsZero() && c.Since.First.After(c.Until.Last) {
-		return cli.UsageError("--since is later than --until")
+	filter, err := c.filter()
+	if err != nil {
+		return err
 	}
 	if c.JSON {
 		c.Format = "jsonl"
 	}
-	filter := audit.Filter{Stream: c.Stream, Type: c.Type, Site: c.Site, Person: c.Person, Tool: c.Tool, Since: c.Since.First, Until: c.Until.Last}
-	filter.Writes = c.Writes
 	return replay.read(ctx, func(log *record) error {
-		out := bufio.NewWriter(cli.Stdout)
+		cursor, err := c.CursorFile.load()
+		if err != nil {
+			return err
+		}
+		out := bufio.NewWriterSize(cli.Stdout, 64<<10)
 		show, err := audit.NewPrinter(c.Format, out)
 		if err != nil {
 			return err
 		}
-		reading, eager := log.Read(ctx, filter.Query()), c.Follow || cli.IsTerminal(os.Stdout)
-		if c.Follow {
-			reading, err = events.Follow(ctx, log.store, filter.Query()), out.Flush()
+		if !paged {
+			return errors.Join(printAll(ctx, log, filter, show, out), out.Flush())
 		}
+		if cursor != "" {
+			out.Reset(cli.Stdout) // The heading went out with the first run.
+		}
+		return c.ship(ctx, log, audit.PageRequest{Filter: filter, After: cursor}, func(page audit.Page) error {
+			for _, event := range page.Events {
+				if err := show(audit.NewRecord(event)); err != nil {
+					return err
+				}
+			}
+			return out.Flush()
+		})
+	})
+}
+
+func (c *eventsCommand) filter() (audit.Filter, error) {
+	if err := audit.CheckType(c.Type); err != nil {
+		return audit.Filter{}, cli.UsageError(err.Error())
+	}
+	if !c.Until.IsZero() && c.Since.First.After(c.Until.Last) {
+		return audit.Filter{}, cli.UsageError("--since is later than --until")
+	}
+	return audit.Filter{
+		Stream: c.Stream, Type: c.Type, Site: c.Site, Person: c.Person, Tool: c.Tool,
+		Since: c.Since.First, Until: c.Until.Last, Writes: c.Writes,
+	}, nil
+}
+
+func printAll(ctx context.Context, log *record, filter audit.Filter, show audit.Printer, out *bufio.Writer) error {
+	watched := cli.IsTerminal(os.Stdout)
+	for event, err := range log.Search(ctx, filter, filter.Query()) {
 		if err != nil {
 			return err
 		}
-		for event, err := range reading {
-			if r, selected := filter.Select(event); err == nil && selected {
-				if err = show(r); err == nil && eager {
-					log.status.Clear()
-					err = out.Flush()
-				}
-			}
-			if err != nil && (!c.Follow || ctx.Err() == nil) { // an interrupt is how following ends
-				return errors.Join(out.Flush(), err)
-			}
+		r, selected := filter.Select(event)
+		if !selected {
+			continue
 		}
-		return out.Flush()
-	})
+		if err := show(r); err != nil {
+			return err
+		}
+		if watched {
+			log.status.Clear()
+			_ = out.Flush() // out keeps its error for the next write
+		}
+	}
+	return nil
 }

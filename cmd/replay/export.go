@@ -31,6 +31,9 @@ type copyCommand struct {
 }
 
 func (c *copyCommand) Run(ctx context.Context, replay *commands) error {
+	if replay.readsThroughHub() {
+		return cli.UsageError("a hub withholds its credentials, so another cannot be made through its URL; copy from --data or --store")
+	}
 	if replay.File != "" {
 		return cli.UsageError("a bundle withholds the hub's credentials, so a hub cannot be made from it; copy from --data or --store")
 	}

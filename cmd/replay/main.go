@@ -10,13 +10,15 @@ import (
 	"sitehub/events"
 	"sitehub/internal/audit"
 	"sitehub/internal/cli"
+	"sitehub/internal/gctune"
 	"sitehub/internal/hub/stores"
 )
 
 type commands struct {
-	Data    string          `type:"path" placeholder:"DIR" help:"Read the log in a hub's data folder."`
-	Store   string          `placeholder:"URL" help:"Read the log in a store: sqlite:PATH, postgres://… or esdb://…."`
-	File    string          `type:"path" placeholder:"EXPORT" help:"Read a bundle from replay export."`
+	Data  string `type:"path" placeholder:"DIR" help:"Read the log in a hub's data folder."`
+	Store string `placeholder:"URL" help:"Read the log in a store: sqlite:PATH, postgres://… or esdb://…."`
+	File  string `type:"path" placeholder:"EXPORT" help:"Read a bundle from replay export."`
+	hubFlags
 	Version cli.VersionFlag `help:"Print the version." env:"-"`
 
 	Events eventsCommand `cmd:"" help:"Print the record, filtered." example:"replay events --data hub-data --site east-lab --since 7d"`
@@ -29,6 +31,7 @@ type commands struct {
 }
 
 func main() {
+	gctune.Start()
 	cli.Main(cli.Program{
 		Name: "replay", EnvPrefix: "HUB", Description: "Reads a Sitehub event log, with the hub running or not.",
 		Example: "replay events --data hub-data --person ana\nreplay verify --data hub-data",
@@ -38,16 +41,24 @@ func main() {
 // A record is the log that the flags name. Reading it shows progress on a terminal.
 type record struct {
 	audit.Source
-	store  events.Store // nil for a bundle
+	store  events.Store  // nil for a bundle or a hub
+	remote *audit.Remote // nil unless it is a hub
 	status cli.Status
 }
 
 // read opens the log for use.
 func (c *commands) read(ctx context.Context, use func(*record) error) error {
+	if c.readsThroughHub() {
+		log, err := c.hubFlags.open()
+		if err != nil {
+			return err
+		}
+		return use(log)
+	}
 	if c.File != "" {
 		return use(&record{Source: audit.Bundle(c.File)})
 	} else if c.Data == "" && c.Store == "" {
-		return cli.UsageError("say which log: --data DIR, --store URL or --file EXPORT")
+		return cli.UsageError("say which log: --data DIR, --store URL, --url URL or --file EXPORT")
 	}
 	store, err := stores.In(c.Data, c.Store).OpenReadOnly(ctx)
 	if err != nil {
@@ -61,10 +72,19 @@ func (c *commands) read(ctx context.Context, use func(*record) error) error {
 }
 
 func (r *record) Read(ctx context.Context, query events.Query) iter.Seq2[events.Event, error] {
+	return r.withProgress(r.Source.Read(ctx, query))
+}
+
+// Search implements audit.Searcher.
+func (r *record) Search(ctx context.Context, filter audit.Filter, query events.Query) iter.Seq2[events.Event, error] {
+	return r.withProgress(audit.Search(ctx, r.Source, filter, query))
+}
+
+func (r *record) withProgress(reading iter.Seq2[events.Event, error]) iter.Seq2[events.Event, error] {
 	return func(yield func(events.Event, error) bool) {
 		defer r.status.Clear()
 		count, shown := 0, time.Now()
-		for event, err := range r.Source.Read(ctx, query) {
+		for event, err := range reading {
 			if count++; count%1000 == 0 && time.Since(shown) > 300*time.Millisecond {
 				shown = time.Now()
 				r.status.Show("read %d events, up to %s", count, event.Time.Format(time.RFC3339))

@@ -34,6 +34,9 @@ func (c *verifyCommand) Run(ctx context.Context, replay *commands) error {
 		if err == nil && log.store != nil {
 			err = audit.CheckSelection(ctx, log, verdict)
 		}
+		if err == nil && log.store != nil {
+			verdict.Indexed, err = audit.CheckIndex(ctx, log.store)
+		}
 		if finding, found := errors.AsType[audit.Finding](err); found {
 			return c.fail(finding)
 		} else if err != nil {
@@ -75,7 +78,7 @@ func (c *verifyCommand) trust(replay *commands) (trust audit.Trust, err error) {
 	}
 	files := c.Checkpoint
 	// The hub's own newest checkpoint shows an end that was lost by accident.
-	if own := filepath.Join(replay.Data, checkpoint.NewestFile); replay.Store == "" && replay.File == "" && replay.Data != "" {
+	if own := filepath.Join(replay.Data, checkpoint.NewestFile); replay.readsDataFolder() {
 		if _, err := os.Stat(own); err == nil {
 			files = append(files, own)
 		}
@@ -107,6 +110,9 @@ func printVerdict(v audit.Verdict) {
 	}
 	if v.Checkpoints > 0 {
 		cli.Printf("  Checkpoints  %d from outside the log, which agree with it up to event %d\n", v.Checkpoints, v.Witnessed)
+	}
+	if v.Indexed > 0 {
+		cli.Printf("  Index        %d events, none of which it hides from a search\n", v.Indexed)
 	}
 	if v.Withheld > 0 {
 		cli.Printf("  Withheld     %d, the bodies of credentials\n", v.Withheld)

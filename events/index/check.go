@@ -79,8 +79,11 @@ func checkBlock(ctx context.Context, log Reader, termsOf TermsOf, block *Block, 
 		if err != nil {
 			return checked, err
 		}
-		found := block.Earliest <= event.Time.UnixMicro() && event.Time.UnixMicro() <= block.Latest
 		terms = termsOf(terms[:0], &event)
+		if len(terms) == 0 {
+			continue
+		}
+		found := block.Earliest <= event.Time.UnixMicro() && event.Time.UnixMicro() <= block.Latest
 		for _, term := range terms {
 			found = found && entries[entry{term.shard(), term.key(), event.Position}]
 		}

@@ -18,7 +18,8 @@ func (r *Row) AddTo(blocks []Block) []Block {
 		blocks = append(blocks, r.Block)
 	}
 	if r.Shard != nil {
-		blocks[len(blocks)-1].Shards[*r.Shard] = r.Entries
+		shards := &blocks[len(blocks)-1].Shards
+		shards[*r.Shard] = append(shards[*r.Shard], r.Entries...) // so that no row can stand in for another
 	}
 	return blocks
 }

@@ -37,6 +37,8 @@ func TestOnAServer(t *testing.T) {
 		"NoticesWakeOnlyTheirCategory":       notices,
 		"WaitNeedsNoNotice":                  waitPolls,
 		"AFrozenNodeBlocksNoOther":           frozenNode,
+		"Index":                              indexContract,
+		"AReaderFromBeforeTheIndexScans":     readerFromBeforeTheIndex,
 		"ALostReplyIsNoConflict":             lostReply,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, server.URL(t)) })

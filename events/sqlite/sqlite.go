@@ -10,7 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	_ "modernc.org/sqlite" // the driver
+	"modernc.org/sqlite"
+	codes "modernc.org/sqlite/lib"
 )
 
 // format is the version of the schema, kept in SQLite's user_version.
@@ -79,12 +80,38 @@ func Open(path string) (*Store, error) {
 	return store, nil
 }
 
-// OpenReadOnly opens an existing file, which a hub may be writing.
+// OpenReadOnly opens an existing file, which a hub may be writing. It needs no right to write, even to the folder.
 func OpenReadOnly(path string) (*Store, error) {
 	if _, err := os.Stat(path); err != nil {
 		return nil, fmt.Errorf("there is no event log to read: %w", err)
 	}
-	db, err := open(path, "mode=ro")
+	store, err := openReaders(path, "mode=ro")
+	if cannotShare(err) {
+		return openReaders(path, "mode=ro&"+unshared(path))
+	}
+	return store, err
+}
+
+// cannotShare reports whether SQLite failed to make the files through which readers keep up with a writer.
+// They are there while a hub runs, so this is a log that nobody has open, in a folder that cannot be written.
+func cannotShare(err error) bool {
+	failure, ok := errors.AsType[*sqlite.Error](err)
+	const primaryCode = 0xff
+	return ok && (failure.Code()&primaryCode == codes.SQLITE_CANTOPEN || failure.Code()&primaryCode == codes.SQLITE_READONLY)
+}
+
+// unshared returns the options that read a log without making any file. The copy of a running hub's folder
+// has its newest events in the write-ahead log, which SQLite would pass over in an immutable database.
+func unshared(path string) string {
+	resolved, _ := filepath.EvalSymlinks(path)
+	if _, err := os.Stat(resolved + "-wal"); err != nil {
+		return "immutable=1"
+	}
+	return "vfs=unix-none&_pragma=locking_mode(EXCLUSIVE)"
+}
+
+func openReaders(path, options string) (*Store, error) {
+	db, err := open(path, options)
 	if err != nil {
 		return nil, err
 	}

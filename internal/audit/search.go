@@ -22,6 +22,9 @@ func Search(ctx context.Context, source Source, filter Filter, query events.Quer
 	return index.Search(ctx, source, index.Query{Query: query, Terms: filter.terms(), Since: filter.Since, Until: filter.Until})
 }
 
+// IsPast reports whether a backward search can end at an event, since those before it are too early even by another node's clock.
+func (f *Filter) IsPast(event *events.Event) bool { return event.Time.Add(maxSkew).Before(f.Since) }
+
 // UpdateIndex has a store's index catch up with its log. It does nothing for a store without one.
 func UpdateIndex(ctx context.Context, store events.Store) error {
 	if indexed, ok := store.(index.Store); ok {

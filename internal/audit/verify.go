@@ -37,6 +37,8 @@ type Verdict struct {
 	Uncompared int       `json:"uncomparedCheckpoints"`
 	Gaps       []Gap     `json:"declaredGaps"`
 	Setbacks   []Setback `json:"clockSetbacks"` // the first few
+	// Indexed is left for whoever also calls CheckIndex.
+	Indexed int64 `json:"indexed,omitzero"`
 
 	ChainTime   time.Duration `json:"-"`
 	ReceiptTime time.Duration `json:"-"` // in all, across cores

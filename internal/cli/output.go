@@ -14,7 +14,19 @@ import (
 
 func steersTerminal(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
 
+func isPrintableASCII(text string) bool {
+	for i := range len(text) {
+		if text[i] < ' ' || text[i] > '~' {
+			return false
+		}
+	}
+	return true
+}
+
 func escape(text string, keep string) string {
+	if isPrintableASCII(text) {
+		return text
+	}
 	var out strings.Builder
 	for _, r := range text { // which also replaces invalid UTF-8
 		if steersTerminal(r) && !strings.ContainsRune(keep, r) {

@@ -117,14 +117,14 @@ hubSignIn:
 	})
 	w.rule("only the hub's own tools take no site", func(t *testing.T, w *world) {
 		listed := tools(t, w.as("ana"))
-		for _, own := range []string{"list_sites", "search_help", "get_code_wizard_reference", "get_call"} {
+		for _, own := range []string{"list_sites", "search_help", "get_code_wizard_reference", "get_call", "list_site_calls"} {
 			if listed[own] == nil {
 				t.Errorf("%s is not listed", own)
 			}
 		}
 		own := tools(t, w.as("bob")) // he has no site
 		for name, tool := range listed {
-			equal(t, name+" takes site", slices.Contains(argumentsOf(tool), "site"), own[name] == nil || name == "find_site_tools")
+			equal(t, name+" takes site", slices.Contains(argumentsOf(tool), "site"), own[name] == nil || name == "find_site_tools" || name == "list_site_calls")
 		}
 		refused(t, w.as("ana").Call("list_sites", `{"site":"east-lab"}`), "validation_failed", "no argument 'site'")
 	})

@@ -16,7 +16,7 @@ import (
 
 const (
 	auditRows = 100
-	// searchTime bounds one search of the log. The page offers to go on from where it got to.
+	// searchTime bounds one search of a log that has no index. The page offers to go on from where it got to.
 	searchTime = 2 * time.Second
 	// clockSlack allows for the clocks of nodes, where time stands in for order.
 	clockSlack = time.Minute
@@ -136,8 +136,8 @@ func (t trail) To(call string, at events.Position) string {
 func (c *Console) search(ctx context.Context, query events.Query, filter audit.Filter, limit int) (f found, _ error) {
 	query.Backward, f.Newest = true, query.After
 	deadline, last := time.Now().Add(searchTime), events.Event{}
-	for event, err := range c.ledger.Store.Read(ctx, query) {
-		if err != nil || event.Time.Add(clockSlack).Before(filter.Since) {
+	for event, err := range audit.Search(ctx, c.ledger.Store, filter, query) {
+		if err != nil || filter.IsPast(&event) {
 			return f, err
 		}
 		if f.Full = len(f.Records) == limit; f.Full || last.Position != 0 && time.Now().After(deadline) {

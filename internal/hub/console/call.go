@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"sitehub/events"
+	"sitehub/events/index"
 	"sitehub/internal/audit"
 	"sitehub/internal/wire/statement"
 	"sitehub/projections"
@@ -30,6 +31,11 @@ type jobStory struct {
 	events.JobStarted
 	End          *events.JobEnded
 	Began, Ended time.Time
+}
+
+// Expired reports whether the job's answers are gone, so that its own page has nothing to add.
+func (j *jobStory) Expired() bool {
+	return time.Since(j.Began) > time.Duration(j.LifeSeconds)*time.Second
 }
 
 // A verdict is a call's fate in a few words, and the class that colours them.
@@ -157,7 +163,7 @@ const maxCallEvents = 5000
 // searchForCall adds the events that are not on the call's own streams: those of a read, and its parts.
 func (c *Console) searchForCall(v visit, id string, view *callView) (err error) {
 	query := events.Query{Categories: []string{events.CallsCategory, events.CallCategory}, Before: v.position("before")}
-	if query.Before == 0 {
+	if _, indexed := c.ledger.Store.(index.Store); !indexed && query.Before == 0 {
 		query.Before, err = c.positionPast(v.Context(), lastPosition(view.Events, v.position("at")))
 		if err != nil {
 			return err

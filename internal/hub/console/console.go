@@ -118,7 +118,7 @@ func (c *Console) Routes() map[string]http.Handler {
 		"GET /console/tools":                c.open(operators, show(c, "tools", c.tools)),
 		"POST /console/tools/{id}/approval": c.act(administrators, c.setApproval),
 		"GET /console/jobs":                 c.open(everyone, show(c, "jobs", c.jobs)),
-		"GET /console/jobs/{id}":            c.open(everyone, show(c, "job", c.job)),
+		"GET /console/jobs/{id}":            c.open(everyone, c.orJobRecord(show(c, "job", c.job))),
 		"POST /console/jobs/{id}/cancel":    c.act(operators, c.cancelJob),
 
 		"GET /console/audit":            c.open(auditors, show(c, "audit", c.audit)),

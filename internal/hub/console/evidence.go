@@ -72,7 +72,7 @@ func (c *Console) downloadEvents(w http.ResponseWriter, v visit) {
 		if err != nil {
 			return err
 		}
-		for event, err := range c.ledger.Store.Read(v.Context(), filter.Query()) {
+		for event, err := range audit.Search(v.Context(), c.ledger.Store, filter, filter.Query()) {
 			if record, matches := listed(filter, event); err == nil && matches {
 				err = printRecord(record)
 			}
@@ -90,6 +90,9 @@ func (c *Console) verify(v visit) (outcome, error) {
 	}
 	defer c.verifying.Unlock()
 	verdict, err := audit.Verify(v.Context(), c.ledger.Store, audit.Trust{Root: c.Admin.Keys.Root})
+	if err == nil {
+		_, err = audit.CheckIndex(v.Context(), c.ledger.Store)
+	}
 	if err != nil {
 		return outcome{}, problem(http.StatusConflict, "the log did not verify: %v", err)
 	}

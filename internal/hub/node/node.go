@@ -77,7 +77,8 @@ type Node struct {
 
 	sealing    sync.Mutex
 	checkpoint atomic.Pointer[string]
-	draining   atomic.Bool
+	draining   context.Context // ends when the node begins to stop
+	beginDrain context.CancelFunc
 	lost       chan struct{} // closed once the log says that this run has ended
 	failed     chan error    // takes the first reason for which the node must not go on
 	elders     []string      // the runs that were open when this one began
@@ -95,6 +96,7 @@ func Start(ctx context.Context, options Options) (_ *Node, err error) {
 	n.witnessed.accounted = map[tlog.Hash]bool{}
 	n.checkpoint.Store(new(""))
 	n.ctx, n.stop = context.WithCancel(context.Background())
+	n.draining, n.beginDrain = context.WithCancel(n.ctx)
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, n.release())
@@ -225,7 +227,7 @@ func (n *Node) ServeHTTP(w http.ResponseWriter, r *http.Request) { n.handler.Ser
 
 // Drain fails /readyz and ends the requests that would never end by themselves.
 func (n *Node) Drain() {
-	n.draining.Store(true)
+	n.beginDrain()
 	n.jobs.Drain()
 	n.rollouts.Drain()
 	n.endpoint.Drain()

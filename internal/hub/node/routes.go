@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"strings"
 
+	"sitehub/internal/audit"
 	"sitehub/internal/hub/admin"
 	"sitehub/internal/hub/ledger"
 	"sitehub/internal/hubhttp"
@@ -27,10 +28,11 @@ func (n *Node) routeTable() (map[string]http.Handler, error) {
 	maps.Copy(table, n.telemetryRoutes())
 	maps.Copy(table, n.Admin.Routes())
 	maps.Copy(table, map[string]http.Handler{
-		hubhttp.MCPPath:      n.forAllowedOrigins(n.endpoint),
-		"GET " + tunnel.Path: n.tunnels(),
-		"GET /healthz":       http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }),
-		"GET /readyz":        http.HandlerFunc(n.serveReady),
+		hubhttp.MCPPath:         n.forAllowedOrigins(n.endpoint),
+		"GET " + tunnel.Path:    n.tunnels(),
+		"GET " + audit.FeedPath: n.Admin.Feed(n.draining),
+		"GET /healthz":          http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }),
+		"GET /readyz":           http.HandlerFunc(n.serveReady),
 	})
 	return table, nil
 }
@@ -67,7 +69,7 @@ func diagnoses(path string) bool {
 
 // notReady returns why the node should get no requests, or "".
 func (n *Node) notReady() string {
-	if n.draining.Load() {
+	if n.draining.Err() != nil {
 		return "the node is stopping"
 	}
 	if n.ledger.Ready() != nil {

@@ -80,7 +80,7 @@ var routesByCallers = []struct{ callers, routes []string }{
 		"GET /metrics", "GET /api/v1/jobs", "GET /api/v1/jobs/{id}", "GET /api/v1/tools", "GET /api/v1/tools/definitions",
 		"GET /api/v1/tools/lists", "GET /api/v1/rollouts", "GET /api/v1/rollouts/{id}",
 	}},
-	{[]string{auditorToken, adminToken}, []string{"POST /api/v1/checkpoint"}},
+	{[]string{auditorToken, adminToken}, []string{"GET /api/v1/events", "POST /api/v1/checkpoint"}},
 	{[]string{operatorToken, adminToken}, []string{
 		"GET /api/v1/actors", "POST /api/v1/sites/{target}/drop", "POST /api/v1/sites/{target}/pause", "POST /api/v1/actors/{target}/restart",
 		"POST /api/v1/calls/{target}/cancel", "DELETE /api/v1/jobs/{id}", "GET /debug/pprof/", "GET /debug/pprof/profile", "GET /debug/pprof/trace",
