@@ -105,6 +105,7 @@ func RunIndex(t *testing.T, log IndexedLog) {
 		searchesAgreeWithScans(t, reader, 10)
 	})
 	step("NoChangeToTheIndexHidesAnEventUnnoticed", func(t *testing.T) {
+		appendWords(t, store, 4100, 4800) // so that an index made anew has two blocks
 		for _, change := range []string{
 			`DELETE FROM index_shards WHERE shard = 7`,
 			`UPDATE index_shards SET entries = substr(entries, 1, 3) WHERE shard = 7`,

@@ -2,16 +2,18 @@ package console
 
 import (
 	"net/http"
+	"time"
 
 	"sitehub/events"
 	"sitehub/projections"
 )
 
-// orJobRecord keeps a link to a job good once the live state has let the job go: it leads auditors to its record.
+// orJobRecord keeps a link to a job good once its answers have expired: it leads auditors to its record.
 func (c *Console) orJobRecord(jobPage handler) handler {
 	return func(w http.ResponseWriter, v visit) {
 		id := projections.Key(v.PathValue("id"))
-		_, live, _ := c.Admin.JobStore.Find(id) // the page reports a failure
+		job, _, _ := c.Admin.JobStore.Find(id) // one that is not found has expired
+		live := job.State(time.Now()) != events.JobExpired
 		if live || !v.May(auditors...) || !projections.IsCallID(id) {
 			jobPage(w, v)
 			return
