@@ -48,6 +48,7 @@ func codecs() (map[reflect.Type]codec, map[storedType]codec) {
 	add(current[ChangeAbandoned]("ChangeAbandoned", 1))
 
 	addCredentials(add)
+	addWebhooks(add)
 
 	add(current[TunnelOpened]("TunnelOpened", 1))
 	add(current[TunnelClosed]("TunnelClosed", 1))

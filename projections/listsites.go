@@ -2,6 +2,7 @@ package projections
 
 import (
 	"cmp"
+	"time"
 )
 
 // DefaultPageSize is how many sites list_sites returns when given no limit.
@@ -27,8 +28,17 @@ type ListedSite struct {
 	TakesMCPCalls  bool     `json:"takesMcpCalls"`
 	Reason         string   `json:"reason,omitzero"`
 
+	// OfflineSince is left out for a site that has never joined.
+	OfflineSince  time.Time         `json:"offlineSince,omitzero"`
 	Attributes    map[string]string `json:"attributes,omitempty"`
 	BrokenServers []BrokenServer    `json:"brokenServers,omitempty"`
+}
+
+func (s *Site) missedSince() time.Time {
+	if !s.Joined() {
+		return time.Time{}
+	}
+	return s.OfflineSince.Truncate(time.Second)
 }
 
 // BrokenServer is one of a site's MCP servers that was not working when the site last reported.
@@ -90,7 +100,7 @@ func (s *State) ListSites(personID string, query SiteQuery) (SitePage, *Refusal)
 		page.Sites = append(page.Sites, ListedSite{
 			Site: site.Name, DisplayName: site.DisplayName, SiteIdentifier: site.ID, Tags: append([]string{}, site.Tags...),
 			Connected: site.Connected(), TakesMCPCalls: reason == "", Reason: reason, BrokenServers: site.brokenServers(),
-			Attributes: site.Attributes,
+			Attributes: site.Attributes, OfflineSince: site.missedSince(),
 		})
 	}
 	if len(page.Sites) == 0 && !s.Any(Selector{Scope: role.Scope()}) {

@@ -12,7 +12,7 @@ import (
 
 // Categories are the streams that a State is folded from. Calls are not among them.
 var Categories = []string{
-	events.Directory, events.Credentials, events.Catalog, events.Nodes, events.SiteCategory, events.JobCategory,
+	events.Directory, events.Credentials, events.Catalog, events.Nodes, events.SiteCategory, events.JobCategory, events.Webhooks,
 	events.Rollouts, events.Approvals,
 }
 
@@ -22,6 +22,7 @@ type State struct {
 	Credentials
 	History  History
 	Rollouts Rollouts
+	Webhooks Webhooks
 	catalog
 	jobs      jobs
 	approvals approvals
@@ -85,6 +86,8 @@ func (s *State) Apply(e *events.Event) error {
 		s.forgetDead(e.Time)
 	case events.Catalog:
 		s.applyCatalog(body, e.Revision, e.Time)
+	case events.Webhooks:
+		s.Webhooks.apply(body, e.Time)
 	case events.Nodes:
 		s.applyRun(body, e.Time)
 	case events.SiteCategory:

@@ -2,6 +2,8 @@
 package main
 
 import (
+	"os"
+
 	"sitehub/internal/cli"
 )
 
@@ -37,10 +39,12 @@ type commands struct {
 	Restore    restoreCommand    `cmd:"" group:"Operate" help:"Make a new data folder from a backup." example:"hub restore --data /var/lib/sitehub hub-backup.zip --revoke-tokens"`
 	DeclareGap declareGapCommand `cmd:"" group:"Operate" help:"Go on from a log that has lost its end, and log that it has. Stop the hub first." example:"hub declare-gap --data /var/lib/sitehub --revoke-tokens"`
 	Keys       keyCommands       `cmd:"" group:"Operate" help:"Replace the working keys."`
+	Webhook    webhookCommands   `cmd:"" group:"Operate" help:"Have the hub post to a URL when something happens."`
 	License    licenseCommands   `cmd:"" group:"Operate" help:"Issue, install and show licenses."`
 }
 
 func main() {
+	os.Args = withReceiverFlag(os.Args)
 	cli.Main(cli.Program{
 		Name: "hub", EnvPrefix: "HUB", Description: "One MCP endpoint for the MCP servers of many sites.",
 		Example: "hub serve --data hub-data &\nhub --data hub-data site add east-lab\nhub --data hub-data invite east-lab",

@@ -55,6 +55,8 @@ func siteState(site admin.SiteView) string {
 		state = "connected"
 	case !site.Joined:
 		state = "not joined"
+	case !site.OfflineSince.IsZero():
+		state += " since " + moment(site.OfflineSince)
 	}
 	if !site.Enabled {
 		state += ", disabled"

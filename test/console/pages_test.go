@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"html"
 	"maps"
+	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -106,6 +107,9 @@ func crowdedHub(t *testing.T) (_ *rig.Hub, administrator string) {
 	server.Tool("status", true, func(context.Context, rig.ToolCall) string { return "ok" })
 	hub.NewSite("odd-one", server.Settings())
 	hub.Do("invite", "--tag", name)
+	dead := rig.NewReceiver(t)
+	dead.Answer(http.StatusServiceUnavailable)
+	hub.Do("webhook", "add", name, "--url", dead.URL, "--on", "site.offline,event")
 
 	ana := hub.Assistant("ana")
 	ana.Call("status", `{"tag": "East"}`)

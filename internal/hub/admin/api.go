@@ -18,6 +18,7 @@ import (
 	"sitehub/internal/hub/ledger"
 	"sitehub/internal/hub/manage"
 	"sitehub/internal/hub/rollouts"
+	"sitehub/internal/hub/webhook"
 	"sitehub/internal/hubhttp"
 	"sitehub/internal/rawjson"
 	"sitehub/projections"
@@ -35,6 +36,7 @@ type Admin struct {
 	Rollouts      *rollouts.Service
 	LicenseIssuer ed25519.PublicKey
 	Logger        *slog.Logger
+	Webhooks      *webhook.Service
 	// HubTools is how many of the hub's own tools a full tool list has.
 	HubTools int
 	// Checkpoint seals what is new and returns the checkpoint.

@@ -151,6 +151,7 @@ func (l *Ledger) announceLocked(before versions) {
 type versions struct {
 	tools              uint64
 	credentials, nodes int64
+	webhooks           int64
 }
 
 func (l *Ledger) versions() versions {
@@ -158,6 +159,7 @@ func (l *Ledger) versions() versions {
 		tools:       l.state.ToolsVersion(),
 		credentials: l.state.Revision(events.Credentials),
 		nodes:       l.state.Revision(events.Nodes),
+		webhooks:    l.state.Revision(events.Webhooks),
 	}
 }
 

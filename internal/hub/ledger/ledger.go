@@ -118,7 +118,7 @@ func Get2[A, B any](l *Ledger, read func(*projections.State) (A, B)) (a A, b B) 
 }
 
 // Changed returns a channel that closes at the next change to the directory,
-// the credentials, the nodes or anyone's tools. Take it before reading the state.
+// the credentials, the nodes, the webhooks or anyone's tools. Take it before reading the state.
 func (l *Ledger) Changed() <-chan struct{} {
 	l.mu.RLock()
 	defer l.mu.RUnlock()

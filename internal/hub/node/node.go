@@ -29,6 +29,7 @@ import (
 	"sitehub/internal/hub/mesh"
 	"sitehub/internal/hub/rollouts"
 	"sitehub/internal/hub/stores"
+	"sitehub/internal/hub/webhook"
 	"sitehub/internal/keyring"
 	"sitehub/projections"
 )
@@ -119,6 +120,7 @@ func Start(ctx context.Context, options Options) (_ *Node, err error) {
 		HubTools: endpoint.HubToolCount(), Approvals: approvals,
 		Rollouts: &rollouts.Service{Ledger: n.ledger, Jobs: jobStore, Calls: n.calls, Approvals: approvals, Run: n.run, Logger: n.Logger},
 	}
+	n.Admin.Webhooks = webhook.New(webhook.Config{Hub: n.Admin.Hub, HubURL: n.URL, Logger: n.Logger})
 	if n.LicenseIssuer == nil {
 		n.Admin.LicenseIssuer = n.keys.Root
 	}
@@ -147,6 +149,7 @@ func Start(ctx context.Context, options Options) (_ *Node, err error) {
 	n.tasks.Go(n.keepSealing)
 	n.tasks.Go(n.keepIndexing)
 	n.tasks.Go(n.followRuns)
+	n.tasks.Go(func() { n.Admin.Webhooks.Serve(n.ctx) })
 	n.tasks.Go(func() { n.answerRollCalls(beforeRun) })
 	n.tasks.Go(func() { n.every(ledger.SaveUsesInterval, n.saveUses) })
 	n.tasks.Go(func() { n.every(logEndsInterval, n.logEnds) })

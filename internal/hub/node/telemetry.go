@@ -58,11 +58,14 @@ func (n *Node) serveMetrics(address string) error {
 }
 
 func (n *Node) reading() telemetry.Reading {
-	r := telemetry.Reading{Load: n.actors.Sites.Load(), Ready: n.notReady() == ""}
+	r := telemetry.Reading{Load: n.actors.Sites.Load(), Ready: n.notReady() == "", Webhooks: n.Admin.Webhooks.Load()}
 	n.ledger.View(func(s *projections.State) {
 		r.Sites, r.Lockdown = s.SiteCount(), s.Lockdown() != ""
 		r.Rollouts = s.Rollouts.CountByState()
 		for site := range s.Sites("") {
+			if site.Joined() {
+				r.Joined++
+			}
 			if r.Doubts += len(site.Doubts); !site.Connected() {
 				continue
 			}

@@ -5,15 +5,17 @@ import (
 
 	"sitehub/actors"
 	"sitehub/events"
+	"sitehub/internal/hub/webhook"
 )
 
 // Reading is a node at one moment.
 type Reading struct {
 	actors.Load
+	Webhooks        webhook.Load
 	Ready, Lockdown bool
 	// These count the whole hub, so every node gives the same.
-	Sites, Connected, Cloned, Unhealthy, Doubts int
-	Rollouts                                    map[events.JobState]int
+	Sites, Joined, Connected, Cloned, Unhealthy, Doubts int
+	Rollouts                                            map[events.JobState]int
 }
 
 // gauges takes one Reading for all of them.
@@ -31,11 +33,14 @@ func (read gauges) Collect(metrics chan<- prometheus.Metric) {
 	gauge("sitehub_ready", "1 if /readyz succeeds.", oneIf(r.Ready))
 	gauge("sitehub_lockdown", "1 while the hub is in a lockdown.", oneIf(r.Lockdown))
 	gauge("sitehub_sites", "Registered sites.", float64(r.Sites))
+	gauge("sitehub_sites_joined", "Sites that a connector has enrolled as.", float64(r.Joined))
 	gauge("sitehub_sites_connected", "Sites with a tunnel to any node.", float64(r.Connected))
 	gauge("sitehub_sites_cloned", "Sites with two connectors running on one key.", float64(r.Cloned))
 	gauge("sitehub_sites_unhealthy", "Connected sites that report a server as unhealthy.", float64(r.Unhealthy))
 	gauge("sitehub_calls_in_doubt", "Writes that their sites have yet to account for.", float64(r.Doubts))
 	gauge("sitehub_tunnels", "Tunnels that this node holds.", float64(r.Tunnels))
+	gauge("sitehub_webhooks_failing", "Webhooks to which this node's last attempt failed.", float64(r.Webhooks.Failing))
+	gauge("sitehub_webhook_notices_waiting", "Notices that this node has yet to deliver.", float64(r.Webhooks.Waiting))
 	gauge("sitehub_calls_in_flight", "Calls in flight on this node's tunnels.", float64(r.CallsInFlight))
 	gauge("sitehub_bytes_in_flight", "Bytes that count against this node's limit of 1 GiB.", float64(r.BytesInFlight))
 	for _, state := range rolloutStates {

@@ -62,7 +62,9 @@ func (s *scene) given(stream string, facts ...events.Body) {
 	}
 }
 
-func (s *scene) at(label string, facts ...events.Body) { s.given(events.SiteStream(ref(label).ID), facts...) }
+func (s *scene) at(label string, facts ...events.Body) {
+	s.given(events.SiteStream(ref(label).ID), facts...)
+}
 
 func (s *scene) add(labels ...string) {
 	for _, label := range labels {

@@ -58,7 +58,9 @@ func (k keys) derive(purpose string) []byte {
 }
 
 // secret is what the receiver checks signatures with.
-func (k keys) secret() string { return "whsec_" + base64.StdEncoding.EncodeToString(k.derive("signature")) }
+func (k keys) secret() string {
+	return "whsec_" + base64.StdEncoding.EncodeToString(k.derive("signature"))
+}
 
 func (k keys) urlCipher() cipher.AEAD {
 	// These fail only for keys of other sizes.
