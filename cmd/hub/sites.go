@@ -55,8 +55,6 @@ func siteState(site admin.SiteView) string {
 		state = "connected"
 	case !site.Joined:
 		state = "not joined"
-	case !site.OfflineSince.IsZero():
-		state += " since " + moment(site.OfflineSince)
 	}
 	if !site.Enabled {
 		state += ", disabled"
@@ -69,15 +67,22 @@ func siteState(site admin.SiteView) string {
 	return state
 }
 
+func offlineSince(site admin.SiteView) string {
+	if site.Connected || !site.Joined || site.OfflineSince.IsZero() { // A hub of release 0.1.0 does not say.
+		return ""
+	}
+	return moment(site.OfflineSince)
+}
+
 type siteList struct {
 	Where string `placeholder:"EXPRESSION" help:"Only the sites at which this is true."`
 	cli.Format
 }
 
 func (c *siteList) Run(ctx context.Context, hub *commands) error {
-	const headings = "LABEL\tNAME\tTAGS\tSTATE\tCONNECTOR\tATTRIBUTES"
+	const headings = "LABEL\tNAME\tTAGS\tSTATE\tCONNECTOR\tOFFLINE SINCE\tATTRIBUTES"
 	cells := func(s admin.SiteView) []string {
-		return []string{s.Label, s.DisplayName, strings.Join(s.Tags, ", "), siteState(s), s.Connector, cli.Pairs(s.Attributes)}
+		return []string{s.Label, s.DisplayName, strings.Join(s.Tags, ", "), siteState(s), s.Connector, offlineSince(s), cli.Pairs(s.Attributes)}
 	}
 	if c.Where == "" {
 		return list(ctx, hub, "sites", c.Format, headings, cells)
@@ -118,6 +123,7 @@ func (c *siteShow) Run(ctx context.Context, hub *commands) error {
 	line("Status", strings.TrimSuffix(string(site.Standing.Status)+": "+site.Standing.Reason, ": "))
 	line("Connector", site.Connector)
 	line("Host", site.Host)
+	line("Offline since", offlineSince(site.SiteView))
 	line("Last tunnel closed because", site.LastClose)
 	for _, part := range site.HeldBack {
 		line("Held back", fmt.Sprintf("updates of its %s, which come too often; the hub applies the latest when its turn comes", part))

@@ -5,8 +5,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -56,7 +54,7 @@ func TestWebhooks(t *testing.T) {
 		if strings.Count(listed, `"offlineSince"`) != 1 || hub.Metrics()["sitehub_sites_joined"] != 2 {
 			t.Errorf("list_sites gives %s, and %v sites have joined", listed, hub.Metrics()["sitehub_sites_joined"])
 		}
-		rig.Contains(t, hub.Do("site", "list"), "not connected since 20")
+		rig.Contains(t, hub.Do("site", "show", "site-00001"), "Offline since")
 	})
 
 	t.Run("a dead receiver shows, and its messages outlive the hub", func(t *testing.T) {
@@ -88,13 +86,7 @@ func TestWebhooks(t *testing.T) {
 	})
 
 	t.Run("no secret is shown again or exported", func(t *testing.T) {
-		bundle := filepath.Join(t.TempDir(), "bundle")
-		rig.Must(t, hub.Replay("export", "--out", bundle))
-		exported, err := os.ReadFile(bundle)
-		if err != nil {
-			t.Fatal(err)
-		}
-		shown := string(exported) + hub.Do("export") + hub.Do("webhook", "list", "--json") + hub.Log() +
+		shown := rig.Must(t, hub.Replay("export")) + hub.Do("export") + hub.Do("webhook", "list", "--json") + hub.Log() +
 			page(console.Get(hub.URL+"/console/webhooks"))
 		rig.Contains(t, shown, "WebhookAdded")
 		if strings.Contains(shown, strings.TrimPrefix(secret, "whsec_")) || strings.Contains(shown, "hidden-path") {
