@@ -85,7 +85,9 @@ func TestInvitations(t *testing.T) {
 
 	withdrawn, brief := issued(h, "invite --tag West"), h.Do("invite", "lab", "--expires", "1s")
 	play(t, h, []step{
-		{"site list", 0, "lab lab - not connected - shop-1 shop-1 East not connected - waiting waiting East not connected -"},
+		{"site list", 0, "lab lab - not connected - 20"},
+		{"site list", 0, "shop-1 shop-1 East not connected - 20"},
+		{"site list", 0, "waiting waiting East not connected - 20"},
 		{"invitations revoke " + withdrawn.ID, 0, "revoke invitation"},
 		{"invitations list", 0, "East 2 of 2"},
 		{"invite", 2, "give a site's label, or --tag"},

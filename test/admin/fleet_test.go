@@ -133,7 +133,7 @@ func TestChangesOneAtATime(t *testing.T) {
 		{"site untag east-lab East", 0, "take tag East from site east-lab"},
 		{"site untag east-lab all|sites", 1, "every site carries"},
 		{"site disable east-lab", 0, "disable site east-lab"},
-		{"site list", 0, "LABEL NAME TAGS STATE CONNECTOR ATTRIBUTES east-lab The Lab R&D/50%?#, West not joined, disabled -"},
+		{"site list", 0, "LABEL NAME TAGS STATE CONNECTOR OFFLINE SINCE ATTRIBUTES east-lab The Lab R&D/50%?#, West not joined, disabled -"},
 		{"site enable east-lab", 0, "enable site east-lab"},
 		{"site show east-lab --json", 0, `"enabled": true, "joined": false`},
 
