@@ -35,6 +35,9 @@ func statusOf(standing projections.Standing, site *projections.Site) (shown stat
 	if standing.Cause == projections.CausePaused {
 		return shown, "paused for another " + span(time.Until(site.PausedUntil))
 	}
+	if standing.Status == projections.StatusNotConnected {
+		return shown, "since " + site.OfflineSince.UTC().Format("2006-01-02 15:04 UTC") + "; " + standing.Reason
+	}
 	return shown, standing.Reason
 }
 
