@@ -41,7 +41,7 @@ x-site-settings: &site-settings
 
 services:
   kurrentdb:
-    image: kurrentplatform/kurrentdb:26.0.3
+    image: docker.kurrent.io/kurrent-lts/kurrentdb:26.0.3
     restart: unless-stopped
     environment:
       KURRENTDB_CLUSTER_SIZE: "1"

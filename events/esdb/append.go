@@ -68,7 +68,7 @@ func (s *Store) append(ctx context.Context, batch []events.Event) (err error) {
 			return err
 		}
 	}
-	err = s.pool.do(ctx, func(ctx context.Context, db *client.Client) error {
+	err = s.pool.do(ctx, func(ctx context.Context, db *link) error {
 		_, err := db.AppendToStream(ctx, first.Stream, options, records...)
 		return err
 	})
@@ -82,7 +82,7 @@ func (s *Store) append(ctx context.Context, batch []events.Event) (err error) {
 func (s *Store) limitAge(ctx context.Context, stream string, life time.Duration) error {
 	var limits client.StreamMetadata
 	limits.SetMaxAge(max(life, 0).Truncate(time.Second) + time.Second)
-	err := s.pool.do(ctx, func(ctx context.Context, db *client.Client) error {
+	err := s.pool.do(ctx, func(ctx context.Context, db *link) error {
 		_, err := db.SetStreamMetadata(ctx, stream, client.AppendToStreamOptions{ExpectedRevision: client.NoStream{}}, limits)
 		return err
 	})

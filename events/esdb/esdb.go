@@ -26,7 +26,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	}
 	s := &Store{pool: newPool(config)}
 	// Finding the leader has already shown that the user may read the whole log.
-	if err := s.pool.do(ctx, func(context.Context, *client.Client) error { return nil }); err != nil {
+	if err := s.pool.do(ctx, func(context.Context, *link) error { return nil }); err != nil {
 		return nil, errors.Join(fmt.Errorf("EventStoreDB: %w", err), s.Close())
 	}
 	return s, nil

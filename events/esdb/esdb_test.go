@@ -76,7 +76,7 @@ func waiting(t *testing.T, store *Store, query events.Query) <-chan error {
 // firstRecord returns a stream's first event as the database has it.
 func firstRecord(t *testing.T, store *Store, stream string) (first *client.RecordedEvent) {
 	t.Helper()
-	must(t, store.pool.do(t.Context(), func(ctx context.Context, db *client.Client) (err error) {
+	must(t, store.pool.do(t.Context(), func(ctx context.Context, db *link) (err error) {
 		for first, err = range records(db.ReadStream(ctx, stream, client.ReadStreamOptions{}, 1)) {
 			break
 		}
@@ -115,7 +115,7 @@ func TestOtherEventsAreRefused(t *testing.T) {
 		"copied":  {`{"sitehub":1,"stream":"nodes","revision":1}`, "a database of its own"},
 		"catalog": {`{"sitehub":2}`, "upgrade Sitehub"},
 	} {
-		must(t, store.pool.do(t.Context(), func(ctx context.Context, db *client.Client) error {
+		must(t, store.pool.do(t.Context(), func(ctx context.Context, db *link) error {
 			_, err := db.AppendToStream(ctx, stream, client.AppendToStreamOptions{}, client.EventData{EventType: "Other", Metadata: []byte(c.metadata)})
 			return err
 		}))
@@ -145,10 +145,10 @@ func TestCallsAreScannedOnce(t *testing.T) {
 	catchUp(1, 1510)
 	catchUp(0, 1)
 	put(t, store, "calls-r", 1501, 10)
-	catchUp(0, 11)
+	catchUp(0, 12) // besides the new ones, the end of the log and the record that the read starts at
 	put(t, store, "site-a", 1, 2)
 	put(t, store, "calls-r", 1511, 10)
-	catchUp(2, 13)
+	catchUp(2, 14)
 
 	// What is remembered for one query hides nothing from another.
 	for want, other := range map[int]events.Query{
@@ -160,6 +160,34 @@ func TestCallsAreScannedOnce(t *testing.T) {
 			t.Errorf("%+v: read %d events, want %d", other, len(got), want)
 		}
 	}
+}
+
+func TestOnlyALongSearchSubscribes(t *testing.T) {
+	server := esdbtest.StartWith(t, esdbtest.Options{Secure: true})
+	store := mustOpen(t, server.URL())
+	read := func(query events.Query, want int, subscribes bool) {
+		t.Helper()
+		start := server.Subscriptions()
+		got := storetest.Collect(t, store.Read(t.Context(), query))
+		if opened := server.Subscriptions() - start; len(got) != want || (opened > 0) != subscribes {
+			t.Errorf("%+v: read %d events with %d subscriptions, want %d events", query, len(got), opened, want)
+		}
+	}
+	sites := events.Query{Categories: []string{"site"}}
+	put(t, store, "site-a", 1, 2)
+	put(t, store, "sitemap", 1, 1) // passes the server's filter
+	read(sites, 2, false)
+	read(events.Query{}, 3, false)
+
+	const large = 9
+	body := `"` + strings.Repeat("x", nearBytes/(large-1)) + `"`
+	for revision := range int64(large) {
+		must(t, store.Append(t.Context(), []events.Event{storetest.Event("calls-r", revision+1, body)})[0])
+	}
+	put(t, store, "site-a", 3, 1)
+	put(t, store, "sitemap", 2, 1)
+	read(sites, 3, true)
+	read(events.Query{}, large+5, true)
 }
 
 func TestAGapInUseIsNeverForgotten(t *testing.T) {

@@ -2,7 +2,7 @@ package esdb
 
 import (
 	"context"
-	"regexp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -14,22 +14,16 @@ import (
 // searchWindow is how many records the server passes over between two checkpoints.
 const searchWindow = 1024
 
-// A filter selects the streams of a query.
+// A filter selects the streams of a query. The server gets its categories as prefixes, which let
+// more through than selects does, but spare it compiling a regular expression for each request.
 type filter struct {
 	categories []string
-	pattern    string // for the server, which may let more through than selects does
+	key        string // equal for equal filters
 }
 
 func newFilter(categories []string) filter {
-	if len(categories) == 0 {
-		return filter{pattern: `^[^$]`}
-	}
-	quoted := make([]string, len(categories))
-	for i, category := range categories {
-		quoted[i] = regexp.QuoteMeta(category)
-	}
-	slices.Sort(quoted)
-	return filter{categories, `^(` + strings.Join(quoted, "|") + `)(-|$)`}
+	sorted := slices.Sorted(slices.Values(categories))
+	return filter{sorted, fmt.Sprintf("%q", sorted)}
 }
 
 func (f filter) selects(stream string) bool {
@@ -37,11 +31,11 @@ func (f filter) selects(stream string) bool {
 		(len(f.categories) == 0 || slices.Contains(f.categories, events.Category(stream)))
 }
 
-func (f filter) subscribe(ctx context.Context, db *client.Client, after client.Position) (*client.Subscription, error) {
-	options := client.SubscribeToAllOptions{
-		From:            after,
-		Filter:          &client.SubscriptionFilter{Type: client.StreamFilterType, Regex: f.pattern},
-		MaxSearchWindow: searchWindow,
+func (f filter) subscribe(ctx context.Context, db *link, after client.Position) (*client.Subscription, error) {
+	options := client.SubscribeToAllOptions{From: after}
+	if len(f.categories) > 0 {
+		options.Filter = &client.SubscriptionFilter{Type: client.StreamFilterType, Prefixes: f.categories}
+		options.MaxSearchWindow = searchWindow
 	}
 	if after == (client.Position{}) {
 		options.From = client.Start{}

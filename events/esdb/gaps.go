@@ -20,8 +20,8 @@ type gaps struct {
 }
 
 type gap struct {
-	pattern string
-	after   events.Position
+	filter string
+	after  events.Position
 }
 
 // end returns where a search after the position may start.
@@ -33,7 +33,7 @@ func (g *gaps) end(f filter, after events.Position) client.Position {
 func (g *gaps) extend(f filter, after events.Position, reached client.Position) client.Position {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	key := gap{f.pattern, after}
+	key := gap{f.key, after}
 	for _, known := range []client.Position{g.recent[key], g.older[key]} {
 		if before(reached, known) {
 			reached = known

@@ -12,7 +12,6 @@ import (
 	"sync"
 
 	client "github.com/EventStore/EventStore-Client-Go/v4/esdb"
-	"github.com/EventStore/EventStore-Client-Go/v4/protos/shared"
 	"github.com/EventStore/EventStore-Client-Go/v4/protos/streams"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
@@ -27,6 +26,15 @@ func onLeader(ctx context.Context) context.Context {
 	return metadata.AppendToOutgoingContext(ctx, "requires-leader", "true")
 }
 
+// asUser is for the calls that bypass the client, which would add the URL's user by itself.
+func asUser(ctx context.Context, config *client.Configuration) context.Context {
+	if config.Username == "" {
+		return ctx
+	}
+	basic := base64.StdEncoding.EncodeToString([]byte(config.Username + ":" + config.Password))
+	return metadata.AppendToOutgoingContext(ctx, "authorization", "Basic "+basic)
+}
+
 // findLeader asks all the URL's nodes at once, and returns the address of a leader
 // that has answered. The client's own search will not do: it settles for a follower,
 // and leaks a connection each time that one sends it to a leader that is gone.
@@ -35,9 +43,7 @@ func findLeader(ctx context.Context, config *client.Configuration) (string, erro
 	if err != nil {
 		return "", err
 	}
-	if config.Username != "" {
-		ctx = metadata.AppendToOutgoingContext(ctx, "authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(config.Username+":"+config.Password)))
-	}
+	ctx = asUser(ctx, config)
 	addresses := []string{config.Address}
 	if len(config.GossipSeeds) > 0 {
 		addresses = nil
@@ -100,14 +106,7 @@ func probe(ctx context.Context, address string, transport credentials.TransportC
 		return nil, err
 	}
 	defer conn.Close()
-	read, err := streams.NewStreamsClient(conn).Read(onLeader(ctx), &streams.ReadReq{Options: &streams.ReadReq_Options{
-		StreamOption: &streams.ReadReq_Options_All{All: &streams.ReadReq_Options_AllOptions{
-			AllOption: &streams.ReadReq_Options_AllOptions_Start{Start: &shared.Empty{}},
-		}},
-		CountOption:  &streams.ReadReq_Options_Count{Count: 1},
-		FilterOption: &streams.ReadReq_Options_NoFilter{NoFilter: &shared.Empty{}},
-		UuidOption:   &streams.ReadReq_Options_UUIDOption{Content: &streams.ReadReq_Options_UUIDOption_Structured{Structured: &shared.Empty{}}},
-	}})
+	read, err := streams.NewStreamsClient(conn).Read(onLeader(ctx), readRequest(client.Position{}, 1, nil))
 	if err != nil {
 		return nil, err
 	}
@@ -118,7 +117,7 @@ func probe(ctx context.Context, address string, transport credentials.TransportC
 }
 
 // connect returns a client that is connected to one node.
-func connect(config client.Configuration, address string) (*client.Client, error) {
+func connect(config client.Configuration, address string) (*link, error) {
 	config.Address, config.GossipSeeds, config.DnsDiscover = address, nil, false
 	config.MaxDiscoverAttempts, config.DiscoveryInterval = 1, 0 // the pool does the retrying
 	db, err := client.NewClient(&config)
@@ -134,5 +133,5 @@ func connect(config client.Configuration, address string) (*client.Client, error
 		_ = db.Close()
 		return nil, err
 	}
-	return db, nil
+	return newLink(db, &config)
 }

@@ -29,7 +29,7 @@ type pool struct {
 	guard   outage.Guard
 	calls   chan struct{}          // a semaphore
 	leader  atomic.Pointer[string] // its address, until a call fails
-	idle    chan *client.Client
+	idle    chan *link
 	life    context.Context
 	stop    context.CancelFunc
 	dialing sync.WaitGroup
@@ -45,13 +45,13 @@ type dial struct {
 }
 
 // A call uses a client that is connected to the leader, and must be safe to repeat.
-type call func(context.Context, *client.Client) error
+type call func(context.Context, *link) error
 
 func newPool(config *client.Configuration) *pool {
 	life, stop := context.WithCancel(context.Background())
 	return &pool{
 		config: config, guard: outage.Guard{Transient: transient}, life: life, stop: stop,
-		calls: make(chan struct{}, maxCalls), idle: make(chan *client.Client, maxCalls),
+		calls: make(chan struct{}, maxCalls), idle: make(chan *link, maxCalls),
 	}
 }
 
@@ -90,7 +90,7 @@ func (p *pool) hold(ctx context.Context, work call) error {
 	})
 }
 
-func (p *pool) take(ctx context.Context) (*client.Client, error) {
+func (p *pool) take(ctx context.Context) (*link, error) {
 	for {
 		select {
 		case db := <-p.idle:
@@ -125,7 +125,7 @@ func (p *pool) joinDial() *dial {
 	p.dial = d
 	p.dialing.Go(func() {
 		defer close(d.done)
-		var db *client.Client
+		var db *link
 		if db, d.err = p.connect(); d.err == nil {
 			p.put(db)
 		} else {
@@ -138,7 +138,7 @@ func (p *pool) joinDial() *dial {
 	return d
 }
 
-func (p *pool) connect() (*client.Client, error) {
+func (p *pool) connect() (*link, error) {
 	leader := p.leader.Swap(nil) // it stays forgotten if this fails
 	if leader == nil {
 		ctx, cancel := context.WithTimeout(p.life, searchTimeout)
@@ -156,7 +156,7 @@ func (p *pool) connect() (*client.Client, error) {
 	return db, err
 }
 
-func (p *pool) put(db *client.Client) {
+func (p *pool) put(db *link) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.life.Err() == nil && len(p.idle) < cap(p.idle) {

@@ -32,7 +32,7 @@ func TestContractOnARealServer(t *testing.T) {
 	direct := mustOpen(t, url)
 	storetest.Run(t, func(t *testing.T) storetest.Log {
 		var end client.Position
-		must(t, direct.pool.do(t.Context(), func(ctx context.Context, db *client.Client) (err error) {
+		must(t, direct.pool.do(t.Context(), func(ctx context.Context, db *link) (err error) {
 			end, err = endOfLog(ctx, db)
 			return err
 		}))

@@ -29,7 +29,7 @@ func (s *Store) Last(ctx context.Context, stream string) (events.Event, error) {
 }
 
 func (s *Store) fill(ctx context.Context, page *paging.Page, stream string, options client.ReadStreamOptions, count uint64) error {
-	return s.pool.do(ctx, func(ctx context.Context, db *client.Client) error {
+	return s.pool.do(ctx, func(ctx context.Context, db *link) error {
 		page.Reset()
 		for record, err := range records(db.ReadStream(ctx, stream, options, count)) {
 			if err == nil {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"time"
 
-	client "github.com/EventStore/EventStore-Client-Go/v4/esdb"
-
 	"sitehub/events"
 )
 
@@ -17,7 +15,7 @@ const steady = 100 * time.Millisecond
 func (s *Store) Wait(ctx context.Context, query events.Query) error {
 	f := newFilter(query.Categories)
 	for found := false; !found; {
-		err := s.pool.hold(ctx, func(ctx context.Context, db *client.Client) (err error) {
+		err := s.pool.hold(ctx, func(ctx context.Context, db *link) (err error) {
 			found, err = s.watch(ctx, db, f, query.After)
 			return err
 		})
@@ -29,7 +27,7 @@ func (s *Store) Wait(ctx context.Context, query events.Query) error {
 }
 
 // watch reports whether f selected an event within one turn.
-func (s *Store) watch(ctx context.Context, db *client.Client, f filter, after events.Position) (found bool, err error) {
+func (s *Store) watch(ctx context.Context, db *link, f filter, after events.Position) (found bool, err error) {
 	subscription, err := f.subscribe(ctx, db, s.gaps.end(f, after))
 	if err != nil {
 		return false, err

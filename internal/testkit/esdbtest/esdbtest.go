@@ -34,8 +34,9 @@ type Server struct {
 	version  string
 	security *security // nil if insecure
 
-	leader      atomic.Int64
-	lostReplies atomic.Int64
+	leader        atomic.Int64
+	lostReplies   atomic.Int64
+	subscriptions atomic.Int64
 }
 
 // Start starts one insecure node, and stops it when the test ends.
@@ -142,3 +143,6 @@ func (s *Server) serve(n *node, listener net.Listener) {
 	n.server.Store(server)
 	n.serving.Go(func() { _ = server.Serve(listener) }) // it ends with Stop
 }
+
+// Subscriptions returns how many have been opened.
+func (s *Server) Subscriptions() int64 { return s.subscriptions.Load() }

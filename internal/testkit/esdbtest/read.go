@@ -3,6 +3,7 @@ package esdbtest
 import (
 	"slices"
 	"sort"
+	"strings"
 
 	"github.com/EventStore/EventStore-Client-Go/v4/protos/streams"
 	"google.golang.org/grpc/codes"
@@ -16,8 +17,8 @@ func (s streamsService) Read(request *streams.ReadReq, call streams.Streams_Read
 	switch options := request.GetOptions(); {
 	case options.GetAll() != nil && options.GetSubscription() != nil:
 		return s.subscribe(options, call)
-	case options.GetSubscription() != nil || options.GetFilter() != nil:
-		return status.Error(codes.Unimplemented, "the stand-in subscribes only to $all, and filters only subscriptions")
+	case options.GetAll() == nil && (options.GetSubscription() != nil || options.GetFilter() != nil):
+		return status.Error(codes.Unimplemented, "the stand-in subscribes to and filters only $all")
 	case options.GetAll() != nil:
 		return s.readAll(options, call)
 	default:
@@ -50,8 +51,8 @@ func (s streamsService) readAll(options *streams.ReadReq_Options, call streams.S
 	if err != nil {
 		return err
 	}
-	sent, err := send(call, options, records, cut)
-	s.cluster.log.scanned.Add(int64(sent))
+	scanned, err := send(call, options, records, cut)
+	s.cluster.log.scanned.Add(int64(scanned))
 	return err
 }
 
@@ -69,21 +70,46 @@ func locate(records []record, from *streams.ReadReq_Options_AllOptions) (int, er
 }
 
 // send answers a read with the records on one side of cut.
-func send(call streams.Streams_ReadServer, options *streams.ReadReq_Options, records []record, cut int) (sent int, err error) {
+func send(call streams.Streams_ReadServer, options *streams.ReadReq_Options, records []record, cut int) (scanned int, err error) {
+	passes, err := matcher(options.GetFilter())
+	if err != nil {
+		return 0, err
+	}
 	side := slices.All(records[cut:])
 	if options.GetReadDirection() == streams.ReadReq_Options_Backwards {
 		side = slices.Backward(records[:cut])
 	}
+	var sent uint64
 	for _, r := range side {
-		if uint64(sent) == options.GetCount() {
+		if sent == options.GetCount() {
 			break
 		}
+		scanned++
+		if !passes(r.stream) {
+			continue
+		}
 		if err := call.Send(r.message()); err != nil {
-			return sent, err
+			return scanned, err
 		}
 		sent++
 	}
-	return sent, nil
+	return scanned, nil
+}
+
+// matcher refuses a regular expression, which the server would compile for each request.
+func matcher(filter *streams.ReadReq_Options_FilterOptions) (func(stream string) bool, error) {
+	prefixes := filter.GetStreamIdentifier().GetPrefix()
+	switch {
+	case filter == nil:
+		return func(string) bool { return true }, nil
+	case filter.GetWindow() == nil:
+		return nil, status.Error(codes.InvalidArgument, "a filter needs a window")
+	case len(prefixes) == 0 || filter.GetStreamIdentifier().GetRegex() != "":
+		return nil, status.Error(codes.Unimplemented, "the stand-in filters only by prefixes of stream names")
+	}
+	return func(stream string) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(stream, prefix) })
+	}, nil
 }
 
 func (r record) message() *streams.ReadResp {

@@ -1,10 +1,7 @@
 package esdbtest
 
 import (
-	"regexp"
-
 	"github.com/EventStore/EventStore-Client-Go/v4/protos/streams"
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 )
 
@@ -12,10 +9,11 @@ import (
 // once a window, so they lag behind the end of the log as the server's may.
 func (s streamsService) subscribe(options *streams.ReadReq_Options, call streams.Streams_ReadServer) error {
 	filter := options.GetFilter()
-	pattern, err := regexp.Compile(filter.GetStreamIdentifier().GetRegex())
-	if err != nil || filter.GetEventType() != nil || len(filter.GetStreamIdentifier().GetPrefix()) > 0 {
-		return status.Error(codes.Unimplemented, "the stand-in filters only by a Go regular expression on stream names")
+	passes, err := matcher(filter)
+	if err != nil {
+		return err
 	}
+	s.cluster.subscriptions.Add(1)
 	window := int(filter.GetMax() * filter.GetCheckpointIntervalMultiplier())
 	records, changed := s.cluster.log.snapshot()
 	next, err := locate(records, options.GetAll())
@@ -33,7 +31,7 @@ func (s streamsService) subscribe(options *streams.ReadReq_Options, call streams
 	for scanned, live := 0, false; ; live = true {
 		for _, r := range records[next:] {
 			s.cluster.log.scanned.Add(1)
-			if pattern.MatchString(r.stream) {
+			if passes(r.stream) {
 				err = call.Send(r.message())
 			}
 			if scanned++; err == nil && window > 0 && scanned%window == 0 {
