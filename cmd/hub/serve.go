@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/url"
 	"strconv"
@@ -12,6 +13,7 @@ import (
 
 	"sitehub/internal/cli"
 	"sitehub/internal/gctune"
+	"sitehub/internal/hub/certfile"
 	"sitehub/internal/hub/node"
 	"sitehub/internal/hub/stores"
 	"sitehub/internal/keyring"
@@ -25,7 +27,7 @@ type storeFlags struct {
 type serveCommand struct {
 	Listen      string   `default:"127.0.0.1:8080" placeholder:"ADDR" help:"The address to listen on (default ${default})."`
 	PublicURL   string   `name:"public-url" placeholder:"URL" help:"The URL at which assistants and sites reach the hub."`
-	TLSCert     string   `name:"tls-cert" type:"path" and:"tls" placeholder:"FILE" help:"Serve HTTPS with this certificate chain."`
+	TLSCert     string   `name:"tls-cert" type:"path" and:"tls" placeholder:"FILE" help:"Serve HTTPS with this certificate chain. A renewed one is picked up."`
 	TLSKey      string   `name:"tls-key" type:"path" and:"tls" placeholder:"FILE" help:"The certificate's private key."`
 	BehindProxy bool     `help:"A reverse proxy in front provides HTTPS."`
 	AllowOrigin []string `placeholder:"ORIGIN" help:"Let the pages of this web origin call /mcp, as those of hosted assistants may; may be repeated."`
@@ -49,6 +51,9 @@ func (c *serveCommand) Run(ctx context.Context, hub *commands) error {
 	var err error
 	if options.SignIn, err = c.signIn(); err != nil {
 		return err
+	}
+	if provider := options.SignIn.Provider; provider != nil && provider.AdmitsAnyGoogleAccount() {
+		options.Logger.Warn("the group * admits every Google account that can sign in to this client; narrow it with --oidc-domain")
 	}
 	if c.LicenseIssuer != "" {
 		if options.LicenseIssuer, err = keyring.ReadPublic(c.LicenseIssuer); err != nil {
@@ -89,7 +94,7 @@ func (c *serveCommand) Run(ctx context.Context, hub *commands) error {
 }
 
 func (c *serveCommand) serve(ctx context.Context, options node.Options) error {
-	listener, localURL, err := c.listen()
+	listener, localURL, err := c.listen(options.Logger)
 	if err != nil {
 		return err
 	}
@@ -134,7 +139,7 @@ func originOf(address *url.URL) string {
 func isLoopback(address net.Addr) bool { return address.(*net.TCPAddr).IP.IsLoopback() }
 
 // listen returns the listener, and a URL that reaches it from this machine.
-func (c *serveCommand) listen() (net.Listener, string, error) {
+func (c *serveCommand) listen(logger *slog.Logger) (net.Listener, string, error) {
 	address, err := net.ResolveTCPAddr("tcp", c.Listen)
 	if err != nil {
 		return nil, "", cli.UsageError(fmt.Sprintf("--listen takes HOST:PORT: %v", err))
@@ -144,11 +149,11 @@ func (c *serveCommand) listen() (net.Listener, string, error) {
 	}
 	var secure *tls.Config
 	if c.TLSCert != "" {
-		certificate, err := tls.LoadX509KeyPair(c.TLSCert, c.TLSKey)
+		certificate, err := certfile.Open(c.TLSCert, c.TLSKey, logger)
 		if err != nil {
 			return nil, "", fmt.Errorf("--tls-cert and --tls-key: %w", err)
 		}
-		secure = &tls.Config{Certificates: []tls.Certificate{certificate}, NextProtos: []string{"h2", "http/1.1"}}
+		secure = &tls.Config{GetCertificate: certificate.Get, NextProtos: []string{"h2", "http/1.1"}}
 	}
 	listener, err := net.ListenTCP("tcp", address)
 	if err != nil {

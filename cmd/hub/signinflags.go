@@ -36,6 +36,7 @@ type providerFlags struct {
 	Scopes           []string      `placeholder:"SCOPE" help:"Scopes to ask for beside openid. By default profile, email and, if offered, groups."`
 	NameClaim        string        `default:"preferred_username" help:"The claim that names a new person."`
 	GroupsClaim      string        `default:"groups" help:"The claim that lists groups; a dot goes into an object."`
+	Domain           []string      `placeholder:"DOMAIN" help:"With Google, take only the accounts of this Workspace domain (the claim hd). Repeatable."`
 	TrustEmail       bool          `help:"Take email addresses as verified when the provider does not say."`
 }
 
@@ -51,7 +52,7 @@ func (f signInFlags) signIn() (node.SignIn, error) {
 		err = cli.UsageError("--refresh-grace must be 0s to 1m")
 	case f.OIDC.Issuer != "":
 		options.Provider, err = f.OIDC.provider()
-	case f.NoPasswords || f.OIDC.ClientID != "" || len(f.OIDC.Role)+len(f.OIDC.Console) > 0:
+	case f.NoPasswords || f.OIDC.ClientID != "" || len(f.OIDC.Role)+len(f.OIDC.Console)+len(f.OIDC.Domain) > 0:
 		err = cli.UsageError("--no-passwords and the --oidc flags need --oidc-issuer")
 	}
 	return options, err
@@ -64,12 +65,14 @@ func (f providerFlags) provider() (*auth.Provider, error) {
 		return nil, cli.UsageError("--oidc-issuer must be an https URL, or an http one on this machine")
 	case f.ClientID == "":
 		return nil, cli.UsageError("--oidc-issuer needs --oidc-client-id")
+	case slices.ContainsFunc(f.Domain, func(domain string) bool { return domain == "" || strings.ContainsAny(domain, "@*/ ") }):
+		return nil, cli.UsageError("--oidc-domain takes a domain such as example.com")
 	case f.MaxAge == 0:
 		return nil, cli.UsageError("--oidc-max-age cannot be never: people who have left would keep their access")
 	}
 	provider := &auth.Provider{
 		Name: f.Name, Issuer: f.Issuer, ClientID: f.ClientID, ClientSecret: f.ClientSecret, Scopes: f.Scopes,
-		NameClaim: f.NameClaim, GroupsClaim: f.GroupsClaim, TrustEmail: f.TrustEmail, MaxAge: time.Duration(f.MaxAge),
+		NameClaim: f.NameClaim, GroupsClaim: f.GroupsClaim, TrustEmail: f.TrustEmail, Domains: f.Domain, MaxAge: time.Duration(f.MaxAge),
 	}
 	if f.ClientSecretFile != "" {
 		secret, err := os.ReadFile(f.ClientSecretFile)

@@ -167,6 +167,7 @@ func TestProviderDownAtStart(t *testing.T) {
 		"takes GROUP=ROLE":    provider.flags("--oidc-role", "ops"),
 		`not "root"`:          provider.flags("--oidc-console", "ops=root"),
 		"cannot be never":     provider.flags("--oidc-max-age", "never"),
+		"takes a domain":      provider.flags("--oidc-domain", "@example.com"),
 		"--access-token-life": {"--access-token-life", "30d"},
 	} {
 		if out := rig.Try(t, hub.Command(append([]string{"serve"}, flags...)...)); out.Status != 2 || !strings.Contains(out.Stderr, want) {

@@ -27,6 +27,8 @@ type Provider struct {
 	NameClaim, GroupsClaim string
 	// TrustEmail takes an address as verified where the provider does not say.
 	TrustEmail bool
+	// Domains, if set, are the Google Workspace domains whose accounts may sign in.
+	Domains []string
 	// The first mapping that matches wins. Where there are none, that role is left to the hub's administrators.
 	HubRoles, ConsoleRoles []Mapping
 	// MaxAge is how long a sign-on holds, for browsers and for the assistants connected from them.
@@ -35,6 +37,8 @@ type Provider struct {
 
 // Mapping gives the members of a group a role. The group * has everyone.
 type Mapping struct{ Group, Role string }
+
+const everyone = "*"
 
 // A relyingParty is the hub as the provider's client.
 type relyingParty struct {
@@ -76,6 +80,9 @@ type testimony struct {
 	Name   string
 	Email  string // only if verified
 	Groups []string
+	// GroupsWithheld says that the person has groups, which the hub needs and was not given.
+	GroupsWithheld bool
+	Domain         string // of a Google Workspace account
 }
 
 // redeem exchanges the provider's code, and checks the ID token that comes back.
@@ -100,8 +107,11 @@ func (p *relyingParty) redeem(ctx context.Context, code string, trip trip) (test
 	if err := id.Claims(&said); err != nil {
 		return testimony{}, err
 	}
+	if p.lacksGroups(said) {
+		said = said.over(p.groupsInAccessToken(ctx, provider, token.AccessToken, id.Subject))
+	}
 	// Some providers keep their ID tokens small, and tell the rest only when asked.
-	if provider.UserInfoEndpoint() != "" && (said["email"] == nil || p.mapsGroups() && said.get(p.GroupsClaim) == nil) {
+	if provider.UserInfoEndpoint() != "" && (p.lacksEmail(said) || p.lacksGroups(said)) {
 		if said, err = withUserInfo(ctx, provider, token, id.Subject, said); err != nil {
 			return testimony{}, fmt.Errorf("user info: %w", err)
 		}
@@ -109,7 +119,50 @@ func (p *relyingParty) redeem(ctx context.Context, code string, trip trip) (test
 	return p.testimony(id.Subject, said), nil
 }
 
-func (p *Provider) mapsGroups() bool { return len(p.HubRoles)+len(p.ConsoleRoles) > 0 }
+func (p *Provider) lacksEmail(said claims) bool {
+	return said["email"] == nil || said["email_verified"] == nil && !p.TrustEmail
+}
+
+func (p *Provider) lacksGroups(said claims) bool {
+	return slices.ContainsFunc(p.mappings(), func(m Mapping) bool { return m.Group != everyone }) && said.get(p.GroupsClaim) == nil
+}
+
+func (p *Provider) mappings() []Mapping { return slices.Concat(p.HubRoles, p.ConsoleRoles) }
+
+// AdmitsAnyGoogleAccount reports whether * is mapped at Google with no domain to narrow it.
+func (p *Provider) AdmitsAnyGoogleAccount() bool {
+	_, mapsEveryone := match(p.mappings(), nil)
+	return p.Issuer == "https://accounts.google.com" && mapsEveryone && len(p.Domains) == 0
+}
+
+// groupsInAccessToken is for Keycloak, which by default lists roles nowhere else. It returns nothing
+// unless the provider has signed the token for this person and this client. Most providers' tokens are opaque.
+func (p *Provider) groupsInAccessToken(ctx context.Context, provider *oidc.Provider, accessToken, subject string) claims {
+	var said claims
+	token, err := provider.Verifier(&oidc.Config{SkipClientIDCheck: true}).Verify(ctx, accessToken)
+	if err != nil || token.Subject != subject || token.Claims(&said) != nil {
+		return nil
+	}
+	party, _ := rawjson.Text(said["azp"])
+	groups := said.get(p.GroupsClaim)
+	if party != p.ClientID || groups == nil {
+		return nil
+	}
+	return claims{p.GroupsClaim: groups}
+}
+
+// checkTestimony refuses a sign-in before it can change anything.
+func (p *Provider) checkTestimony(said testimony) error {
+	inDomain := slices.ContainsFunc(p.Domains, func(domain string) bool { return sameAddress(domain, said.Domain) })
+	switch {
+	case len(p.Domains) > 0 && !inDomain:
+		return problem(http.StatusForbidden, "This Hub takes only accounts of %s, and yours is not one.", strings.Join(p.Domains, ", "))
+	case said.GroupsWithheld:
+		return problem(http.StatusForbidden, "The provider left your groups out, as Microsoft Entra does for someone in more than 200. "+
+			"Your roles are unchanged. Ask its administrator to send this Hub only the groups assigned to it, or app roles.")
+	}
+	return nil
+}
 
 func withUserInfo(ctx context.Context, provider *oidc.Provider, token *oauth2.Token, subject string, said claims) (claims, error) {
 	info, err := provider.UserInfo(ctx, oauth2.StaticTokenSource(token))
@@ -149,6 +202,8 @@ func (p *Provider) testimony(subject string, said claims) testimony {
 	} else {
 		t.Groups, _ = rawjson.Decode[[]string](said.get(p.GroupsClaim)) // anything else is no groups
 	}
+	t.GroupsWithheld = p.lacksGroups(said) && said.pointsElsewhereFor(p.GroupsClaim)
+	t.Domain, _ = rawjson.Text(said["hd"])
 	return t
 }
 
@@ -162,4 +217,9 @@ func (c claims) get(name string) rawjson.Value {
 	}
 	within, _ := rawjson.Decode[claims](c[outer])
 	return within.get(inner)
+}
+
+// pointsElsewhereFor reports whether a claim is a distributed one (OpenID Connect Core, 5.6.2), or has Entra's own mark of that.
+func (c claims) pointsElsewhereFor(name string) bool {
+	return c.get("_claim_names."+name) != nil || name == "groups" && c["hasgroups"] != nil
 }

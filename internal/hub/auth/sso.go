@@ -95,14 +95,39 @@ func (s *Service) returnFromProvider(w http.ResponseWriter, r *http.Request) err
 	return seeOther(w, went.Next)
 }
 
+type heldRoles struct {
+	hub     string
+	console events.ConsoleRole
+}
+
+func rolesHeld(state *projections.State, who events.Ref) (held heldRoles) {
+	if role := state.RoleOf(who.ID); role != nil {
+		held.hub = role.Name
+	}
+	if person := state.PersonByID(who.ID); person != nil {
+		held.console = person.Console
+	}
+	return held
+}
+
 // admit brings the person's roles into line with their groups, and records the provider's word.
 func (s *Service) admit(said testimony) (person events.Ref, until time.Time, err error) {
+	if err := s.provider.checkTestimony(said); err != nil {
+		return person, until, err
+	}
+	var before heldRoles
 	_, err = s.config.Ledger.Change(events.Directory, events.ByHub(s.config.Admin.Run), func(state *projections.State) (facts []events.Body, err error) {
 		person, facts, err = s.provider.enrol(state, said)
+		before = rolesHeld(state, person)
 		return facts, err
 	})
 	if err != nil {
 		return person, until, err
+	}
+	after := ledger.Get(s.config.Ledger, func(state *projections.State) heldRoles { return rolesHeld(state, person) })
+	if after != before {
+		s.config.Logger.Info("a single sign-on has changed a person's roles", "person", person.Name, "role", after.hub, "roleBefore", before.hub,
+			"console", after.console, "consoleBefore", before.console, "groups", said.Groups)
 	}
 	if role := ledger.Get(s.config.Ledger, func(state *projections.State) string { return s.provider.missingRole(state, said) }); role != "" {
 		s.config.Logger.Error("a group is mapped to a Hub role that does not exist, so the person has none", "role", role, "person", person.Name)
