@@ -96,7 +96,7 @@ func crowdedHub(t *testing.T) (_ *rig.Hub, administrator string) {
 	hub := rig.NewHub(t)
 	name := strings.Repeat("Wm", 50)
 	label := strings.Repeat("w", 63)
-	hub.Swarm(2, rig.Status, waits)
+	hub.Swarm(2, rig.Status, waits, sets)
 	hub.Apply(fmt.Sprintf(`{settings: {approveToolChanges: true}, tags: [%[1]s],
 		sites: [{label: %[2]s, displayName: %[1]s, tags: [%[1]s, East]}],
 		roles: [{name: %[1]s, mcpTags: [%[1]s, East], mcpUntil: {%[1]s: 2999-01-01}, rules: [
@@ -115,6 +115,8 @@ func crowdedHub(t *testing.T) (_ *rig.Hub, administrator string) {
 	ana.Call("status", `{"tag": "East"}`)
 	hub.Assistant(name).Call("status", `{"site": "`+label+`"}`)
 	ana.Call("get_job", `{"waitSeconds": 30, "jobId": "`+startJob(ana, "status", "East")+`"}`)
+	rollOut(hub, name, "set", failingCheck)
+	planRollout(hub, name, "set", `"soakSeconds": 60`)
 	return hub, name
 }
 
@@ -162,7 +164,7 @@ func TestEveryPageIsAccessibleAndKeepsItsButtonsInView(t *testing.T) {
 	b.sees("#site-odd-one", "wait for approval")
 
 	pages := pagesFrom(visit(t, hub, administrator), "sites")
-	rig.Contains(t, strings.Join(pages, " "), "sites/", "people/", "jobs/", "audit/calls/", "tools?tool=", "license")
+	rig.Contains(t, strings.Join(pages, " "), "sites/", "people/", "jobs/", "rollouts/", "audit/calls/", "tools?tool=", "license")
 	for _, page := range append(pages, "no-such-page") {
 		b.open(page)
 		examine(page)

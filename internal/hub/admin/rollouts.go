@@ -1,10 +1,12 @@
 package admin
 
 import (
+	"context"
 	"net/http"
 	"time"
 
 	"sitehub/events"
+	jobquery "sitehub/internal/hub/query"
 	"sitehub/internal/hub/rollouts"
 	"sitehub/projections"
 )
@@ -89,4 +91,21 @@ func (a *Admin) RolloutsOf(personID string) (views []RolloutView) {
 		views = append(views, viewRollout(rollout))
 	}
 	return views
+}
+
+// FailedAnswers groups the sites where a rollout failed by what they answered. It is only for the rollout's own person, whose grants it applies.
+func (a *Admin) FailedAnswers(ctx context.Context, r *projections.Rollout) ([]projections.Group, error) {
+	q, refusal := jobquery.Compile(jobquery.Request{Filter: projections.FilterFailed})
+	if refusal != nil {
+		return nil, Refused(refusal)
+	}
+	answers, err := a.JobStore.ReadRollout(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	result, refusal := answers.Query(ctx, q, jobquery.Reader{PersonID: r.Person.ID})
+	if refusal != nil {
+		return nil, Refused(refusal)
+	}
+	return result.Groups, nil
 }

@@ -122,7 +122,7 @@ func (c *Console) Routes() map[string]http.Handler {
 		"POST /console/jobs/{id}/cancel":    c.act(operators, c.cancelJob),
 
 		"GET /console/audit":            c.open(auditors, show(c, "audit", c.audit)),
-		"GET /console/audit/calls/{id}": c.open(auditors, show(c, "call", c.call)),
+		"GET /console/audit/calls/{id}": c.open(auditors, c.callOrRollout),
 		"GET /console/audit/events.csv": c.open(auditors, c.downloadEvents),
 		"GET /console/audit/bundle":     c.open(auditors, c.downloadBundle),
 		"GET /console/audit/checkpoint": c.open(auditors, c.downloadCheckpoint),

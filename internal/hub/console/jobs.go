@@ -143,12 +143,17 @@ func shownGroups(v visit, detail admin.JobDetail) list[groupView] {
 		default:
 			group.Text = gist(group.Result)
 		}
-		if len(group.Text) > maxShownResult {
-			group.Text = rawjson.Prefix(group.Text, maxShownResult) + "\n… cut here; get_job returns more"
-		}
+		group.Text = cutToShow(group.Text)
 		shown.Rows = append(shown.Rows, group)
 	}
 	return shown
+}
+
+func cutToShow(text string) string {
+	if len(text) > maxShownResult {
+		return rawjson.Prefix(text, maxShownResult) + "\n… cut here; get_job returns more"
+	}
+	return text
 }
 
 // gist is a tool's result without its wrapping.

@@ -27,7 +27,9 @@ var (
 func (c *Console) callOrRollout(w http.ResponseWriter, v visit) {
 	call, callErr := c.call(v)
 	id := projections.Key(v.PathValue("id"))
-	if projections.IsCallID(id) && (call.Call.Tool == "" || call.Call.Tool == "start_rollout") {
+	isPlanned := slices.ContainsFunc(call.Events, func(r *audit.Record) bool { return r.Stream == events.Rollouts })
+	mayBeRollout := isPlanned || call.Call.Tool == "" || call.Call.Tool == "start_rollout"
+	if projections.IsCallID(id) && mayBeRollout {
 		rollout, milestones, err := c.readRollout(v.Context(), id)
 		if err != nil {
 			c.fail(w, v, err)
@@ -35,7 +37,7 @@ func (c *Console) callOrRollout(w http.ResponseWriter, v visit) {
 		}
 		if rollout != nil {
 			from, _ := url.ParseQuery(v.field("from")) // what is damaged is left out
-			render(c, w, v, http.StatusOK, rolloutRecordPage(), rolloutRecord{viewRollout(v, rollout), milestones, trailOf(from)})
+			render(c, w, v, http.StatusOK, rolloutRecordPage(), rolloutRecord{viewRollout(v, rollout, nil), milestones, trailOf(from)})
 			return
 		}
 	}

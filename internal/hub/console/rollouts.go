@@ -45,10 +45,18 @@ func (c *Console) rollout(v visit) (rolloutPage, error) {
 		return rolloutPage{}, admin.RolloutRefused(refusal, v.PathValue("id"))
 	}
 	own := r.Person.ID == v.Person.ID
+	var answered []projections.Group
+	if own && r.Failures > 0 {
+		var err error
+		answered, err = c.Admin.FailedAnswers(v.Context(), r)
+		if err != nil {
+			return rolloutPage{}, err
+		}
+	}
 	mayStop := own || v.May(operators...)
 	state := r.State()
 	return rolloutPage{
-		rolloutView:    viewRollout(v, r),
+		rolloutView:    viewRollout(v, r, answered),
 		Own:            own,
 		MayPause:       mayStop && state == events.JobRunning,
 		MayResume:      own && !r.Restored && (state == events.JobPaused || state == events.JobHalted),

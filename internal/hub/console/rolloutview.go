@@ -7,6 +7,7 @@ import (
 	"sitehub/events"
 	"sitehub/internal/audit/summary"
 	"sitehub/internal/hub/admin"
+	"sitehub/internal/rawjson"
 	"sitehub/projections"
 )
 
@@ -32,6 +33,7 @@ type legendEntry struct {
 type trouble struct {
 	verdict
 	Reason string
+	Answer string // of the tool or the check, for the rollout's own person
 	Count  int
 	Labels siteLabels
 }
@@ -82,7 +84,8 @@ func inFull(result events.RolloutResult, underWay bool) verdict {
 	return full
 }
 
-func viewRollout(v visit, r *projections.Rollout) rolloutView {
+// viewRollout shows what is in answered beside the failures.
+func viewRollout(v visit, r *projections.Rollout, answered []projections.Group) rolloutView {
 	view := rolloutView{
 		RolloutDetail: admin.DetailOfRollout(r), Question: r.Question, Limits: summary.Limits(r.Plan), Consent: summary.Consent(r),
 		LinksCalls: v.May(auditors...),
@@ -107,7 +110,7 @@ func viewRollout(v visit, r *projections.Rollout) rolloutView {
 			view.Legend = append(view.Legend, legendEntry{shown, counts[shown]})
 		}
 	}
-	view.Troubles = troublesOf(v, view.Groups)
+	view.Troubles = troublesOf(v, view.Groups, answered)
 
 	page := paged(v, found)
 	view.Sites.Pager = page.Pager
@@ -119,14 +122,14 @@ func viewRollout(v visit, r *projections.Rollout) rolloutView {
 }
 
 // troublesOf returns the largest groups of failures, and then of sites that were left out.
-func troublesOf(v visit, groups []projections.FateGroup) (troubles list[trouble]) {
-	var failed, leftOut []projections.FateGroup
+func troublesOf(v visit, groups []projections.FateGroup, answered []projections.Group) (troubles list[trouble]) {
+	var failed, leftOut []answeredGroup
 	for _, group := range groups {
 		switch {
 		case group.Failed:
-			failed = append(failed, group)
+			failed = append(failed, splitByAnswer(group, answered)...)
 		case group.Fate == events.FateSkipped || group.Fate == events.FateDidNotRun:
-			leftOut = append(leftOut, group)
+			leftOut = append(leftOut, answeredGroup{FateGroup: group})
 		}
 	}
 	const most = 20
@@ -136,9 +139,46 @@ func troublesOf(v visit, groups []projections.FateGroup) (troubles list[trouble]
 		troubles.Rows = append(troubles.Rows, trouble{
 			verdict: inFull(events.RolloutResult{Fate: group.Fate, Outcome: group.Outcome, Check: group.Check}, false),
 			Reason:  messageOf(admin.GroupView{Message: group.Reason, Sites: group.Sites, Count: len(group.Sites)}),
+			Answer:  shownAnswer(group.answer),
 			Count:   len(group.Sites),
 			Labels:  firstLabels(v, group.Sites),
 		})
 	}
 	return troubles
+}
+
+type answeredGroup struct {
+	projections.FateGroup
+	answer rawjson.Value // nil if it is not known
+}
+
+// splitByAnswer divides sites that failed in one way by what they answered. The sites with no answer come last.
+func splitByAnswer(group projections.FateGroup, answered []projections.Group) (parts []answeredGroup) {
+	unanswered := map[string]bool{}
+	for _, label := range group.Sites {
+		unanswered[label] = true
+	}
+	part := func(labels []string, answer rawjson.Value) {
+		if len(labels) > 0 {
+			group.Sites = labels
+			parts = append(parts, answeredGroup{group, answer})
+		}
+	}
+	all := group.Sites
+	for _, alike := range answered {
+		labels := slices.DeleteFunc(slices.Clone(alike.Sites), func(label string) bool { return !unanswered[label] })
+		for _, label := range labels {
+			delete(unanswered, label)
+		}
+		part(labels, alike.Result)
+	}
+	part(slices.DeleteFunc(slices.Clone(all), func(label string) bool { return !unanswered[label] }), nil)
+	return parts
+}
+
+func shownAnswer(result rawjson.Value) string {
+	if result == nil {
+		return ""
+	}
+	return cutToShow(gist(result))
 }
