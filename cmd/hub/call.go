@@ -38,29 +38,46 @@ func connect(ctx context.Context, hub *hubhttp.Client) (*mcpclient.Session, erro
 	return session, nil
 }
 
-func (c *callCommand) Run(ctx context.Context, hub *commands) error {
-	arguments := []byte(c.Arguments)
-	client, err := hub.hub()
-	if err == nil && c.Arguments == "-" {
+// session opens an MCP session as the person whose token was given.
+func (t *target) session(ctx context.Context) (*mcpclient.Session, error) {
+	client, err := t.hub()
+	if err != nil {
+		return nil, err
+	}
+	if client.Token == "" {
+		return nil, cli.UsageError("give a person's token with HUB_TOKEN or --token; `hub token create PERSON` makes one")
+	}
+	return connect(ctx, client)
+}
+
+// readArguments checks a tool's arguments, which come from standard input for "-".
+func readArguments(given string) (_ rawjson.Value, members rawjson.Object, err error) {
+	arguments := []byte(given)
+	if given == "-" {
 		arguments, err = readInput("-")
 	}
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	members, err := rawjson.ParseObject(arguments)
+	members, err = rawjson.ParseObject(arguments)
 	if err != nil {
-		return cli.UsageError(fmt.Sprintf(`the arguments must be a JSON object, such as '{"site": "east-lab"}': %v`, err))
+		return nil, nil, cli.UsageError(fmt.Sprintf(`the arguments must be a JSON object, such as '{"name": "value"}': %v`, err))
 	}
 	if err := rawjson.CheckUnicode(arguments); err != nil {
-		return cli.UsageError(fmt.Sprintf("the arguments must be Unicode text in UTF-8, but %v", err))
+		return nil, nil, cli.UsageError(fmt.Sprintf("the arguments must be Unicode text in UTF-8, but %v", err))
+	}
+	return arguments, members, nil
+}
+
+func (c *callCommand) Run(ctx context.Context, hub *commands) error {
+	arguments, members, err := readArguments(c.Arguments)
+	if err != nil {
+		return err
 	}
 	if err := c.checkJobFlags(); err != nil {
 		return err
 	}
-	if client.Token == "" {
-		return cli.UsageError("give a person's token with HUB_TOKEN or --token; `hub token create PERSON` makes one")
-	}
-	session, err := connect(ctx, client)
+	session, err := hub.session(ctx)
 	if err != nil {
 		return err
 	}
@@ -129,15 +146,19 @@ func (c *callCommand) listTools(ctx context.Context, session *mcpclient.Session)
 }
 
 func showProgress(status *cli.Status, params rawjson.Object) {
-	const width = 30
 	done, _ := strconv.ParseFloat(string(params.Get("progress")), 64)
 	total, _ := strconv.ParseFloat(string(params.Get("total")), 64)
 	if total <= 0 {
 		status.Show("%g %.60s", done, params.Text("message"))
 		return
 	}
+	status.Show("%s %.30s", progressBar(done, total), params.Text("message"))
+}
+
+func progressBar(done, total float64) string {
+	const width = 30
 	filled := int(width * min(1, max(0, done/total)))
-	status.Show("[%s%s] %g of %g %.30s", strings.Repeat("#", filled), strings.Repeat(".", width-filled), done, total, params.Text("message"))
+	return fmt.Sprintf("[%s%s] %g of %g", strings.Repeat("#", filled), strings.Repeat(".", width-filled), done, total)
 }
 
 // print writes a result's text, with JSON laid out, and an error's to standard error.

@@ -109,6 +109,9 @@ Another terminal:
   site settings --dir %[5]s
   replay events --site east-lab
 
+Then arm every warehouse. A door is open at one site, and the rollout halts there:
+  hub rollout start set_zone_state '{"zone": "warehouse", "state": "armed"}' --tag 'All sites' --stages 1,5
+
 `
 
 // demoCall prints a call and returns its structured answer.

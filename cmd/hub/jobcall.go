@@ -27,15 +27,35 @@ type jobFlags struct {
 	Answer answerFlags `embed:"" group:"With --job, or with the tool get_job"`
 }
 
+// selectionFlags choose the sites of a job or a rollout.
+type selectionFlags struct {
+	Where           string   `placeholder:"EXPR" help:"Only sites where this is true, such as 'site.attributes.region == \"East\"'."`
+	Sites           []string `placeholder:"LABEL" help:"Only these sites."`
+	SitesFrom       string   `placeholder:"JOB" help:"Only the sites of this earlier job."`
+	SitesFromFilter string   `placeholder:"EXPR" help:"Only those of them whose answers pass this filter."`
+}
+
+func (f selectionFlags) check() error {
+	if f.SitesFromFilter != "" && f.SitesFrom == "" {
+		return cli.UsageError("--sites-from-filter goes with --sites-from")
+	}
+	return nil
+}
+
+func (f selectionFlags) within(tag string) selection.Selection {
+	sites := selection.Selection{Tag: tag, Where: f.Where, Sites: f.Sites}
+	if f.SitesFrom != "" {
+		sites.SitesFrom = &events.SitesFrom{JobID: f.SitesFrom, Filter: f.SitesFromFilter}
+	}
+	return sites
+}
+
 type startFlags struct {
-	Where               string   `placeholder:"EXPR" help:"Only sites where this is true, such as 'site.attributes.region == \"East\"'."`
-	Sites               []string `placeholder:"LABEL" help:"Only these sites."`
-	SitesFrom           string   `placeholder:"JOB" help:"Only the sites of this earlier job."`
-	SitesFromFilter     string   `placeholder:"EXPR" help:"Only those of them whose answers pass this filter."`
-	WaitForSitesSeconds int      `placeholder:"N" help:"How long to wait for sites that are offline, up to 86400."`
-	Concurrency         int      `placeholder:"N" help:"Sites at a time, 1 to 256 (default 64)."`
-	TimeoutSeconds      int      `placeholder:"N" help:"How long each site may take, 1 to 3600 (default: siteAnswerSeconds)."`
-	ExpiresInSeconds    int      `placeholder:"N" help:"How long to keep the answers, 1 to 86400 (default: a day)."`
+	selectionFlags
+	WaitForSitesSeconds int `placeholder:"N" help:"How long to wait for sites that are offline, up to 86400."`
+	Concurrency         int `placeholder:"N" help:"Sites at a time, 1 to 256 (default 64)."`
+	TimeoutSeconds      int `placeholder:"N" help:"How long each site may take, 1 to 3600 (default: siteAnswerSeconds)."`
+	ExpiresInSeconds    int `placeholder:"N" help:"How long to keep the answers, 1 to 86400 (default: a day)."`
 }
 
 type answerFlags struct {
@@ -65,8 +85,6 @@ func (c *callCommand) checkJobFlags() error {
 	switch {
 	case !c.Job && (isSet(c.Start) || isSet(c.Answer) && c.Tool != "get_job"):
 		return cli.UsageError("flags that choose sites, run a job or compute over its answers go with --job")
-	case c.Start.SitesFromFilter != "" && c.Start.SitesFrom == "":
-		return cli.UsageError("--sites-from-filter goes with --sites-from")
 	case c.Answer.CSV && (c.JSON || c.Answer.Diff || len(c.Answer.Ignore) > 0):
 		return cli.UsageError("--csv does not go with --json, --diff or --ignore")
 	case slices.Contains(c.Answer.FailOn, anyRow) && c.Answer.Filter == "":
@@ -78,7 +96,7 @@ func (c *callCommand) checkJobFlags() error {
 			return cli.UsageError(fmt.Sprintf("--fail-on takes error, refused, failed, not-permitted, done, any-row or skipped, not %q", what))
 		}
 	}
-	return nil
+	return c.Start.check()
 }
 
 func (f answerFlags) request() query.Request {
@@ -116,10 +134,7 @@ func standingOf(result rawjson.Value) jobStanding {
 // runJob starts a job and waits for its end. It returns the last result, if
 // there is one to print, and an error unless the job is done and passes --fail-on.
 func (f jobFlags) runJob(call toolCaller, tool string, arguments rawjson.Object) (rawjson.Value, error) {
-	sites := selection.Selection{Tag: arguments.Text(tooldef.Tag), Where: f.Start.Where, Sites: f.Start.Sites}
-	if f.Start.SitesFrom != "" {
-		sites.SitesFrom = &events.SitesFrom{JobID: f.Start.SitesFrom, Filter: f.Start.SitesFromFilter}
-	}
+	sites := f.Start.within(arguments.Text(tooldef.Tag))
 	if !isSet(sites) || sites.Tag == "" && arguments.Get(tooldef.Tag) != nil {
 		return nil, cli.UsageError(`--job needs a tag among the arguments, such as '{"tag": "All sites"}', or --where, --sites or --sites-from`)
 	}

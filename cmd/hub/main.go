@@ -30,7 +30,8 @@ type commands struct {
 	Explain     explainCommand     `cmd:"" group:"Access" help:"Say why a person can or cannot call a site." example:"hub explain ana east-lab"`
 	signInCommands
 
-	Call callCommand `cmd:"" group:"Use" help:"Call a tool as an assistant would." example:"HUB_TOKEN=sht_… hub call get_zone_status '{\"tag\": \"All sites\"}'"`
+	Call    callCommand     `cmd:"" group:"Use" help:"Call a tool as an assistant would." example:"HUB_TOKEN=sht_… hub call get_zone_status '{\"tag\": \"All sites\"}'"`
+	Rollout rolloutCommands `cmd:"" group:"Use" help:"Change many sites in stages, on one confirmation."`
 
 	actorCommands
 	toolCommands

@@ -23,7 +23,7 @@ import (
 type target struct {
 	Data         string `type:"path" placeholder:"DIR" help:"The hub's data folder, where commands find its URL and the admin token."`
 	URL          string `placeholder:"URL" help:"The hub's URL."`
-	Token        string `placeholder:"TOKEN" help:"An admin token; for call, one for /mcp."`
+	Token        string `placeholder:"TOKEN" help:"An admin token; for call and rollout, a person's."`
 	CAFile       string `name:"ca-file" type:"path" placeholder:"FILE" help:"Also trust the certificate authorities in this PEM file."`
 	InsecureHTTP bool   `name:"insecure-http" help:"Allow plain HTTP to a hub that is not on this machine."`
 }

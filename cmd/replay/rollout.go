@@ -25,7 +25,7 @@ func printRollout(r *projections.Rollout, records []audit.Record) error {
 		{Name: "Arguments", Value: request.Arguments},
 		{Name: "Across", Value: r.Plan.Selection.String() + " (" + projections.CountSites(len(r.Sites)) + ")"},
 	}
-	state := []summary.Fact{{Name: "State", Value: string(r.State()) + ". " + r.Why()}}
+	state := []summary.Fact{{Name: "State", Value: string(r.State())}, {Name: "Why", Value: r.Why()}}
 	for _, fact := range slices.Concat(asked, summary.Limits(r.Plan), summary.Consent(r), state) {
 		cli.Printf("%-11s %s\n", fact.Name, cli.Safe(fact.Value))
 	}

@@ -100,6 +100,8 @@ func TestTheDemosSuggestions(t *testing.T) {
 	demo.Await("The demo is running")
 	_, suggested, _ := strings.Cut(demo.Log(), "Another terminal:\n")
 	suggested, _, _ = strings.Cut(suggested, "\n\n")
+	setup, _, _ := strings.Cut(suggested, "\n")
+	rollout := regexp.MustCompile(`hub rollout start .*`).FindString(demo.Log())
 
 	shell := rig.Command(t, "hub")
 	programs := filepath.Dir(shell.Path)
@@ -107,5 +109,15 @@ func TestTheDemosSuggestions(t *testing.T) {
 	shell.Path, shell.Args = "/bin/sh", []string{"sh", "-ec", strings.Replace(suggested, "site settings", "site checkpoint --json", 1)}
 	shell.Env, shell.Stdin = append(shell.Env, "PATH="+programs), strings.NewReader("y\n")
 	rig.Contains(t, rig.Must(t, shell), `"state": "disarmed"`, "demo cannot call north-lab", "set_zone_state")
+
+	shell = rig.Command(t, "hub")
+	shell.Path, shell.Args = "/bin/sh", []string{"sh", "-ec", setup + "\n" + rollout}
+	shell.Env, shell.Stdin = append(shell.Env, "PATH="+programs), strings.NewReader("y\n")
+	halted := rig.Try(t, shell)
+	printed := strings.Join(strings.Fields(halted.Stdout), " ")
+	rig.Contains(t, printed, "is halted", "south-plant operation_refused: a door", "pending 3 west-depot")
+	if halted.Status != 1 {
+		t.Errorf("the rollout ended with %+v", halted)
+	}
 	demo.Stop()
 }

@@ -31,7 +31,7 @@ func TestNothingIsSentWithoutThePersonsYes(t *testing.T) {
 		ana.replies(yes)
 		id := ana.start(value, checking(value))
 		form, forms := ana.saw()
-		rig.Contains(t, form, "Run set at 12 sites?", "[masked]", "site-00009 and 2 more", "1, 2, 12", "more than 0 failures", "checked with get")
+		rig.Contains(t, form, "Run set at 12 sites?", "[masked]", "site-00009 and 2 more", "1, 2, 12", "at the first failure", "checked with get")
 		expect(t, "the number of forms", forms, 3)
 		done := ana.await(id, events.JobDone)
 		if len(done.Groups) != 1 || done.Groups[0].Count != 12 || done.Groups[0].Check != events.CheckPassed {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"sitehub/events"
+	"sitehub/projections"
 )
 
 func ofRollout(body events.Body) string {
@@ -16,7 +17,7 @@ func ofRollout(body events.Body) string {
 	case events.RolloutConfirmed:
 		return "rollout is confirmed by " + e.Person.Name + " (" + e.Via + ")"
 	case events.RolloutCallsBegun:
-		return fmt.Sprintf("rollout begins %d calls in stage %d", len(e.Calls), e.Stage)
+		return fmt.Sprintf("rollout calls %s in stage %d", projections.CountSites(len(e.Calls)), e.Stage)
 	case events.RolloutResultsKnown:
 		failed := 0
 		for _, result := range e.Results {
@@ -24,7 +25,7 @@ func ofRollout(body events.Body) string {
 				failed++
 			}
 		}
-		return fmt.Sprintf("rollout has %d results, %d of them failures", len(e.Results), failed)
+		return fmt.Sprintf("rollout has results from %s; failures: %d", projections.CountSites(len(e.Results)), failed)
 	case events.RolloutSoakBegun:
 		return fmt.Sprintf("rollout soaks after stage %d", e.Stage)
 	case events.RolloutStagePassed:

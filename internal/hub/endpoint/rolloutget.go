@@ -14,6 +14,7 @@ import (
 
 // rolloutJSON is what get_job adds for a rollout.
 type rolloutJSON struct {
+	Why         string                      `json:"why"` // the part of the note that is for a person
 	Fates       map[events.Fate]int         `json:"fates"`
 	Failures    int                         `json:"failures"`
 	MaxFailures int                         `json:"maxFailures"`
@@ -49,7 +50,9 @@ func (c ownCall) pageOfRollout(rollout *projections.Rollout, q *query.Query, rea
 	page.job = rollout.Job()
 	page.rollout = &rolloutPage{
 		state: rollout.State(), finished: rollout.Finished, note: rollout.Note(c.hubURL()),
-		added: rolloutJSON{Fates: rollout.Fates(), Failures: rollout.Failures, MaxFailures: rollout.MaxFailures, Stages: rollout.Progress()},
+		added: rolloutJSON{
+			Why: rollout.Why(), Fates: rollout.Fates(), Failures: rollout.Failures, MaxFailures: rollout.MaxFailures, Stages: rollout.Progress(),
+		},
 	}
 	return c.readPage(page, q, answers, pinned)
 }

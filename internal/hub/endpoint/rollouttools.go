@@ -99,7 +99,7 @@ func startRollout(c ownCall, arguments rolloutArguments) (rolloutAnswer, *projec
 	}
 	rollout, refusal := c.Rollouts.Start(plan)
 	if refusal == nil {
-		rollout, refusal = c.askToConfirm(rollout)
+		rollout, refusal = c.askToConfirm(rollout, plan.Notes...)
 	}
 	if refusal != nil {
 		return rolloutAnswer{}, refusal
@@ -144,7 +144,7 @@ func resumeRollout(c ownCall, arguments resumeArguments) (rolloutAnswer, *projec
 const confirmSchema = `{"type":"object","properties":{"confirm":{"type":"boolean","title":"Go ahead"}},"required":["confirm"]}`
 
 // askToConfirm puts a rollout's Question to the person, if their assistant can show a form. If it cannot, the rollout goes on waiting.
-func (c ownCall) askToConfirm(rollout *projections.Rollout) (*projections.Rollout, *projections.Refusal) {
+func (c ownCall) askToConfirm(rollout *projections.Rollout, notes ...string) (*projections.Rollout, *projections.Refusal) {
 	if rollout.Question == nil || c.assistant.Ask == nil {
 		return rollout, nil
 	}
@@ -155,7 +155,7 @@ func (c ownCall) askToConfirm(rollout *projections.Rollout) (*projections.Rollou
 	ctx, stop := context.WithTimeout(c.ctx, wait)
 	defer stop()
 	reply, err := c.assistant.Ask(ctx, rawjson.Object{
-		{Name: "message", Value: rawjson.String(rollouts.Question(rollout))},
+		{Name: "message", Value: rawjson.String(rollouts.Question(rollout, notes...))},
 		{Name: "requestedSchema", Value: rawjson.Value(confirmSchema)},
 	})
 	question := rollout.Question.Number

@@ -2,6 +2,7 @@ package rollouts
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -48,6 +49,9 @@ func (s *SomeSites) add(label string) {
 }
 
 func (s SomeSites) String() string {
+	if s.Count == 0 {
+		return "no site"
+	}
 	text := projections.CountSites(s.Count) + ": " + strings.Join(s.First, ", ")
 	if more := s.Count - len(s.First); more > 0 {
 		text += fmt.Sprintf(" and %d more", more)
@@ -94,49 +98,60 @@ func (p *ShownPlan) skip(site events.PlannedSite) {
 	p.Skipped = append(p.Skipped, group)
 }
 
-// Question is what the person is asked to confirm, in words. The rollout must have one.
-func Question(r *projections.Rollout) string {
+// Question is what the person is asked to confirm, in words, with any notes on its sites. The rollout must have one.
+func Question(r *projections.Rollout, notes ...string) string {
 	plan := Show(r)
+	plan.MaxFailures = r.Question.MaxFailures
 	lines := []string{fmt.Sprintf("Run %s at %s?", plan.Tool, projections.CountSites(plan.Sites.Count))}
-	add := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
 	if r.Question.Resume {
-		var left SomeSites
+		plan.Sites = SomeSites{}
 		for _, site := range r.Sites {
 			if site.Queued() {
-				left.add(site.Label)
+				plan.Sites.add(site.Label)
 			}
 		}
-		plan.Sites = left
-		lines = nil
-		add("Resume the rollout of %s, which is %s because %s?", plan.Tool, r.Hold.State, r.Hold.Reason)
-		add("Failures so far: %d", r.Failures)
+		lines = []string{
+			fmt.Sprintf("Resume the rollout of %s, which is %s because %s?", plan.Tool, r.Hold.State, r.Hold.Reason),
+			fmt.Sprintf("Failures so far: %d", r.Failures),
+		}
 	}
-	add("Arguments: %s", plan.Arguments)
-	add("To be changed, %s", plan.Sites)
-	if plan.WaitForSitesSeconds > 0 {
-		add("Offline sites (%d) are waited for up to %v.", plan.Offline.Count, time.Duration(plan.WaitForSitesSeconds)*time.Second)
-	}
-	for _, skipped := range plan.Skipped {
-		add("Skipped (%s), %s", skipped.Reason, skipped)
-	}
-	add("Stages, as running totals of sites: %s; up to %d sites at once.", numbers(plan.Stages), plan.Concurrency)
-	add("It halts at more than %d failures.", r.Question.MaxFailures)
-	if plan.TimeoutSeconds > 0 {
-		add("Each site has %d seconds.", plan.TimeoutSeconds)
-	}
-	if check := plan.Check; check != nil {
-		add("Each site is then checked with %s %s, expecting %s", check.Tool, check.Arguments, strings.Join(strings.Fields(check.Expect), " "))
-	}
-	if plan.SoakSeconds > 0 {
-		add("Each stage soaks for %v.", time.Duration(plan.SoakSeconds)*time.Second)
-	}
-	if len(plan.PauseAfter) > 0 {
-		add("It pauses after stage %s.", numbers(plan.PauseAfter))
-	}
+	lines = slices.Concat(lines, plan.Lines(), notes)
 	if r.Approval != nil {
-		add("%s has approved it.", r.Approval.Approver.Name)
+		lines = append(lines, r.Approval.Approver.Name+" has approved it.")
 	}
 	return strings.Join(lines, "\n")
+}
+
+// Lines puts the plan in words.
+func (p ShownPlan) Lines() (lines []string) {
+	add := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
+	add("Arguments: %s", p.Arguments)
+	add("To be changed, %s", p.Sites)
+	if p.WaitForSitesSeconds > 0 {
+		add("Offline sites (%d) are waited for up to %v.", p.Offline.Count, time.Duration(p.WaitForSitesSeconds)*time.Second)
+	}
+	for _, skipped := range p.Skipped {
+		add("Skipped (%s), %s", skipped.Reason, skipped)
+	}
+	add("Stages, as running totals of sites: %s; up to %d sites at once.", numbers(p.Stages), p.Concurrency)
+	if p.MaxFailures == 0 {
+		add("It halts at the first failure.")
+	} else {
+		add("It halts when failures pass %d.", p.MaxFailures)
+	}
+	if p.TimeoutSeconds > 0 {
+		add("Each site has %d seconds.", p.TimeoutSeconds)
+	}
+	if check := p.Check; check != nil {
+		add("Each site is then checked with %s %s, expecting %s", check.Tool, check.Arguments, strings.Join(strings.Fields(check.Expect), " "))
+	}
+	if p.SoakSeconds > 0 {
+		add("Each stage soaks for %v.", time.Duration(p.SoakSeconds)*time.Second)
+	}
+	if len(p.PauseAfter) > 0 {
+		add("It pauses after stage %s.", numbers(p.PauseAfter))
+	}
+	return lines
 }
 
 func numbers(some []int) string {
