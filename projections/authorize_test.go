@@ -188,7 +188,7 @@ func TestExplainListsOnlyWhatConcernsAPersonAndASite(t *testing.T) {
 		causes = append(causes, condition.Cause)
 	}
 	want := []Cause{
-		CausePersonDisabled, CauseLockdown, CauseNoGrant, CauseSiteDisabled, CauseNoReport, CauseUseHubOff,
+		CausePersonDisabled, CauseAccessEnded, CauseLockdown, CauseNoGrant, CauseSiteDisabled, CauseNoReport, CauseUseHubOff,
 		CauseOldVersion, CauseCallsOff, CauseNoRole, CauseRoleNotMapped, CauseCloned,
 		CauseServersDown, CauseNoTool, CauseToolNotApproved, CauseNotConnected,
 	}

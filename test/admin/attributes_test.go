@@ -38,10 +38,10 @@ func TestAttributesFromASpreadsheetToAQuestion(t *testing.T) {
 	ana := h.Assistant("ana")
 	for arguments, want := range map[string]string{
 		`{"countOnly":true}`:                            `{"total":3}`,
-		`{"where":"!site.connected","labelsOnly":true}`: `{"labels":["a1","a2","a3"],"total":3}`,
-		`{"where":"site.label == 'w1'"}`:                `{"sites":[],"total":0}`,
+		`{"where":"!site.connected","labelsOnly":true}`: `{"total":3,"labels":["a1","a2","a3"]}`,
+		`{"where":"site.label == 'w1'"}`:                `{"total":0,"sites":[]}`,
 		`{"query":"a1"}`:                                `"attributes":{"centre":"007","pos_version":"4.10"}`,
-		`{"countBy":"site.attributes.centre == '007'"}`: `{"groups":[{"value":false,"count":1},{"value":null,"count":1},{"value":true,"count":1}],"total":3}`,
+		`{"countBy":"site.attributes.centre == '007'"}`: `{"total":3,"groups":[{"value":false,"count":1},{"value":null,"count":1},{"value":true,"count":1}]}`,
 		`{"where":"site.attributes.pos_version > 4"}`:   "A correct example",
 		`{"where":"true","tag":"Nowhere"}`:              "No tag has the name",
 		`{"where":"version(site.attributes.pos_version) < version('4.10')","countOnly":true}`: `{"total":1,"skipped":{"count":1,"sites":["a3"]`,
