@@ -177,6 +177,9 @@ type Settings struct {
 	// OwnTokenDays limits the life of tokens that people make for themselves; 0 sets no limit.
 	// Only TokenLimitSet changes it, so that the SettingsChanged of a node that does not know it cannot lift it.
 	OwnTokenDays int `json:"ownTokenDays,omitzero"`
+	// RetentionDays, unless it is 0, has what is older pruned daily to the Archive: a location, or NoArchive.
+	RetentionDays int    `json:"retentionDays,omitzero"`
+	Archive       string `json:"archive,omitzero"`
 }
 
 // ToolList is the form of a role's tool list.

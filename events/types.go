@@ -90,6 +90,7 @@ func codecs() (map[reflect.Type]codec, map[storedType]codec) {
 	add(current[ApprovalUsed]("ApprovalUsed", 1))
 	add(current[ApprovalReturned]("ApprovalReturned", 1))
 
+	add(current[Pruned]("Pruned", 1))
 	add(current[Sealed]("Sealed", 1))
 	return byGoType, byStoredType
 }

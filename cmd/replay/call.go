@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"sitehub/events"
 	"sitehub/internal/audit"
@@ -30,7 +31,8 @@ func (c *callCommand) Run(ctx context.Context, replay *commands) error {
 			return err
 		}
 		if len(records) == 0 {
-			return errors.New("the log has no call with that id; a refusal in a flood is only counted")
+			missing := errors.New("the log has no call with that id; a refusal in a flood is only counted")
+			return errors.Join(missing, log.warnOfPruning(ctx, time.Time{}))
 		}
 		format := "jsonl"
 		if !c.JSON {

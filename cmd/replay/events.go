@@ -49,6 +49,11 @@ func (c *eventsCommand) Run(ctx context.Context, replay *commands) error {
 		if err != nil {
 			return err
 		}
+		if cursor == "" {
+			if err := log.warnOfPruning(ctx, filter.Since); err != nil {
+				return err
+			}
+		}
 		if !paged {
 			return errors.Join(printAll(ctx, log, filter, show, out), out.Flush())
 		}

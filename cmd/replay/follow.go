@@ -50,6 +50,12 @@ func (f cursorFile) save(cursor audit.Cursor) error {
 // ship prints pages up to the end of the log or, if it follows, until an interrupt.
 // The cursor is saved only once its page is out, so a crash can repeat events but cannot lose any.
 func (c *eventsCommand) ship(ctx context.Context, log *record, request audit.PageRequest, show func(audit.Page) error) error {
+	if log.hasArchive {
+		var err error
+		if request.After, err = c.shipArchived(ctx, log, request, show); err != nil {
+			return err
+		}
+	}
 	for answered := false; ; answered = true {
 		page, err := log.readPage(ctx, request)
 		if c.Follow && answered && log.remote != nil {

@@ -15,9 +15,10 @@ import (
 )
 
 type commands struct {
-	Data  string `type:"path" placeholder:"DIR" help:"Read the log in a hub's data folder."`
-	Store string `placeholder:"URL" help:"Read the log in a store: sqlite:PATH, postgres://… or esdb://…."`
-	File  string `type:"path" placeholder:"EXPORT" help:"Read a bundle from replay export."`
+	Data    string   `type:"path" placeholder:"DIR" help:"Read the log in a hub's data folder."`
+	Store   string   `placeholder:"URL" help:"Read the log in a store: sqlite:PATH, postgres://… or esdb://…."`
+	File    string   `type:"path" placeholder:"EXPORT" help:"Read a bundle from replay export."`
+	Archive []string `sep:"none" env:"-" placeholder:"DIR|URL" help:"Also read pruned events, from this folder or s3:// URL; may be repeated."`
 	hubFlags
 	Version cli.VersionFlag `help:"Print the version." env:"-"`
 
@@ -44,10 +45,11 @@ type record struct {
 	store  events.Store  // nil for a bundle or a hub
 	remote *audit.Remote // nil unless it is a hub
 	status cli.Status
+
+	hasArchive bool
 }
 
-// read opens the log for use.
-func (c *commands) read(ctx context.Context, use func(*record) error) error {
+func (c *commands) readUnarchived(ctx context.Context, use func(*record) error) error {
 	if c.readsThroughHub() {
 		log, err := c.hubFlags.open()
 		if err != nil {

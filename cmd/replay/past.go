@@ -29,9 +29,12 @@ func (p past) moment() time.Time {
 
 // ask folds the log up to the moment, and hands the state to a question.
 func (p past) ask(ctx context.Context, replay *commands, question func(*projections.State) error) error {
-	return replay.read(ctx, func(log *record) error {
+	return replay.readHeld(ctx, func(log *record) error {
 		state, err := audit.StateAt(ctx, log, p.At.Last)
 		if err != nil {
+			return err
+		}
+		if err := log.warnOfPruning(ctx, p.moment()); err != nil {
 			return err
 		}
 		state.PassTime(p.moment())

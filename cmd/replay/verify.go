@@ -29,7 +29,7 @@ func (c *verifyCommand) Run(ctx context.Context, replay *commands) error {
 	if err != nil {
 		return err
 	}
-	return replay.read(ctx, func(log *record) error {
+	return replay.readHeld(ctx, func(log *record) error {
 		verdict, err := audit.Verify(ctx, log, trust)
 		if err == nil && log.store != nil {
 			err = audit.CheckSelection(ctx, log, verdict)
@@ -114,6 +114,7 @@ func printVerdict(v audit.Verdict) {
 	if v.Indexed > 0 {
 		cli.Printf("  Index        %d events, none of which it hides from a search\n", v.Indexed)
 	}
+	printPruned(v)
 	if v.Withheld > 0 {
 		cli.Printf("  Withheld     %d, the bodies of credentials\n", v.Withheld)
 	}

@@ -45,3 +45,14 @@ BEGIN
 	COMMIT;
 END $put$;
 END $additions$;
+
+DO $omissions$ BEGIN
+IF NOT EXISTS (SELECT FROM pg_tables WHERE schemaname = 'sitehub' AND tablename = 'omissions') THEN
+	-- What stands for each run of pruned events.
+	CREATE TABLE sitehub.omissions (
+		last   bigint PRIMARY KEY,
+		first  bigint NOT NULL UNIQUE,
+		hashes bytea  NOT NULL
+	);
+END IF;
+END $omissions$;

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"sitehub/events"
+	"sitehub/events/internal/omitted"
 	"sitehub/events/internal/paging"
 )
 
@@ -15,6 +16,9 @@ const headerColumns = `stream, revision, id, type, version, time, previous, body
 
 // Read implements events.Store.
 func (s *Store) Read(ctx context.Context, query events.Query) iter.Seq2[events.Event, error] {
+	if query.Omissions {
+		return omitted.Read(ctx, s, query)
+	}
 	return paging.Read(query, func(page *paging.Page, span paging.Span) error {
 		text, arguments := selectPage(query, span, paging.MaxEvents)
 		return s.fill(ctx, page, text, arguments...)

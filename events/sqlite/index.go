@@ -27,6 +27,11 @@ CREATE TABLE IF NOT EXISTS index_shards (
 	shard   INTEGER NOT NULL,
 	entries BLOB    NOT NULL,
 	UNIQUE (through, shard)
+);
+CREATE TABLE IF NOT EXISTS omissions (
+	last   INTEGER PRIMARY KEY,
+	first  INTEGER NOT NULL UNIQUE,
+	hashes BLOB    NOT NULL
 );`
 
 var _ index.Store = (*Store)(nil)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"sitehub/events"
+	"sitehub/events/internal/omitted"
 	"sitehub/events/internal/paging"
 )
 
@@ -20,6 +21,9 @@ const pollInterval = 100 * time.Millisecond
 // Read implements events.Store. It goes page by page, so a slow reader never
 // holds back the write-ahead log.
 func (s *Store) Read(ctx context.Context, query events.Query) iter.Seq2[events.Event, error] {
+	if query.Omissions {
+		return omitted.Read(ctx, s, query)
+	}
 	return paging.Read(query, func(page *paging.Page, span paging.Span) error {
 		text, arguments := selectPage(query, span, paging.MaxEvents)
 		return s.fill(ctx, page, text, arguments...)

@@ -52,6 +52,7 @@ func Run(t *testing.T, backend Backend) {
 		"OneOfRacingWritersWins":            racingWriters,
 		"AFollowerMissesNothing":            followerMissesNothing,
 		"WaitEndsWithItsContext":            waitEnds,
+		"OmissionsStandForPrunedEvents":     omissions,
 		"PassingStreamsExpireAndStayUnseen": passingStreams,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, backend(t).opener(t)) })

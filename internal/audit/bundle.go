@@ -29,7 +29,7 @@ const (
 )
 
 // laterCategories are those whose events explain what format 1 cannot hold: omissions and erased bodies.
-var laterCategories = []string{"erasures"}
+var laterCategories = []string{"erasures", events.Prunings}
 
 type opening struct {
 	Format  string `json:"format"`

@@ -25,6 +25,13 @@ type chains struct {
 	// omitted counts the events left out so far. A stream that may lack some can skip as many as it has missed.
 	omitted int64
 	mayLack func(stream string) bool
+	// restarts are streams that began again, as one does that is appended to after all of it has been pruned.
+	restarts []restart
+}
+
+type restart struct {
+	after   int64 // the number of the stream's last event until then
+	finding error // unless that event was pruned
 }
 
 type head struct {
@@ -66,16 +73,22 @@ func (c *chains) check(number int64, e *events.Event, hash events.Hash) error {
 	switch {
 	case skipped > 0 && skipped <= c.omitted-before.omitted && c.mayLack(e.Stream):
 		// The event before it is not here. The seals vouch for this one's place.
+	case known && e.Revision == 1 && e.Previous == events.Hash{} && c.mayLack(e.Stream):
+		c.restarts = append(c.restarts, restart{before.number, findingf("%s: %v", place(number, e), misplaced(before))})
 	case letGo && skipped > 0:
 		c.late[link{e.Stream, e.Revision - 1}] = lateEvent{number, place(number, e), e.Previous}
 	case skipped != 0:
-		return fmt.Errorf("revision %d of its stream belongs here: an event was removed or moved", before.revision+1)
+		return misplaced(before)
 	case e.Previous != before.hash && !known:
 		return errors.New("it is its stream's first event, yet follows another: its header has been changed")
 	case e.Previous != before.hash:
 		return fmt.Errorf("it does not follow event %d, the one before it in its stream: the header of one of them has been changed", before.number)
 	}
 	return nil
+}
+
+func misplaced(before head) error {
+	return fmt.Errorf("revision %d of its stream belongs here: an event was removed or moved", before.revision+1)
 }
 
 // checkLate reads the log again, if any event came too long after the one before it.

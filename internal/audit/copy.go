@@ -81,16 +81,30 @@ func Copy(ctx context.Context, source Source, to events.Store, ordersStreams boo
 	nextCopied, stop := iter.Pull2(to.Read(ctx, events.Query{NoBodies: true}))
 	defer stop()
 	group := copyGroup{to: to, ordersStreams: ordersStreams}
-	for event, err := range source.Read(ctx, events.Query{}) {
+	var number int64
+	var omission *events.Omission // just before the next event
+	for event, err := range source.Read(ctx, events.Query{Omissions: true}) {
 		if err != nil {
 			return count, err
 		}
+		if event.Omitted != nil {
+			if err := group.startPlacing(ctx); err != nil {
+				return count, err
+			}
+			omission = event.Omitted
+			number += omission.Count
+			continue
+		}
 		count++
+		number++
+		event.Position = events.Position(number)
 		if event.Body == nil {
-			return count, fmt.Errorf("%s has no body", place(count, &event))
+			return count, fmt.Errorf("%s has no body", place(number, &event))
 		}
 		copied, err, found := nextCopied()
 		switch {
+		case !found && group.pruner != nil:
+			err = group.place(ctx, omission, event)
 		case !found:
 			err = group.add(ctx, event)
 		case err == nil && copied.Hash() != event.Hash():
@@ -99,6 +113,7 @@ func Copy(ctx context.Context, source Source, to events.Store, ordersStreams boo
 		if err != nil {
 			return count, err
 		}
+		omission = nil
 	}
 	if _, err, found := nextCopied(); found {
 		return count, cmp.Or(err, ErrCopyAhead)
@@ -112,6 +127,35 @@ type copyGroup struct {
 	ordersStreams bool
 	appends       [][]events.Event
 	size          int
+	// From a log's first omission on, streams may skip revisions, so its events are placed rather than appended.
+	pruner events.Pruner
+	placed []events.Event
+}
+
+func (g *copyGroup) startPlacing(ctx context.Context) error {
+	if g.pruner != nil {
+		return nil
+	}
+	pruner, ok := g.to.(events.Pruner)
+	if !ok {
+		return events.ErrCannotPrune
+	}
+	err := g.flush(ctx)
+	g.pruner = pruner
+	return err
+}
+
+// place keeps an omission, if there is one, in one group with the event after it.
+func (g *copyGroup) place(ctx context.Context, omission *events.Omission, event events.Event) error {
+	if omission != nil {
+		g.placed = append(g.placed, events.Event{Omitted: omission})
+	}
+	g.placed = append(g.placed, event)
+	g.size += event.Size()
+	if g.size < events.MaxAppendBytes {
+		return nil
+	}
+	return g.flush(ctx)
 }
 
 func (g *copyGroup) add(ctx context.Context, event events.Event) error {
@@ -132,7 +176,10 @@ func (g *copyGroup) add(ctx context.Context, event events.Event) error {
 
 func (g *copyGroup) flush(ctx context.Context) error {
 	err := cmp.Or(g.to.Append(ctx, g.appends...)...)
-	g.appends = nil
+	if len(g.placed) > 0 {
+		err = g.pruner.Place(ctx, g.placed)
+	}
+	g.appends, g.placed = nil, nil
 	g.size = 0
 	if errors.Is(err, events.ErrConflict) {
 		return errors.New("a stream's revisions do not follow on: the log is damaged, as `replay verify` will show, " +

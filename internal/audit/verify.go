@@ -36,6 +36,7 @@ type Verdict struct {
 	// Uncompared checkpoints are genuine, but end among events that are left out.
 	Uncompared int       `json:"uncomparedCheckpoints"`
 	Gaps       []Gap     `json:"declaredGaps"`
+	Pruned     Pruned    `json:"pruned"`
 	Setbacks   []Setback `json:"clockSetbacks"` // the first few
 	// Indexed is left for whoever also calls CheckIndex.
 	Indexed int64 `json:"indexed,omitzero"`

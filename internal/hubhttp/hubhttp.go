@@ -90,6 +90,16 @@ const (
 func (c *Client) Do(ctx context.Context, method, path string, body []byte) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
+	reply, err := c.Open(ctx, method, path, body)
+	if err != nil {
+		return nil, err
+	}
+	defer reply.Close()
+	return io.ReadAll(io.LimitReader(reply, maxResponse))
+}
+
+// Open is Do for an answer that takes as long as it needs, and is read as it comes.
+func (c *Client) Open(ctx context.Context, method, path string, body []byte) (io.ReadCloser, error) {
 	request, err := http.NewRequestWithContext(ctx, method, c.URL+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
@@ -102,10 +112,13 @@ func (c *Client) Do(ctx context.Context, method, path string, body []byte) ([]by
 	if err != nil {
 		return nil, c.Unreachable(err)
 	}
+	if response.StatusCode/100 == 2 {
+		return response.Body, nil
+	}
 	defer response.Body.Close()
 	reply, err := io.ReadAll(io.LimitReader(response.Body, maxResponse))
-	if err != nil || response.StatusCode/100 == 2 {
-		return reply, err
+	if err != nil {
+		return nil, err
 	}
 	problem, _ := rawjson.Decode[Problem](reply)
 	if problem.Status = response.StatusCode; problem.Message == "" {

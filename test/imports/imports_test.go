@@ -11,9 +11,10 @@ import (
 
 func TestImportsRunOneWay(t *testing.T) {
 	const (
-		fronts    = "sitehub/internal/hub/endpoint sitehub/internal/hub/admin sitehub/internal/hub/console sitehub/internal/hub/auth sitehub/internal/hub/node sitehub/cmd/"
-		actorsLib = "github.com/asynkron/protoactor-go"
-		drivers   = "modernc.org/sqlite github.com/jackc/ github.com/EventStore/"
+		fronts      = "sitehub/internal/hub/endpoint sitehub/internal/hub/admin sitehub/internal/hub/console sitehub/internal/hub/auth sitehub/internal/hub/node sitehub/cmd/"
+		actorsLib   = "github.com/asynkron/protoactor-go"
+		archiveLibs = "github.com/minio/ github.com/klauspost/"
+		drivers     = "modernc.org/sqlite github.com/jackc/ github.com/EventStore/"
 	)
 	// What each package may not depend on, even indirectly.
 	forbidden := map[string]string{
@@ -25,7 +26,7 @@ func TestImportsRunOneWay(t *testing.T) {
 		"./internal/hub/manage":     "sitehub/actors sitehub/internal/hubhttp " + fronts,
 		"./internal/wire/tunnel":    "sitehub/events sitehub/projections sitehub/actors sitehub/internal/wire/statement sitehub/internal/site/connector " + fronts,
 		"./internal/wire/statement": "sitehub/events sitehub/projections sitehub/actors sitehub/internal/wire/tunnel sitehub/internal/site/connector " + fronts,
-		"./cmd/site":                "sitehub/events/ sitehub/actors " + actorsLib + " " + drivers,
+		"./cmd/site":                "sitehub/events/ sitehub/actors " + actorsLib + " " + drivers + " " + archiveLibs,
 		"./cmd/...":                 "sitehub/test/ testing",
 	}
 	for pattern, prefixes := range forbidden {

@@ -15,7 +15,7 @@ import (
 
 // Of returns the line for a body. It says nothing of a credential's body.
 func Of(body events.Body) string {
-	return cmp.Or(ofDirectory(body), ofEnd(body), ofHub(body), ofSite(body), ofWebhook(body), ofCall(body))
+	return cmp.Or(ofDirectory(body), ofEnd(body), ofHub(body), ofSite(body), ofWebhook(body), ofCall(body), ofPruning(body))
 }
 
 var credentials = map[string]string{
@@ -119,7 +119,10 @@ func ofHub(body events.Body) string {
 	case events.KeysCertified:
 		return fmt.Sprintf("use working keys number %d", e.Number)
 	case events.SettingsChanged:
-		return "set " + strings.NewReplacer(`"`, "", "{", "", "}", "", ":", " ", ",", ", ").Replace(string(rawjson.Encode(e.Settings)))
+		others := e.Settings
+		others.RetentionDays, others.Archive = 0, "" // a path must keep its punctuation
+		plain := strings.NewReplacer(`"`, "", "{", "", "}", "", ":", " ", ",", ", ")
+		return "set " + plain.Replace(string(rawjson.Encode(others))) + ofRetention(e.Settings)
 	case events.LicenseInstalled:
 		return fmt.Sprintf("install license %s for %d sites", e.License.ID, e.License.Sites)
 	case events.ChangeBegun:

@@ -17,6 +17,7 @@ import (
 	"sitehub/internal/hub/jobstore"
 	"sitehub/internal/hub/ledger"
 	"sitehub/internal/hub/manage"
+	"sitehub/internal/hub/prune"
 	"sitehub/internal/hub/rollouts"
 	"sitehub/internal/hub/webhook"
 	"sitehub/internal/hubhttp"
@@ -32,6 +33,7 @@ type Admin struct {
 	manage.Hub
 	Actors        *actors.Operator
 	Approvals     *approval.Desk
+	Prunings      *prune.Service
 	JobStore      *jobstore.Store
 	Rollouts      *rollouts.Service
 	LicenseIssuer ed25519.PublicKey
@@ -60,20 +62,27 @@ func Handle[Answer any](a *Admin, handle func(Request) (Answer, error), others .
 func handleUpTo[Answer any](a *Admin, limit int, handle func(Request) (Answer, error), others ...events.ConsoleRole) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var answer Answer
-		caller, err := a.Authorize(r, others...)
-		if err == nil && r.ContentLength != 0 {
-			// A token can be revoked while its request is held open.
-			if _, err = readBody(w, r, limit); err == nil && a.Ledger.Refresh() != nil {
-				err = errBehind
-			} else if err == nil {
-				caller, err = a.Authorize(r, others...)
-			}
-		}
+		caller, err := a.authorizeWithBody(w, r, limit, others...)
 		if err == nil {
 			answer, err = handle(Request{r, caller})
 		}
 		Respond(a, w, answer, err)
 	})
+}
+
+// authorizeWithBody reads any body and then authorizes again, because a token can be revoked while its request is held open.
+func (a *Admin) authorizeWithBody(w http.ResponseWriter, r *http.Request, limit int, others ...events.ConsoleRole) (projections.Caller, error) {
+	caller, err := a.Authorize(r, others...)
+	if err != nil || r.ContentLength == 0 {
+		return caller, err
+	}
+	if _, err := readBody(w, r, limit); err != nil {
+		return caller, err
+	}
+	if a.Ledger.Refresh() != nil {
+		return caller, errBehind
+	}
+	return a.Authorize(r, others...)
 }
 
 // Authorize returns the holder of the request's admin token, if they are an

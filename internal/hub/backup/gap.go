@@ -94,9 +94,15 @@ func appendGap(ctx context.Context, hub *manage.Hub, by events.Cause) (Gap, erro
 	keys := hub.Keys.Current()
 	gap := Gap{KeyNumber: keys.Number}
 	var tree events.Tree
-	for event, err := range hub.Ledger.Store.Read(ctx, events.Query{NoBodies: true}) {
+	for event, err := range hub.Ledger.Store.Read(ctx, events.Query{NoBodies: true, Omissions: true}) {
+		if err == nil && event.Omitted != nil {
+			err = tree.GraftAll(event.Omitted)
+		}
 		if err != nil {
 			return Gap{}, err
+		}
+		if event.Omitted != nil {
+			continue
 		}
 		tree.Add(event.Hash())
 		if event.Type != "RollCalled" { // which this command may just have written

@@ -104,6 +104,9 @@ func (c *Console) Routes() map[string]http.Handler {
 		"GET /console/explain":                   c.open(administrators, show(c, "explain", c.explain)),
 		"GET /console/settings":                  c.open(administrators, show(c, "settings", c.settings)),
 		"POST /console/settings":                 c.act(administrators, c.changeSettings),
+		"GET /console/retention":                 c.open(auditors, show(c, "retention", c.retention)),
+		"POST /console/retention":                c.act(administrators, c.changeRetention),
+		"POST /console/retention/prune":          c.act(administrators, c.pruneNow),
 		"GET /console/license":                   c.open(administrators, show(c, "license", c.license)),
 		"POST /console/license":                  c.act(administrators, c.installLicense),
 

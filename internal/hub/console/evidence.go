@@ -97,6 +97,9 @@ func (c *Console) verify(v visit) (outcome, error) {
 		return outcome{}, problem(http.StatusConflict, "the log did not verify: %v", err)
 	}
 	detail := fmt.Sprintf("Checked %s, %s and %s.", plural(verdict.Events, "event"), plural(verdict.Seals, "seal"), plural(verdict.Receipts, "receipt"))
+	if verdict.Omitted > 0 {
+		detail += " That includes only the hashes of " + plural(verdict.Omitted, "event") + ", pruned as declared."
+	}
 	if len(verdict.Gaps) > 0 {
 		detail += " It declares " + plural(int64(len(verdict.Gaps)), "restore") + " from a backup."
 	}

@@ -65,7 +65,13 @@ func OpenFrom(ctx context.Context, store events.Store, snapshotPath string) (*Le
 	return l, nil
 }
 
-func (l *Ledger) fold(ctx context.Context) (err error) {
+// fold holds the log, or it could see a tunnel open and then find its closing pruned.
+func (l *Ledger) fold(ctx context.Context) error {
+	release, err := events.Hold(ctx, l.Store)
+	if err != nil {
+		return err
+	}
+	defer release()
 	if l.state, err = restore(ctx, l.Store, l.snapshotPath); err != nil {
 		return err
 	}

@@ -43,6 +43,10 @@ func restore(ctx context.Context, store events.Store, path string) (*projections
 	if err != nil || last.Hash() != file.Last.Hash() {
 		return state, err
 	}
+	pruned, err := isPrunedAfter(ctx, store, last.Position)
+	if err != nil || pruned {
+		return state, err
+	}
 
 	state.Expect(file.State)
 	others := slices.DeleteFunc(slices.Clone(projections.Categories), func(c string) bool { return c == events.SiteCategory })
@@ -58,6 +62,20 @@ func restore(ctx context.Context, store events.Store, path string) (*projections
 	}
 	state.Restore(file.State, last.Position)
 	return state, nil
+}
+
+// isPrunedAfter reports whether a pruning may have taken events that a snapshot has yet to see, such as the end of one of its tunnels.
+func isPrunedAfter(ctx context.Context, store events.Store, position events.Position) (bool, error) {
+	for event, err := range store.Read(ctx, events.Query{After: position, Categories: []string{events.Prunings}}) {
+		if err != nil {
+			return false, err
+		}
+		body, err := event.Decode()
+		if pruned, _ := body.(events.Pruned); err != nil || pruned.Through > int64(position) {
+			return true, nil //nolint:nilerr // without the snapshot, nothing depends on the event
+		}
+	}
+	return false, nil
 }
 
 // SaveSnapshot writes the snapshot, if enough has happened since the last. One goroutine may call it.

@@ -18,7 +18,7 @@ func Consequences(s *projections.State, facts []events.Body, now time.Time) []st
 		case events.TagRemoved:
 			sentences = append(sentences, invitationsRevokedBy(s, e, now))
 		case events.SettingsChanged:
-			sentences = append(sentences, definitionsApprovedBy(s, e))
+			sentences = append(sentences, definitionsApprovedBy(s, e), eventsDiscardedBy(s, e))
 		case events.PersonChanged:
 			sentences = append(sentences, tokensRevivedBy(s, e, now), stillEnded(s, e, facts))
 		case events.PersonEndSet:

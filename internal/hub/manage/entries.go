@@ -32,6 +32,7 @@ func (p *plan) settings(said *Settings) {
 		CallsPerMinute:        within("callsPerMinute", said.CallsPerMinute, current.CallsPerMinute, byDefault.CallsPerMinute, 0, 100_000_000),
 		ApproveToolChanges:    pick(p, said.ApproveToolChanges, current.ApproveToolChanges, byDefault.ApproveToolChanges),
 	}
+	p.retention(said, &next)
 	days := within("ownTokenDays", said.OwnTokenDays, current.OwnTokenDays, byDefault.OwnTokenDays, 0, maxOwnTokenDays)
 	if days != current.OwnTokenDays {
 		p.add(events.TokenLimitSet{Days: days})

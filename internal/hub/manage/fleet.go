@@ -24,6 +24,9 @@ type Settings struct {
 	CallsPerMinute        *int  `yaml:"callsPerMinute,omitempty" json:"callsPerMinute,omitzero"`
 	ApproveToolChanges    *bool `yaml:"approveToolChanges,omitempty" json:"approveToolChanges,omitzero"`
 	OwnTokenDays          *int  `yaml:"ownTokenDays,omitempty" json:"ownTokenDays,omitzero"`
+
+	RetentionDays *int    `yaml:"retentionDays,omitempty" json:"retentionDays,omitzero"`
+	Archive       *string `yaml:"archive,omitempty" json:"archive,omitzero"`
 }
 
 // SiteEntry is a site in a fleet file.
@@ -110,6 +113,6 @@ func ExportSettings(state *projections.State) *Settings {
 	s := state.Settings
 	return &Settings{
 		&s.RequestTimeoutSeconds, &s.ReadCapBytes, &s.MaxPageSize, &s.SiteAnswerSeconds, &s.CallsPerMinute, &s.ApproveToolChanges,
-		&s.OwnTokenDays,
+		&s.OwnTokenDays, &s.RetentionDays, &s.Archive,
 	}
 }

@@ -24,12 +24,12 @@ type Hub struct {
 
 // Change puts a decision into effect on a stream.
 func (h *Hub) Change(stream string, by events.Cause, decide ledger.Decision) (Changes, error) {
-	return warned(decide, func(decide ledger.Decision) ([]events.Body, error) { return h.Ledger.Change(stream, by, decide) })
+	return warned(h.forStore(decide), func(decide ledger.Decision) ([]events.Body, error) { return h.Ledger.Change(stream, by, decide) })
 }
 
 // Preview returns what Change would do, and does nothing.
 func (h *Hub) Preview(decide ledger.Decision) (Changes, error) {
-	return warned(decide, func(decide ledger.Decision) ([]events.Body, error) { return ledger.Get2(h.Ledger, decide) })
+	return warned(h.forStore(decide), func(decide ledger.Decision) ([]events.Body, error) { return ledger.Get2(h.Ledger, decide) })
 }
 
 // warned runs a decision, and works out its consequences from the state that it was made on.

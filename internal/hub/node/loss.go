@@ -33,12 +33,16 @@ func (n *Node) history() projections.History {
 	return ledger.Get(n.ledger, func(s *projections.State) projections.History { return s.History })
 }
 
-// accountsFor reports whether the log has a checkpoint's seal, or has declared a gap since it was made.
+// accountsFor reports whether the log has a checkpoint's seal, has pruned it, or has declared a gap since it was made.
 func (n *Node) accountsFor(ctx context.Context, c checkpoint.Checkpoint) (bool, error) {
 	if !c.Time.After(n.history().GapDeclared) {
 		return true, nil
 	}
-	return events.HasSeal(ctx, n.ledger.Store, c.Count, events.Hash(c.Root))
+	sealed, err := events.HasSeal(ctx, n.ledger.Store, c.Count, events.Hash(c.Root))
+	if err != nil || sealed {
+		return sealed, err
+	}
+	return events.SealIsPruned(ctx, n.ledger.Store, c.Count)
 }
 
 // checkOwnCheckpoint refuses a log that is older than the data folder's checkpoint, or has forked from it.

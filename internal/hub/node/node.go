@@ -121,6 +121,7 @@ func Start(ctx context.Context, options Options) (_ *Node, err error) {
 		Rollouts: &rollouts.Service{Ledger: n.ledger, Jobs: jobStore, Calls: n.calls, Approvals: approvals, Run: n.run, Logger: n.Logger},
 	}
 	n.Admin.Webhooks = webhook.New(webhook.Config{Hub: n.Admin.Hub, HubURL: n.URL, Logger: n.Logger})
+	n.Admin.Prunings = n.newPrunings()
 	if n.LicenseIssuer == nil {
 		n.Admin.LicenseIssuer = n.keys.Root
 	}
@@ -148,6 +149,7 @@ func Start(ctx context.Context, options Options) (_ *Node, err error) {
 	}
 	n.tasks.Go(n.keepSealing)
 	n.tasks.Go(n.keepIndexing)
+	n.tasks.Go(n.keepPruning)
 	n.tasks.Go(n.followRuns)
 	n.tasks.Go(func() { n.Admin.Webhooks.Serve(n.ctx) })
 	n.tasks.Go(func() { n.answerRollCalls(beforeRun) })
@@ -231,6 +233,7 @@ func (n *Node) ServeHTTP(w http.ResponseWriter, r *http.Request) { n.handler.Ser
 // Drain fails /readyz and ends the requests that would never end by themselves.
 func (n *Node) Drain() {
 	n.beginDrain()
+	n.Admin.Prunings.Drain()
 	n.jobs.Drain()
 	n.rollouts.Drain()
 	n.endpoint.Drain()
@@ -240,6 +243,7 @@ func (n *Node) Drain() {
 // The HTTP server in front should have finished its requests first.
 func (n *Node) Close() error {
 	n.Drain()
+	n.Admin.Prunings.Close()
 	n.endpoint.Wait()
 	draining, cancel := context.WithTimeout(n.ctx, drainTimeout) // other nodes' calls may be on its tunnels
 	defer cancel()

@@ -27,6 +27,7 @@ func (n *Node) routeTable() (map[string]http.Handler, error) {
 	maps.Copy(table, n.Admin.RolloutRoutes())
 	maps.Copy(table, n.telemetryRoutes())
 	maps.Copy(table, n.Admin.WebhookRoutes())
+	maps.Copy(table, n.Admin.PruneRoutes())
 	maps.Copy(table, n.Admin.Routes())
 	maps.Copy(table, map[string]http.Handler{
 		hubhttp.MCPPath:         n.forAllowedOrigins(n.endpoint),

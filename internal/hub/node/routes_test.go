@@ -56,6 +56,7 @@ var routesByCallers = []struct{ callers, routes []string }{
 		"POST /console/rollouts/{id}/pause", "POST /console/rollouts/{id}/resume", "POST /console/rollouts/{id}/cancel",
 	}},
 	{[]string{auditorSession, adminSession}, []string{
+		"GET /console/retention",
 		"GET /console/audit", "GET /console/audit/calls/{id}", "GET /console/audit/events.csv", "GET /console/audit/bundle",
 		"GET /console/audit/checkpoint",
 		"GET /console/audit/root.pub", "POST /console/audit/verify",
@@ -76,6 +77,7 @@ var routesByCallers = []struct{ callers, routes []string }{
 		"GET /console/webhooks", "POST /console/webhooks", "POST /console/webhooks/{name}/test", "POST /console/webhooks/{name}/remove",
 		"GET /console/people", "GET /console/people/{name}", "POST /console/people", "POST /console/people/{name}",
 		"POST /console/people/{name}/password", "POST /console/people/{name}/remove", "GET /console/tokens", "GET /console/explain",
+		"POST /console/retention", "POST /console/retention/prune",
 		"GET /console/settings", "POST /console/settings", "GET /console/license", "POST /console/license", "POST /console/tools/{id}/approval",
 	}},
 	{[]string{auditorToken, operatorToken, adminToken}, []string{
@@ -89,6 +91,7 @@ var routesByCallers = []struct{ callers, routes []string }{
 		"POST /api/v1/rollouts/{id}/pause", "DELETE /api/v1/rollouts/{id}",
 	}},
 	{[]string{adminToken}, []string{
+		"GET /api/v1/prune", "POST /api/v1/prune",
 		"GET /api/v1/fleet", "POST /api/v1/fleet", "GET /api/v1/settings", "PATCH /api/v1/settings",
 		"GET /api/v1/sites", "POST /api/v1/sites", "GET /api/v1/sites/{label}", "PATCH /api/v1/sites/{label}", "DELETE /api/v1/sites/{label}",
 		"PATCH /api/v1/sites/{label}/attributes", "GET /api/v1/selection", "POST /api/v1/import",

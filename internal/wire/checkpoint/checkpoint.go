@@ -41,7 +41,7 @@ const restored = "restored from a backup: the events that followed these are los
 
 // Declare signs that the log was restored to this checkpoint, at its Time.
 func (c Checkpoint) Declare(number int, key ed25519.PrivateKey) (string, error) {
-	return signText(c.text()+restored, number, key)
+	return SignText(c.text()+restored, number, key)
 }
 
 // OpenDeclaration is Open for the note that Declare returns.
@@ -55,10 +55,11 @@ func OpenDeclaration(signed string, keys ...note.Verifier) (Checkpoint, error) {
 
 // Sign returns the checkpoint as a note signed with a numbered seal key.
 func (c Checkpoint) Sign(number int, key ed25519.PrivateKey) (string, error) {
-	return signText(c.text(), number, key)
+	return SignText(c.text(), number, key)
 }
 
-func signText(text string, number int, key ed25519.PrivateKey) (string, error) {
+// SignText returns lines of text as a note signed with a numbered seal key.
+func SignText(text string, number int, key ed25519.PrivateKey) (string, error) {
 	verifier, err := Verifier(number, key.Public().(ed25519.PublicKey))
 	if err != nil {
 		return "", err
