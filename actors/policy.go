@@ -28,6 +28,9 @@ func (t *toolset) noteRuleFacts(tool tunnel.Tool, name, hash string) {
 	if tool.AdminOnly {
 		t.AdminOnly = append(t.AdminOnly, hash)
 	}
+	if tool.Unlogged {
+		t.Unlogged = append(t.Unlogged, hash)
+	}
 	own, prefixed := strings.CutPrefix(name, tool.Prefix)
 	if !prefixed || own == "" || tool.Prefix == "" || len(tool.Prefix) > maxPrefix {
 		return

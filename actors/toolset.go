@@ -46,7 +46,7 @@ func (t *toolset) memory() (bytes int64) {
 // itself, so a site cannot put its own text under another's.
 func (l *link) readToolset(payload []byte) (*toolset, error) {
 	const longestEscape = len(`\u0000`)
-	const entryBytes = toolsetEntryBytes + maxPrefix + len(`,"prefix":"","adminOnly":true`)
+	const entryBytes = toolsetEntryBytes + maxPrefix + len(`,"prefix":"","adminOnly":true,"unlogged":true`)
 	if len(payload) > tooldef.MaxSiteBytes+entryBytes*tooldef.MaxSiteTools+longestEscape*tunnel.MaxSiteInstructions {
 		return nil, errors.New("the report is past the limit of 8 MiB of tool definitions")
 	}
@@ -106,7 +106,7 @@ func (t *toolset) bytesNewTo(s *projections.State) int {
 		return 0
 	}
 	size := toolsetEntryBytes*len(t.Tools) + len(rawjson.Encode(t.Instructions))
-	size += len(rawjson.Encode(t.Prefixes)) + len(rawjson.Encode(t.AdminOnly))
+	size += len(rawjson.Encode(t.Prefixes)) + len(rawjson.Encode(t.AdminOnly)) + len(rawjson.Encode(t.Unlogged))
 	for _, definition := range t.definitions {
 		if !s.HasDefinition(definition.Hash) {
 			size += len(definition.Definition)

@@ -25,6 +25,8 @@ type (
 		Prefixes map[string]string `json:"prefixes,omitempty"`
 		// AdminOnly holds the hashes of the definitions that only a site's administrators may run.
 		AdminOnly []string `json:"adminOnly,omitempty"`
+		// Unlogged holds the hashes of the definitions whose arguments stay out of the log.
+		Unlogged []string `json:"unlogged,omitempty"`
 	}
 	// ToolApproved lets a definition, so classed, be listed and called while approveToolChanges is on.
 	ToolApproved struct {

@@ -33,16 +33,17 @@ func Leaf(header Hash) Subtree { return Subtree{1, Hash(tlog.RecordHash(header[:
 func (o *Omission) Last() int64 { return o.First + o.Count - 1 }
 
 // Add leaves out the next event too.
-func (o *Omission) Add(header Hash) { o.graft(Leaf(header)) }
+func (o *Omission) Add(header Hash) { o.Graft(Leaf(header)) }
 
 // Join leaves out the events of next too. It must be valid, and start where o ends.
 func (o *Omission) Join(next *Omission) {
 	for subtree := range next.Subtrees() {
-		o.graft(subtree)
+		o.Graft(subtree)
 	}
 }
 
-func (o *Omission) graft(next Subtree) {
+// Graft leaves out the events of the next subtree too.
+func (o *Omission) Graft(next Subtree) {
 	start := o.Last()
 	o.Count += next.Size
 	// A subtree merges with its left sibling, unless some of that is not left out.

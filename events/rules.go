@@ -12,7 +12,7 @@ type RulesSet struct {
 type Rule struct {
 	Tools     []string `json:"tools"`         // names or patterns
 	When      string   `json:"when,omitzero"` // CEL
-	Effect    string   `json:"effect"`        // allow, deny or approve
+	Effect    string   `json:"effect"`        // allow, deny, approve or unlogged
 	Approvers string   `json:"approvers,omitzero"`
 	Message   string   `json:"message,omitzero"`
 }

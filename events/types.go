@@ -91,6 +91,7 @@ func codecs() (map[reflect.Type]codec, map[storedType]codec) {
 	add(current[ApprovalReturned]("ApprovalReturned", 1))
 
 	add(current[Pruned]("Pruned", 1))
+	add(current[ArgumentsErased]("ArgumentsErased", 1))
 	add(current[Sealed]("Sealed", 1))
 	return byGoType, byStoredType
 }

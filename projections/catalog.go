@@ -43,6 +43,7 @@ type toolset struct {
 	instructions []events.Instructions
 	prefixes     map[string]string // by the hash of a definition
 	adminOnly    []string          // the hashes of definitions
+	unlogged     []string          // likewise
 }
 
 // Tool is a definition as one site classes it.
@@ -132,6 +133,7 @@ func (s *State) defineToolset(e events.ToolsetDefined, revision int64, at time.T
 	}
 	set.prefixes = e.Prefixes
 	set.adminOnly = e.AdminOnly
+	set.unlogged = e.Unlogged
 	s.toolsets[e.Hash] = set
 	s.shelf.changes++
 }

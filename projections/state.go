@@ -13,7 +13,7 @@ import (
 // Categories are the streams that a State is folded from. Calls are not among them.
 var Categories = []string{
 	events.Directory, events.Credentials, events.Catalog, events.Nodes, events.SiteCategory, events.JobCategory, events.Webhooks,
-	events.Rollouts, events.Approvals,
+	events.Rollouts, events.Approvals, events.Erasures,
 }
 
 // State is the hub as of some event.
@@ -92,6 +92,8 @@ func (s *State) Apply(e *events.Event) error {
 		s.applyRun(body, e.Time)
 	case events.SiteCategory:
 		s.applySite(body, e.Time)
+	case events.Erasures:
+		s.applyErasure(body, e.Time)
 	case events.JobCategory:
 		s.jobs.apply(body, e.Revision, e.Time)
 	}

@@ -40,6 +40,7 @@ type commands struct {
 	Prune      pruneCommand      `cmd:"" group:"Operate" help:"Move old, finished events out of the log, while the hub serves." example:"hub prune --before 90d --archive /var/lib/sitehub-archive"`
 	Restore    restoreCommand    `cmd:"" group:"Operate" help:"Make a new data folder from a backup." example:"hub restore --data /var/lib/sitehub hub-backup.zip --revoke-tokens"`
 	DeclareGap declareGapCommand `cmd:"" group:"Operate" help:"Go on from a log that has lost its end, and log that it has. Stop the hub first." example:"hub declare-gap --data /var/lib/sitehub --revoke-tokens"`
+	Erase      eraseCommand      `cmd:"" group:"Operate" help:"Remove the logged arguments of a call, or of all a person's calls, for good." example:"hub erase --person ana --reason 'request 114' --dry-run"`
 	Keys       keyCommands       `cmd:"" group:"Operate" help:"Replace the working keys."`
 	Webhook    webhookCommands   `cmd:"" group:"Operate" help:"Have the hub post to a URL when something happens."`
 	License    licenseCommands   `cmd:"" group:"Operate" help:"Issue, install and show licenses."`

@@ -5,17 +5,29 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"sitehub/internal/audit"
 	"sitehub/internal/cli"
 	"sitehub/internal/hub/stores"
+	"sitehub/internal/when"
 )
 
-type exportCommand struct{}
+type exportCommand struct {
+	Site       nonBlank    `env:"-" help:"Only events about this site, by label or identifier."`
+	Person     nonBlank    `env:"-" help:"Only events about or caused by this person."`
+	Since      when.Moment `env:"-" placeholder:"TIME" help:"From this time, the start of this date in UTC, or this long ago."`
+	Until      when.Moment `env:"-" placeholder:"TIME" help:"Up to this time, the end of this date in UTC, or this long ago."`
+	Checkpoint []string    `env:"-" type:"path" sep:"none" placeholder:"FILE" help:"Checkpoints that the part is to be verified against; may be repeated."`
+}
 
-func (*exportCommand) Run(ctx context.Context, replay *commands) error {
+func (c *exportCommand) Run(ctx context.Context, replay *commands) error {
 	if cli.IsTerminal(os.Stdout) {
 		return cli.UsageError("send the bundle to a file: replay export > audit.jsonl")
+	}
+	filter := audit.Filter{Site: string(c.Site), Person: string(c.Person), Since: c.Since.First, Until: c.Until.Last}
+	if !filter.SelectsAll() {
+		return c.exportPart(ctx, replay, filter)
 	}
 	return replay.read(ctx, func(log *record) error {
 		count, err := audit.Export(ctx, log, cli.Stdout)
@@ -24,6 +36,42 @@ func (*exportCommand) Run(ctx context.Context, replay *commands) error {
 		}
 		return err
 	})
+}
+
+func (c *exportCommand) exportPart(ctx context.Context, replay *commands, filter audit.Filter) error {
+	if !c.Until.IsZero() && c.Since.First.After(c.Until.Last) {
+		return cli.UsageError("--since is later than --until")
+	}
+	checkpoints, err := readCheckpoints(c.Checkpoint)
+	if err != nil {
+		return err
+	}
+	return replay.read(ctx, func(log *record) error {
+		share, err := audit.NewShare(ctx, log, filter, checkpoints)
+		if err != nil {
+			return err
+		}
+		shared, err := share.Write(ctx, cli.Stdout)
+		if err != nil {
+			return err
+		}
+		cli.Note("Exported %d events as a part of the log.", shared.Written)
+		if shared.Unsealed > 0 {
+			cli.Note("Left out as not yet sealed: %d. The hub seals every 5 seconds, and `hub checkpoint` seals at once.", shared.Unsealed)
+		}
+		return nil
+	})
+}
+
+// nonBlank is a filter's value. A script's empty variable must not give the whole log to the auditor of one site.
+type nonBlank string
+
+func (n *nonBlank) UnmarshalText(text []byte) error {
+	if strings.TrimSpace(string(text)) == "" {
+		return errors.New("it is empty; leave the flag out to export everything")
+	}
+	*n = nonBlank(text)
+	return nil
 }
 
 type copyCommand struct {

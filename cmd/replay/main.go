@@ -27,7 +27,7 @@ type commands struct {
 	Who    whoCommand    `cmd:"" help:"Print who could call a site, and through which role, tag and event." example:"replay who --data hub-data --site east-lab --at 2026-03-01"`
 	Call   callCommand   `cmd:"" help:"Print one call's whole story." example:"replay call --data hub-data 019b5a0e-7c1d-7e55-8a3f-2f6d1c9e4b70"`
 	Verify verifyCommand `cmd:"" help:"Check the chains, seals and receipts." example:"replay verify --file audit.jsonl --key root.pub --checkpoint east-lab.checkpoints"`
-	Export exportCommand `cmd:"" help:"Print a bundle that verifies offline." example:"replay export --data hub-data > audit.jsonl"`
+	Export exportCommand `cmd:"" help:"Print a bundle that verifies offline: the whole log, or a part." example:"replay export --data hub-data > audit.jsonl\nreplay export --data hub-data --site east-lab --since 2026-03-01 > east-lab.jsonl"`
 	Copy   copyCommand   `cmd:"" help:"Copy the log to an empty store, or finish a copy. Stop the hub first." example:"replay copy --data hub-data --to postgres://sitehub@db.example.com/sitehub"`
 }
 

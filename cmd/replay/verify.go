@@ -83,33 +83,43 @@ func (c *verifyCommand) trust(replay *commands) (trust audit.Trust, err error) {
 			files = append(files, own)
 		}
 	}
+	trust.Checkpoints, err = readCheckpoints(files)
+	return trust, err
+}
+
+func readCheckpoints(files []string) (all []string, _ error) {
 	for _, path := range files {
 		data, err := os.ReadFile(path)
 		if err == nil {
 			data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 		}
 		if err != nil {
-			return trust, err
+			return nil, err
 		}
 		notes := checkpoint.Split(string(data))
 		if len(notes) == 0 || slices.Contains(notes, "") {
-			return trust, fmt.Errorf("%s is not whole checkpoints, as `site checkpoint` and `hub checkpoint` print them", path)
+			return nil, fmt.Errorf("%s is not whole checkpoints, as `site checkpoint` and `hub checkpoint` print them", path)
 		}
-		trust.Checkpoints = append(trust.Checkpoints, notes...)
+		all = append(all, notes...)
 	}
-	return trust, nil
+	return all, nil
 }
 
 func printVerdict(v audit.Verdict) {
-	cli.Printf("The log of hub %s verifies.\n", v.Hub)
-	cli.Printf("  Events       %d, checked with their chains and seals in %v\n", v.Events, v.ChainTime.Round(time.Millisecond))
-	cli.Printf("  Seals        %d; events: %d sealed, %d not yet sealed\n", v.Seals, v.Sealed, v.Unsealed)
+	if v.Part != nil {
+		printPart(v)
+	} else {
+		printWhole(v)
+	}
 	cli.Printf("  Receipts     %d, their sites' signatures checked in %v across all cores\n", v.Receipts, v.ReceiptTime.Round(time.Millisecond))
 	if v.Deeds.Tools > 0 {
 		cli.Printf("               %d also bear out the logged tool, and %d of those the arguments\n", v.Deeds.Tools, v.Deeds.Arguments)
 	}
 	if v.Checkpoints > 0 {
 		cli.Printf("  Checkpoints  %d from outside the log, which agree with it up to event %d\n", v.Checkpoints, v.Witnessed)
+	}
+	if v.Uncompared > 0 {
+		cli.Printf("  Uncompared   %d from outside the log, which end among the events left out\n", v.Uncompared)
 	}
 	if v.Indexed > 0 {
 		cli.Printf("  Index        %d events, none of which it hides from a search\n", v.Indexed)
@@ -118,6 +128,7 @@ func printVerdict(v audit.Verdict) {
 	if v.Withheld > 0 {
 		cli.Printf("  Withheld     %d, the bodies of credentials\n", v.Withheld)
 	}
+	printErasures(v)
 	for _, setback := range v.Setbacks {
 		cli.Printf("The hub's clock went back at event %d, from %s to %s; --at cannot be relied on between those times.\n",
 			setback.Event, setback.From.Format(time.RFC3339), setback.To.Format(time.RFC3339))
@@ -128,5 +139,33 @@ func printVerdict(v audit.Verdict) {
 		if gap.Lost > 0 {
 			cli.Printf("  Events that a checkpoint shows to have been in it: %d.\n", gap.Lost)
 		}
+	}
+}
+
+func printWhole(v audit.Verdict) {
+	cli.Printf("The log of hub %s verifies.\n", v.Hub)
+	cli.Printf("  Events       %d, checked with their chains and seals in %v\n", v.Events, v.ChainTime.Round(time.Millisecond))
+	cli.Printf("  Seals        %d; events: %d sealed, %d not yet sealed\n", v.Seals, v.Sealed, v.Unsealed)
+}
+
+func printPart(v audit.Verdict) {
+	cli.Printf("This part of the log of hub %s verifies.\n", v.Hub)
+	cli.Println("That proves its events genuine. It does not prove that none is missing.")
+	cli.Printf("  Selection    %s, by the word of whoever exported it\n", cli.Safe(v.Part.Selection))
+	cli.Printf("  Events       %d of the %d that were sealed at %s\n", v.Events-v.Omitted, v.Events, v.Part.SealedAt.Format(time.RFC3339))
+}
+
+func printErasures(v audit.Verdict) {
+	if v.Erased > 0 {
+		cli.Printf("  Erased       %d, the arguments in events; the rest of their bodies is the hub's signed word\n", v.Erased)
+	}
+	for _, erasure := range v.Erasures {
+		what := "the calls"
+		if erasure.Call != "" {
+			what = "call " + erasure.Call
+		}
+		line := fmt.Sprintf("Erasure at event %d, %s: %s erased %s of %s: %s",
+			erasure.Event, erasure.Time.Format(time.RFC3339), erasure.By.Name, what, erasure.Person.Name, erasure.Reason)
+		cli.Println(cli.Safe(line))
 	}
 }

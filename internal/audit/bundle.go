@@ -29,7 +29,7 @@ const (
 )
 
 // laterCategories are those whose events explain what format 1 cannot hold: omissions and erased bodies.
-var laterCategories = []string{"erasures", events.Prunings}
+var laterCategories = []string{events.Erasures, events.Prunings}
 
 type opening struct {
 	Format  string `json:"format"`
@@ -71,40 +71,68 @@ func withBody[T any](start T, body []byte) ([]byte, error) {
 
 // Export writes a bundle that verifies with the hub's public root key alone.
 func Export(ctx context.Context, source Source, to io.Writer) (count int64, err error) {
-	out := bufio.NewWriterSize(to, 64<<10)
-	// out keeps its first error and returns it from every later write.
-	write := func(line []byte) error {
-		_, _ = out.Write(line)
-		return out.WriteByte('\n')
-	}
 	version, err := oldestFormatFor(ctx, source)
 	if err != nil {
 		return 0, err
 	}
-	_ = write(rawjson.Encode(opening{bundleName, version}))
+	out := newBundleWriter(to, version)
 	for event, err := range source.Read(ctx, events.Query{Omissions: true}) {
+		switch {
+		case err != nil:
+		case event.Omitted == proofMark:
+			err = ErrPart
+		case event.Omitted != nil:
+			out.omission(*event.Omitted)
+		default:
+			err = out.event(event)
+		}
 		if err != nil {
-			return count, err
-		}
-		if event.Omitted != nil {
-			count += event.Omitted.Count
-			_ = write(rawjson.Encode(omissionLine{*event.Omitted}))
-			continue
-		}
-		count++
-		if withheld(&event) || event.Body == nil {
-			event.Salt, event.Body = nil, nil
-		}
-		line, err := withBody(lineStart{count, event.Header, event.Salt}, event.Body)
-		if err != nil || event.Body != nil && !fitsOnLine(event.Body) {
-			return count, fmt.Errorf("%s is damaged; run `replay verify`", place(count, &event))
-		}
-		if err := write(line); err != nil {
-			return count, err
+			return out.count, err
 		}
 	}
-	_ = write(rawjson.Encode(closing{count}))
-	return count, out.Flush()
+	return out.count, out.close()
+}
+
+// A bundleWriter's buffer keeps its first error, and returns it from every later write.
+type bundleWriter struct {
+	buffer *bufio.Writer
+	count  int64 // of the events so far, with those left out
+}
+
+func newBundleWriter(to io.Writer, version int) *bundleWriter {
+	w := &bundleWriter{buffer: bufio.NewWriterSize(to, 64<<10)}
+	writeLine(w, opening{bundleName, version})
+	return w
+}
+
+func writeLine[T any](w *bundleWriter, line T) {
+	_, _ = w.buffer.Write(append(rawjson.Encode(line), '\n'))
+}
+
+func (w *bundleWriter) event(e events.Event) error {
+	w.count++
+	if withheld(&e) {
+		e.Body = nil
+	}
+	if e.Body == nil || e.IsErased() {
+		e.Salt = nil
+	}
+	line, err := withBody(lineStart{w.count, e.Header, e.Salt}, e.Body)
+	if err != nil || e.Body != nil && !fitsOnLine(e.Body) {
+		return fmt.Errorf("%s is damaged; run `replay verify`", place(w.count, &e))
+	}
+	_, _ = w.buffer.Write(line)
+	return w.buffer.WriteByte('\n')
+}
+
+func (w *bundleWriter) omission(omitted events.Omission) {
+	w.count += omitted.Count
+	writeLine(w, omissionLine{omitted})
+}
+
+func (w *bundleWriter) close() error {
+	writeLine(w, closing{w.count})
+	return w.buffer.Flush()
 }
 
 // oldestFormatFor keeps to format 1 where it can, because auditors have verifiers of their own for it.
@@ -136,6 +164,9 @@ func (b Bundle) Read(ctx context.Context, query events.Query) iter.Seq2[events.E
 }
 
 func selects(query events.Query, e *events.Event) bool {
+	if e.Omitted == proofMark {
+		return query.Omissions
+	}
 	inCategory := len(query.Categories) == 0 || slices.Contains(query.Categories, events.Category(e.Stream))
 	return e.Position > query.After && inCategory && (e.Omitted == nil || query.Omissions)
 }
@@ -165,6 +196,10 @@ func readBundle(ctx context.Context, from io.Reader, take func(events.Event) boo
 			if closed = true; !bytes.Equal(text, rawjson.Encode(closing{count})) {
 				return findingf("line %d does not count the %d events before it: the end was cut", number, count)
 			}
+		case count == 0 && isProof(text):
+			if !take(events.Event{Omitted: proofMark, Body: bytes.Clone(text)}) {
+				return nil
+			}
 		case !isEvent:
 			return findingf("line %d, where event %d belongs, is not as `replay export` writes an event: it has been changed or cut short", number, count+1)
 		case firstNumber(&event) != count+1:
@@ -181,6 +216,11 @@ func readBundle(ctx context.Context, from io.Reader, take func(events.Event) boo
 		return findingf("the bundle stops after event %d without its last line: the end was cut", count)
 	}
 	return nil
+}
+
+func isProof(text []byte) bool {
+	proof, err := rawjson.Decode[proofLine](text)
+	return err == nil && (proof.Part == nil) != (proof.Erasure == "") && bytes.Equal(text, rawjson.Encode(proof))
 }
 
 // firstNumber is the number of a bundle's event, or of the first that an omission stands for.
@@ -207,7 +247,7 @@ func parseLine(text []byte) (_ events.Event, ok bool) {
 		first = append(slices.Clip(first), '}')
 	}
 	start, err := rawjson.Decode[lineStart](first)
-	if start.Time = start.Time.UTC().Truncate(timeUnit); err != nil || hasBody != (start.Salt != nil) {
+	if start.Time = start.Time.UTC().Truncate(timeUnit); err != nil || start.Salt != nil && (!hasBody || len(start.Salt) == 0) {
 		return events.Event{}, false
 	}
 	again, _ := json.Marshal(start) // nil if it cannot be written

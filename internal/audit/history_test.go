@@ -49,10 +49,11 @@ func newHistory() *history {
 	return h
 }
 
-func (h *history) Read(context.Context, events.Query) iter.Seq2[events.Event, error] {
+func (h *history) Read(_ context.Context, query events.Query) iter.Seq2[events.Event, error] {
 	return func(yield func(events.Event, error) bool) {
 		for i, event := range h.log {
-			if event.Position = events.Position(i + 1); !yield(event, nil) {
+			event.Position = events.Position(i + 1)
+			if selects(query, &event) && !yield(event, nil) {
 				return
 			}
 		}

@@ -25,6 +25,9 @@ func (v *verifier) omit(omission *events.Omission) error {
 	if omission.First != v.Events+1 {
 		return findingf("the events left out after event %d start at %d: events were removed or moved", v.Events, omission.First)
 	}
+	if v.Events == 0 && v.Part == nil {
+		return Finding("the log does not start with the hub's creation: events were removed or moved")
+	}
 	v.Events += omission.Count
 	v.Omitted += omission.Count
 	v.chains.omitted += omission.Count

@@ -114,22 +114,17 @@ func (s *seals) growTo(count int64) (last time.Time) {
 }
 
 func (s *seals) check(body events.Body) error {
+	if s.verdict.Part != nil {
+		return s.checkInPart(body)
+	}
 	switch e := body.(type) {
 	case events.HubCreated:
 		if s.verdict.Events > 1 {
 			return errors.New("it creates the hub a second time")
-		} else if s.root != nil && !s.root.Equal(e.RootKey) {
-			return fmt.Errorf("the log is of the hub with root key %s, not of the key given", statement.HubID(e.RootKey))
 		}
-		s.root = e.RootKey
+		return s.takeRoot(e.RootKey)
 	case events.KeysCertified:
-		certificate, err := statement.VerifyCertificate(e.Certificate, s.root)
-		if err != nil {
-			return errors.New("the root key did not sign its certificate")
-		}
-		key, err := checkpoint.Verifier(certificate.Number, certificate.Seal)
-		s.keys = append(s.keys, key)
-		return err
+		return s.takeCertificate(e.Certificate)
 	case events.Sealed:
 		c, err := checkpoint.Open(e.Checkpoint, s.keys...)
 		if err == nil && c.Count != e.Count {
@@ -152,6 +147,27 @@ func (s *seals) check(body events.Body) error {
 		return err
 	}
 	return nil
+}
+
+func (s *seals) takeRoot(root ed25519.PublicKey) error {
+	switch {
+	case len(root) != ed25519.PublicKeySize:
+		return errors.New("it has no root key")
+	case s.root != nil && !s.root.Equal(root):
+		return fmt.Errorf("the log is of the hub with root key %s, not of the key given", statement.HubID(root))
+	}
+	s.root = root
+	return nil
+}
+
+func (s *seals) takeCertificate(signed string) error {
+	certificate, err := statement.VerifyCertificate(signed, s.root)
+	if err != nil {
+		return errors.New("the root key did not sign its certificate")
+	}
+	key, err := checkpoint.Verifier(certificate.Number, certificate.Seal)
+	s.keys = append(s.keys, key)
+	return err
 }
 
 // matches checks a checkpoint from the log itself, and moves the sealed mark up to it.

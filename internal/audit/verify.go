@@ -38,6 +38,11 @@ type Verdict struct {
 	Gaps       []Gap     `json:"declaredGaps"`
 	Pruned     Pruned    `json:"pruned"`
 	Setbacks   []Setback `json:"clockSetbacks"` // the first few
+	// Erased counts the events whose bodies rest on the signature of an erasure, and not on their headers.
+	Erased   int64     `json:"erasedEvents"`
+	Erasures []Erasure `json:"erasures"`
+	// Part is set for a partial bundle, which does not show that no event is missing.
+	Part *Part `json:"part,omitzero"`
 	// Indexed is left for whoever also calls CheckIndex.
 	Indexed int64 `json:"indexed,omitzero"`
 
@@ -85,9 +90,9 @@ func place(number int64, e *events.Event) string {
 // seal and receipt, and the checkpoints given. Its Finding names the first bad place.
 func Verify(ctx context.Context, source Source, trust Trust) (Verdict, error) {
 	began := time.Now()
-	v := &verifier{receipts: startReceipts()}
+	v := &verifier{receipts: startReceipts(), erasures: newErasures()}
 	v.account = newPrunings(v)
-	v.chains = newChains(v.account.mayLack)
+	v.chains = newChains(func(stream string) bool { return v.account.mayLack(stream) })
 	v.seals.root, v.seals.verdict, v.selectable = trust.Root, &v.Verdict, v.chains.lasting
 	err := v.seals.expect(trust.Checkpoints)
 	if err == nil {
@@ -98,6 +103,9 @@ func Verify(ctx context.Context, source Source, trust Trust) (Verdict, error) {
 	}
 	if err == nil {
 		err = v.account.finish()
+	}
+	if err == nil {
+		err = v.erasures.finish()
 	}
 	if err == nil {
 		err = v.seals.finish()
@@ -117,12 +125,15 @@ type verifier struct {
 	chains   *chains
 	seals    seals
 	receipts *receipts
+	erasures erasures
 }
 
 func (v *verifier) readAll(ctx context.Context, source Source) error {
 	for event, err := range source.Read(ctx, events.Query{Omissions: true}) {
 		switch {
 		case err != nil:
+		case event.Omitted == proofMark:
+			err = v.takeProof(event.Body)
 		case event.Omitted != nil:
 			err = v.omit(event.Omitted)
 		default:
@@ -157,6 +168,10 @@ func (v *verifier) check(e *events.Event) error {
 		v.Withheld++
 	case e.Body == nil:
 		return errors.New("its body has been removed")
+	case e.IsErased():
+		if err := v.takeErased(e); err != nil {
+			return err
+		}
 	case len(e.Salt) != events.SaltSize || e.HashBody() != e.BodyHash:
 		return errors.New("its body, or the hash of it in its header, has been changed")
 	}
@@ -168,7 +183,7 @@ func (v *verifier) check(e *events.Event) error {
 		return err
 	}
 	var body events.Body
-	if e.Stream == events.Directory || e.Stream == events.Seals {
+	if e.Stream == events.Directory || e.Stream == events.Seals || e.Stream == events.Erasures {
 		var err error
 		if body, err = e.Decode(); err != nil && !errors.Is(err, events.ErrUnknownType) {
 			return err
@@ -176,6 +191,11 @@ func (v *verifier) check(e *events.Event) error {
 	}
 	if joined, ok := body.(events.SiteJoined); ok {
 		v.receipts.learn(joined)
+	}
+	if erased, ok := body.(events.ArgumentsErased); ok {
+		if err := v.takeErasure(e, erased); err != nil {
+			return err
+		}
 	}
 	v.receipts.check(v.Events, e)
 	if err := v.seals.take(e, hash, body); err != nil {

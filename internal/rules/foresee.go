@@ -37,7 +37,7 @@ func (s *Set) foresee(tool Tool, input *expr.Input) (_ Verdict, certain bool) {
 func (s *Set) foreseeFirstMatch(tool Tool, input *expr.Input) (_ Verdict, certain bool) {
 	mayDeny := false
 	for i, rule := range s.all() {
-		if !rule.names(tool) {
+		if !rule.mayDecide(tool) {
 			continue
 		}
 		verdict := Verdict{Rule: rule.Rule, Number: i + 1}
@@ -72,7 +72,7 @@ func (s *Set) Warnings() []Warning {
 		matches, err := rule.holds(&expr.Input{})
 		if err == nil && !matches {
 			warnings = append(warnings, Warning{i + 1, fmt.Sprintf("Rule %d can never match: its condition is always false.", i+1)})
-		} else if s.hides(i) {
+		} else if rule.Effect != Unlogged && s.hides(i) {
 			warnings = append(warnings, Warning{i + 1, fmt.Sprintf("Rule %d can never match: earlier rules decide all its calls.", i+1)})
 		}
 	}
@@ -84,7 +84,7 @@ func (s *Set) hides(index int) bool {
 	later := s.rules[index]
 	for _, pattern := range later.Tools {
 		taken := slices.ContainsFunc(s.rules[:index], func(earlier compiled) bool {
-			return (earlier.When == "" || earlier.When == later.When) && earlier.covers(pattern)
+			return earlier.Effect != Unlogged && (earlier.When == "" || earlier.When == later.When) && earlier.covers(pattern)
 		})
 		if !taken {
 			return false

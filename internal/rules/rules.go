@@ -30,6 +30,8 @@ const (
 	Allow   Effect = "allow"
 	Deny    Effect = "deny"
 	Approve Effect = "approve" // a second person must
+	// Unlogged decides nothing. Wherever its rule stands, it keeps the tools' arguments out of the log.
+	Unlogged Effect = "unlogged"
 )
 
 // Rule is one rule, as files and events spell it.
@@ -56,7 +58,9 @@ type compiled struct {
 }
 
 // AtHub compiles the rules of a Hub role. Its error names the first rule that is wrong.
-func AtHub(rules []Rule) (*Set, error) { return compile(rules, expr.HubRules, Allow, Deny, Approve) }
+func AtHub(rules []Rule) (*Set, error) {
+	return compile(rules, expr.HubRules, Allow, Deny, Approve, Unlogged)
+}
 
 // AtSite compiles the rules of a site role.
 func AtSite(rules []Rule) (*Set, error) { return compile(rules, expr.SiteRules, Allow, Deny) }
@@ -102,6 +106,8 @@ func (r Rule) check(effects []Effect) error {
 		return errors.New("effect: approve needs approvers, the Hub role of those who may approve")
 	case r.Effect != Approve && r.Approvers != "":
 		return errors.New("approvers goes only with effect: approve")
+	case r.Effect == Unlogged && (r.When != "" || r.Message != ""):
+		return errors.New("effect: unlogged goes by the tool alone, and takes no when or message")
 	case utf8.RuneCountInString(r.Message) > maxText:
 		return fmt.Errorf("message is past the limit of %d characters", maxText)
 	}
@@ -169,6 +175,13 @@ func (r compiled) names(tool Tool) bool {
 	})
 }
 
+func (r compiled) mayDecide(tool Tool) bool { return r.Effect != Unlogged && r.names(tool) }
+
+// KeepsOut reports whether any rule keeps a tool's arguments out of the log.
+func (s *Set) KeepsOut(tool Tool) bool {
+	return slices.ContainsFunc(s.all(), func(rule compiled) bool { return rule.Effect == Unlogged && rule.names(tool) })
+}
+
 // Call is what rules judge.
 type Call struct {
 	Tool Tool
@@ -215,7 +228,7 @@ func (t Tool) certainlyNamed() Tool {
 
 func (s *Set) firstMatch(tool Tool, input *expr.Input) Verdict {
 	for i, rule := range s.rules {
-		if !rule.names(tool) {
+		if !rule.mayDecide(tool) {
 			continue
 		}
 		matches, err := rule.holds(input)

@@ -59,4 +59,14 @@ func TestAnAuditorFiltersOpensAndDownloads(t *testing.T) {
 	rig.Must(t, rig.Command(t, "replay", "verify", "--file", bundle, "--checkpoint", kept))
 	rig.Contains(t, v.get("audit"), "Up to date")
 	rig.Contains(t, v.post(ok, "audit/verify"), "1 receipt")
+
+	rig.Contains(t, v.get("audit?site=site-00000&before=9999"), `href="/console/audit/part?site=site-00000"`)
+	shared := rig.WriteFile(t, filepath.Join(t.TempDir(), "part.jsonl"), v.get("audit/part?site=site-00000"))
+	rig.Contains(t, rig.Must(t, rig.Command(t, "replay", "verify", "--file", shared)), "This part of the log")
+	v.getting(http.StatusNotFound, "audit/part?site=nowhere")
+
+	call := between(write, `<p><code>`, `<`)[0]
+	rig.Contains(t, visit(t, hub, "admin").agree("audit/erase", "call", call, "reason", "request 114"), "1 call of ana")
+	rig.Contains(t, v.get("audit/calls/"+call), "[erased]", "site-00000", "Ran")
+	rig.Contains(t, v.post(ok, "audit/verify"), "Signed erasures account for 1 event")
 }

@@ -33,6 +33,8 @@ func ofCall(body events.Body) string {
 			line += fmt.Sprintf(", and waits %v for offline sites", time.Duration(e.WaitForSitesSeconds)*time.Second)
 		}
 		return line
+	case events.ArgumentsErased:
+		return ofErasure(e)
 	case events.JobResumed:
 		return "run " + e.Run + " takes the job over"
 	case events.JobEnded:

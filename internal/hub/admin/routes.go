@@ -96,6 +96,7 @@ func (a *Admin) Routes() map[string]http.Handler {
 			note, err := a.Checkpoint()
 			return SignedCheckpoint{note}, err
 		}, events.Auditor),
+		"POST /api/v1/erasures":    Handle(a, a.erase),
 		"POST /api/v1/keys/reload": Handle(a, func(r Request) (Changes, error) { return a.ReloadKeys(r.Caller.Cause()) }),
 	}
 }

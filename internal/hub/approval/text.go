@@ -42,7 +42,8 @@ type storedText struct {
 	Plan      rawjson.Value `json:"plan,omitzero"`
 }
 
-func textStream(id string) string { return events.PassingStream("approval-" + id) }
+// TextStream holds the Text of a request.
+func TextStream(id string) string { return events.PassingStream("approval-" + id) }
 
 func (d *Desk) cipher(id string) cipher.AEAD { return d.keys.Cipher(keyPurpose + id) }
 
@@ -56,7 +57,7 @@ func (d *Desk) storeText(subject Subject) error {
 	revision := events.NoStream
 	for part := range slices.Chunk(encrypted, partBytes) {
 		event := events.Passing(partType, rawjson.Encode(partBody{part}), textLife)
-		if err := d.ledger.Log.Append(textStream(subject.Call.ID), revision, event); err != nil {
+		if err := d.ledger.Log.Append(TextStream(subject.Call.ID), revision, event); err != nil {
 			return fmt.Errorf("storing the arguments of request %s: %w", subject.Call.ID, err)
 		}
 		revision++
@@ -67,7 +68,7 @@ func (d *Desk) storeText(subject Subject) error {
 // Text returns what the approver of a request reads.
 func (d *Desk) Text(ctx context.Context, id string) (Text, error) {
 	var encrypted []byte
-	for event, err := range d.ledger.Store.ReadStream(ctx, textStream(id), 0) {
+	for event, err := range d.ledger.Store.ReadStream(ctx, TextStream(id), 0) {
 		if err != nil {
 			return Text{}, err
 		}

@@ -25,11 +25,13 @@ type Recorder struct {
 	// Observers are told of each call as it finishes, logged or only counted.
 	// Add them before the first call. They must be quick.
 	Observers []func(*events.CallFinished)
+	// KeepsArgumentsOut says which calls are logged without their arguments. Set it before the first call.
+	KeepsArgumentsOut func(projections.Call) bool
 }
 
 // New returns a Recorder. Call Flush now and then, and at the end.
 func New(log *events.Log, keys *keyring.Ring, run string, logger *slog.Logger) *Recorder {
-	return &Recorder{log: log, keys: keys, run: run, logger: logger}
+	return &Recorder{log: log, keys: keys, run: run, logger: logger, KeepsArgumentsOut: func(projections.Call) bool { return false }}
 }
 
 // Result is how a call ended: with an Answer or with a Refusal.
@@ -64,7 +66,7 @@ type Entry struct {
 func (r *Recorder) Begin(call projections.Call) *Entry {
 	arguments := call.Arguments.JSON()
 	shown, cut := Mask(arguments)
-	return &Entry{
+	entry := &Entry{
 		Call: events.Call{ID: NewID(), Person: call.Caller.Person, Tool: projections.Clip(call.Tool)},
 		Request: events.Request{
 			Access: call.Caller.Access, Arguments: shown, ArgumentsCut: cut,
@@ -73,6 +75,17 @@ func (r *Recorder) Begin(call projections.Call) *Entry {
 		},
 		recorder: r, by: call.Caller.Cause(), began: time.Now(),
 	}
+	if r.KeepsArgumentsOut(call) {
+		entry.KeepArgumentsOut()
+	}
+	return entry
+}
+
+// KeepArgumentsOut has the log hold nothing of the call's arguments but their size.
+func (e *Entry) KeepArgumentsOut() {
+	e.Request.Arguments = events.UnloggedArguments
+	e.Request.ArgumentsCut = false
+	e.Request.ArgumentsMAC = ""
 }
 
 // NewID returns an id for a call. It grows with time, which keeps the store's index of call streams compact.
@@ -133,6 +146,9 @@ func (e *Entry) Finish(result Result) (_ Result, logged bool) {
 	result.CallID = e.ID
 	finished := e.Finished
 	finished.Call, finished.Outcome, finished.Microseconds = e.Call, result.Outcome, time.Since(e.began).Microseconds()
+	if refusal := result.Refusal; refusal != nil && refusal.Approval != nil {
+		e.Request.Approval.ID = refusal.Approval.ID // by which an erasure finds each call that had these arguments
+	}
 	if !e.started {
 		finished.Request = e.Request
 	}

@@ -128,6 +128,8 @@ func (c *Console) Routes() map[string]http.Handler {
 		"GET /console/audit/calls/{id}": c.open(auditors, c.callOrRollout),
 		"GET /console/audit/events.csv": c.open(auditors, c.downloadEvents),
 		"GET /console/audit/bundle":     c.open(auditors, c.downloadBundle),
+		"GET /console/audit/part":       c.open(auditors, c.downloadPart),
+		"POST /console/audit/erase":     c.act(administrators, c.erase),
 		"GET /console/audit/checkpoint": c.open(auditors, c.downloadCheckpoint),
 		"GET /console/audit/root.pub":   c.open(auditors, c.downloadRootKey),
 		"POST /console/audit/verify":    c.act(auditors, c.verify),

@@ -103,5 +103,8 @@ func (c *Console) verify(v visit) (outcome, error) {
 	if len(verdict.Gaps) > 0 {
 		detail += " It declares " + plural(int64(len(verdict.Gaps)), "restore") + " from a backup."
 	}
+	if verdict.Erased > 0 {
+		detail += " Signed erasures account for " + plural(verdict.Erased, "event") + " without arguments."
+	}
 	return outcome{Title: "The log verifies", Detail: detail}, nil
 }

@@ -45,6 +45,9 @@ func (c *Console) rollout(v visit) (rolloutPage, error) {
 		return rolloutPage{}, admin.RolloutRefused(refusal, v.PathValue("id"))
 	}
 	own := r.Person.ID == v.Person.ID
+	if own {
+		r = c.Admin.Rollouts.ToConfirm(v.Context(), r)
+	}
 	var answered []projections.Group
 	if own && r.Failures > 0 {
 		var err error

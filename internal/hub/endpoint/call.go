@@ -40,7 +40,7 @@ func (e *Endpoint) callTool(r *request) (rawjson.Value, *mcpwire.Error) {
 	}
 
 	call, refusal := ledger.Get2(e.Ledger, func(s *projections.State) (routedCall, *projections.Refusal) { return route(s, sent) })
-	entry := e.Calls.Begin(call.Call)
+	entry := e.begin(call, refusal != nil)
 	entry.Span = calllog.StartSpan(r.meta, r.header)
 	switch brokenText := r.refuseBrokenText(); {
 	case brokenText != nil:

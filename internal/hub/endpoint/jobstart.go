@@ -67,7 +67,8 @@ type startAnswer struct {
 // StartJob is a call of start_job from the console. It is judged, paced and logged as an assistant's is.
 func (e *Endpoint) StartJob(ctx context.Context, caller projections.Caller, arguments rawjson.Object) calllog.Result {
 	call := projections.Call{Caller: caller, Tool: "start_job", Arguments: arguments}
-	return e.run(ctx, e.Calls.Begin(call), routedCall{Call: call, own: new(ownTools[call.Tool])}, actors.Assistant{})
+	routed := routedCall{Call: call, own: new(ownTools[call.Tool])}
+	return e.run(ctx, e.begin(routed, false), routed, actors.Assistant{})
 }
 
 // startJob answers with a startAnswer, or with a jobJSON if it is asked for the job's answers.

@@ -155,7 +155,7 @@ func (c ownCall) askToConfirm(rollout *projections.Rollout, notes ...string) (*p
 	ctx, stop := context.WithTimeout(c.ctx, wait)
 	defer stop()
 	reply, err := c.assistant.Ask(ctx, rawjson.Object{
-		{Name: "message", Value: rawjson.String(rollouts.Question(rollout, notes...))},
+		{Name: "message", Value: rawjson.String(rollouts.Question(c.Rollouts.ToConfirm(c.ctx, rollout), notes...))},
 		{Name: "requestedSchema", Value: rawjson.Value(confirmSchema)},
 	})
 	question := rollout.Question.Number

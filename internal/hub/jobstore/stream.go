@@ -45,8 +45,11 @@ type stream struct {
 	bytes    int64 // of the parts up to that revision, before encryption
 }
 
+// RecordStream holds the record of a job or a rollout.
+func RecordStream(id string) string { return events.PassingStream(events.JobStream(id)) }
+
 func (s *Store) stream(job projections.Job) *stream {
-	return &stream{ledger: s.ledger, keys: s.keys, job: job, name: events.PassingStream(events.JobStream(job.ID))}
+	return &stream{ledger: s.ledger, keys: s.keys, job: job, name: RecordStream(job.ID)}
 }
 
 func (s *stream) cipher() cipher.AEAD {

@@ -107,6 +107,9 @@ func Start(ctx context.Context, options Options) (_ *Node, err error) {
 		return nil, err
 	}
 	n.calls = calllog.New(n.ledger.Log, n.keys, n.run, n.Logger)
+	n.calls.KeepsArgumentsOut = func(call projections.Call) bool {
+		return ledger.Get(n.ledger, func(s *projections.State) bool { return s.KeepsArgumentsOut(call) })
+	}
 	approvals := approval.New(n.ledger, n.keys, n.URL, n.Logger)
 	n.actors = actors.Start(actors.Config{
 		Ledger: n.ledger, Keys: n.keys, Calls: n.calls, Mesh: n.mesh, Run: n.run, Logger: n.Logger,

@@ -58,7 +58,7 @@ var routesByCallers = []struct{ callers, routes []string }{
 	{[]string{auditorSession, adminSession}, []string{
 		"GET /console/retention",
 		"GET /console/audit", "GET /console/audit/calls/{id}", "GET /console/audit/events.csv", "GET /console/audit/bundle",
-		"GET /console/audit/checkpoint",
+		"GET /console/audit/checkpoint", "GET /console/audit/part",
 		"GET /console/audit/root.pub", "POST /console/audit/verify",
 	}},
 	{[]string{operatorSession, adminSession}, []string{
@@ -79,6 +79,7 @@ var routesByCallers = []struct{ callers, routes []string }{
 		"POST /console/people/{name}/password", "POST /console/people/{name}/remove", "GET /console/tokens", "GET /console/explain",
 		"POST /console/retention", "POST /console/retention/prune",
 		"GET /console/settings", "POST /console/settings", "GET /console/license", "POST /console/license", "POST /console/tools/{id}/approval",
+		"POST /console/audit/erase",
 	}},
 	{[]string{auditorToken, operatorToken, adminToken}, []string{
 		"GET /metrics", "GET /api/v1/jobs", "GET /api/v1/jobs/{id}", "GET /api/v1/tools", "GET /api/v1/tools/definitions",
@@ -104,7 +105,7 @@ var routesByCallers = []struct{ callers, routes []string }{
 		"GET /api/v1/tokens", "POST /api/v1/tokens", "DELETE /api/v1/tokens/{id}", "GET /api/v1/assistants",
 		"GET /api/v1/invitations", "POST /api/v1/invitations", "DELETE /api/v1/invitations/{id}",
 		"GET /api/v1/webhooks", "POST /api/v1/webhooks", "POST /api/v1/webhooks/{name}/test", "DELETE /api/v1/webhooks/{name}",
-		"GET /api/v1/license", "PUT /api/v1/license", "POST /api/v1/keys/reload",
+		"GET /api/v1/license", "PUT /api/v1/license", "POST /api/v1/keys/reload", "POST /api/v1/erasures",
 		"PUT /api/v1/tools/approvals/{id}", "DELETE /api/v1/tools/approvals/{id}",
 	}},
 }

@@ -10,7 +10,6 @@ import (
 	"sitehub/events"
 	"sitehub/internal/expr"
 	"sitehub/internal/hub/approval"
-	"sitehub/internal/hub/calllog"
 	"sitehub/internal/hub/choose"
 	"sitehub/internal/hub/jobstore"
 	"sitehub/internal/hub/ledger"
@@ -65,7 +64,7 @@ func (s *Service) Plan(ctx context.Context, request Request) (*Plan, *projection
 			return nil, refusal
 		}
 		plan.inputs.CheckArguments = request.Check.Arguments.JSON()
-		masked, _ := calllog.Mask(plan.inputs.CheckArguments)
+		masked := s.Calls.Begin(*request.Check).Request.Arguments
 		planned.Plan.Check = &events.RolloutCheck{Tool: request.Check.Tool, Arguments: masked, Expect: request.Expect}
 	}
 	chosen, refusal, err := request.Sites.Resolve(ctx, s.Ledger, s.Jobs, caller.Person.ID)

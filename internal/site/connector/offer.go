@@ -164,7 +164,7 @@ func (o *offer) add(t *tool) {
 		o.bytes += len(t.definition)
 		o.listed = append(o.listed, tunnel.Tool{
 			Definition: t.definition, ReadOnly: t.ReadOnly, Confirm: t.Confirm, Asks: t.Asks, Whole: t.Whole,
-			Prefix: t.prefix(), AdminOnly: t.AdminOnly,
+			Prefix: t.prefix(), AdminOnly: t.AdminOnly, Unlogged: t.Unlogged,
 		})
 	}
 	o.all = append(o.all, t)

@@ -76,13 +76,16 @@ func (o *offer) reportFor(capabilities []string) tunnel.Report {
 	return report
 }
 
-// ruleFactBytes is about what the tools' prefixes and adminOnly add to the hub's log when any tool changes.
+// ruleFactBytes is about what the tools' prefixes, adminOnly and unlogged add to the hub's log when any tool changes.
 func (o *offer) ruleFactBytes() (bytes int) {
 	for _, listed := range o.listed {
 		if listed.Prefix != "" {
 			bytes += hashBytes + len(listed.Prefix)
 		}
 		if listed.AdminOnly {
+			bytes += hashBytes
+		}
+		if listed.Unlogged {
 			bytes += hashBytes
 		}
 	}

@@ -18,10 +18,11 @@ type ToolRules struct {
 	Confirm   []string `yaml:"confirm,omitempty"`
 	Asks      []string `yaml:"asks,omitempty"`
 	Whole     []string `yaml:"whole,omitempty"`
+	Unlogged  []string `yaml:"unlogged,omitempty"`
 }
 
 func (r ToolRules) patterns() []string {
-	return slices.Concat(r.LocalOnly, r.AdminOnly, r.ReadOnly, r.Confirm, r.Asks, r.Whole)
+	return slices.Concat(r.LocalOnly, r.AdminOnly, r.ReadOnly, r.Confirm, r.Asks, r.Whole, r.Unlogged)
 }
 
 func (r ToolRules) check() error { return checkPatterns(r.patterns()) }
@@ -58,6 +59,8 @@ type Class struct {
 	// Names are the tool's name at the hub and at its server, which differ by a prefix.
 	Names                                                []string
 	LocalOnly, AdminOnly, ReadOnly, Confirm, Asks, Whole bool
+	// Unlogged asks the hub to log none of the tool's arguments.
+	Unlogged bool
 	// LocalByDefault says that no pattern made it LocalOnly, but the words of its name.
 	LocalByDefault bool
 }
@@ -69,6 +72,7 @@ func (c Class) Stricter(other Class) Class {
 	c.Confirm = c.Confirm || other.Confirm
 	c.Asks = c.Asks || other.Asks
 	c.Whole = c.Whole || other.Whole
+	c.Unlogged = c.Unlogged || other.Unlogged
 	c.ReadOnly = c.ReadOnly && other.ReadOnly
 	return c
 }
@@ -99,5 +103,6 @@ func (c *Config) Classify(server string, tool *tooldef.Definition, ownName strin
 	class.Confirm = apply(!class.ReadOnly && tool.Destructive, site.Confirm, own.Confirm)
 	class.Asks = apply(false, site.Asks, own.Asks)
 	class.Whole = apply(ownName == "get_object" || ownName == "export_configuration", site.Whole, own.Whole)
+	class.Unlogged = apply(false, site.Unlogged, own.Unlogged)
 	return class
 }

@@ -44,6 +44,7 @@ siteRoles: {}
 #   confirm    the person is asked first. Default: writes, unless destructiveHint is false
 #   asks       the server asks the person by itself
 #   whole      never cut, never across a tag. Default: get_object, export_configuration
+#   unlogged   the Hub logs none of its arguments
 tools: {}
 `
 

@@ -24,7 +24,7 @@ const (
 	CapabilityInstructions = "instructions"
 	// CapabilityLongCalls says that the site lets a tool run until a statement's RunUntil.
 	CapabilityLongCalls = "longCalls"
-	// CapabilityRules says that the site reports its Policy, and each tool's Prefix and AdminOnly.
+	// CapabilityRules says that the site reports its Policy, and each tool's Prefix, AdminOnly and Unlogged.
 	CapabilityRules = "rules"
 	// CapabilityRollouts says that the site heeds a statement's Rollout. Its report says whether it accepts any.
 	CapabilityRollouts = "rollouts"

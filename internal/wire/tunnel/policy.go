@@ -54,6 +54,7 @@ func WithoutRuleFacts(tools []Tool) []Tool {
 	for i := range tools {
 		tools[i].Prefix = ""
 		tools[i].AdminOnly = false
+		tools[i].Unlogged = false
 	}
 	return tools
 }

@@ -69,6 +69,7 @@ type Tool struct {
 	// These are sent where both sides have CapabilityRules.
 	Prefix    string `json:"prefix,omitzero"` // that the site has put before the server's name for it
 	AdminOnly bool   `json:"adminOnly,omitzero"`
+	Unlogged  bool   `json:"unlogged,omitzero"` // the hub is to log none of its arguments
 }
 
 // Limits on the bytes of instructions.
@@ -97,6 +98,9 @@ func ToolsetHash(tools []Tool) string {
 		}
 		if t.Prefix != "" || t.AdminOnly {
 			fmt.Fprintf(hash, "rules %t %x\n", t.AdminOnly, t.Prefix)
+		}
+		if t.Unlogged {
+			fmt.Fprintln(hash, "unlogged")
 		}
 	}
 	return hex.EncodeToString(hash.Sum(nil))
