@@ -161,6 +161,7 @@ func (c *siteCall) subjectFor(arguments []byte) statement.Subject {
 		Person: caller.Person.ID, PersonName: caller.Person.Name, Role: c.permit.Role, Access: string(caller.Access),
 		Tool: c.request.Tool, Definition: c.permit.Tool.Definition, Class: calllog.Class(c.permit.Tool),
 		Arguments: statement.Digest(arguments), CanAsk: c.assistant.Ask != nil, ReadCap: c.permit.Settings.ReadCapBytes,
+		Approval: c.permit.Approval.ID, Approver: c.permit.Approval.Approver.ID, ApproverName: c.permit.Approval.Approver.Name,
 	}
 	if rollout := c.request.Rollout; rollout != nil {
 		subject.Rollout = rollout.ID

@@ -110,6 +110,9 @@ func (a *jobActor) open(ctx actor.Context, m jobOpened) {
 
 	arguments, _ := rawjson.ParseObject(m.record.Arguments) // start_job has checked them
 	call := projections.Call{Caller: a.job.Caller(), Tool: a.job.Tool, Arguments: arguments, TimeoutSeconds: a.job.Request.TimeoutSeconds}
+	if approval := a.job.Request.Approval; approval.ID != "" {
+		call.Approved = &projections.Approved{Approval: approval, Definitions: m.record.Approved}
+	}
 	entry := a.calls.config.Calls.Begin(call)
 	entry.Call = a.job.Call
 	entry.Request = a.job.Request

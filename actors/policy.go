@@ -12,7 +12,7 @@ const maxPrefix = 64
 
 func readPolicy(sent tunnel.Policy) events.Policy {
 	sent = sent.Bounded()
-	policy := events.Policy{DisabledUsers: sent.DisabledUsers, Digest: clipLine(sent.Digest)}
+	policy := events.Policy{DisabledUsers: sent.DisabledUsers, NeedsApproval: sent.NeedsApproval, Digest: clipLine(sent.Digest)}
 	for _, role := range sent.SiteRoles {
 		read := events.SiteRole{Name: role.Name, Writes: role.Writes, Administrator: role.Administrator, Allow: role.Allow, Deny: role.Deny}
 		for _, rule := range role.Rules {

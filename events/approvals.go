@@ -23,6 +23,17 @@ type Approval struct {
 	Role     string `json:"role,omitzero"` // the approver's Hub role
 }
 
+// Describe says in a few words whose approval it is, or nothing if there is none.
+func (a Approval) Describe() string {
+	switch {
+	case a.ID == "":
+		return ""
+	case a.Approver.ID == "":
+		return a.ID + ", which the call did not have"
+	}
+	return a.ID + ", given by " + a.Approver.Name + " of " + a.Role
+}
+
 // The events of the approvals stream. A request has the id of the call that first made it.
 type (
 	// ApprovalAsked opens a request. Its whole arguments are kept apart, and expire.
@@ -59,3 +70,11 @@ type (
 		Approval Approval `json:"approval"`
 	}
 )
+
+// Verb is "approved" or "denied".
+func (d ApprovalDecided) Verb() string {
+	if d.Approved {
+		return "approved"
+	}
+	return "denied"
+}

@@ -9,6 +9,8 @@ import (
 type Policy struct {
 	SiteRoles     []SiteRole `json:"siteRoles,omitempty"`
 	DisabledUsers []string   `json:"disabledUsers,omitempty"` // by name or id
+	// NeedsApproval names the tools that the site runs only with a second person's approval.
+	NeedsApproval []string `json:"needsApproval,omitempty"`
 	// Digest stands in for a policy that is too large to report.
 	Digest string `json:"digest,omitzero"`
 }

@@ -21,6 +21,9 @@ const (
 	MaxApprovalSites = 20_000
 )
 
+// ApprovalEnd is when a request or a decision that is made now expires.
+func ApprovalEnd(now time.Time) time.Time { return now.Add(ApprovalLife).UTC().Truncate(time.Second) }
+
 // ApprovalState is where a request for approval stands.
 type ApprovalState string
 
@@ -147,26 +150,17 @@ func (s *State) ApprovalState(request ApprovalRequest, now time.Time) ApprovalSt
 	return ApprovalApproved
 }
 
-// ApprovalFor returns the request that a repeat with this binding joins: one that is waiting, approved or denied.
+// ApprovalFor returns the request that a repeat with this binding joins. There can be several, since an
+// approval may come back after it has lapsed or been spent. A denial then comes first, and one that waits last.
 func (s *State) ApprovalFor(binding string, now time.Time) (ApprovalRequest, bool) {
-	var newest *ApprovalRequest
-	for _, request := range s.approvals.byID {
-		if request.Binding != binding {
-			continue
-		}
-		switch s.ApprovalState(*request, now) {
-		case ApprovalApproved:
-			return *request, true
-		case ApprovalWaiting, ApprovalDenied:
-			if newest == nil || request.Asked.After(newest.Asked) {
-				newest = request
+	for _, state := range []ApprovalState{ApprovalDenied, ApprovalApproved, ApprovalWaiting} {
+		for _, request := range s.approvals.byID {
+			if request.Binding == binding && s.ApprovalState(*request, now) == state {
+				return *request, true
 			}
 		}
 	}
-	if newest == nil {
-		return ApprovalRequest{}, false
-	}
-	return *newest, true
+	return ApprovalRequest{}, false
 }
 
 // RoomForApproval refuses a new request of a person who has too many open.
@@ -207,6 +201,40 @@ func (s *State) CheckApprover(approver events.Ref, request events.ApprovalAsked,
 		}
 	}
 	return nil
+}
+
+// Sight is how much of a request for approval a person may see.
+type Sight int
+
+// The degrees of sight.
+const (
+	SeesNothing Sight = iota
+	SeesLogged        // what the audit trail has
+	SeesAll
+)
+
+// SightOf shows all of a request to whoever made it or may decide it.
+func (s *State) SightOf(viewer events.Ref, request ApprovalRequest, now time.Time) Sight {
+	person := s.PersonByID(viewer.ID)
+	switch {
+	case person == nil:
+		return SeesNothing
+	case viewer.ID == request.Person.ID, s.CheckApprover(viewer, request.ApprovalAsked, now) == nil:
+		return SeesAll
+	case person.Console == events.Administrator, person.Console == events.Auditor:
+		return SeesLogged
+	}
+	return SeesNothing
+}
+
+// WaitingFor counts the requests that a person could decide now.
+func (s *State) WaitingFor(approver events.Ref, now time.Time) (waiting int) {
+	for _, request := range s.approvals.byID {
+		if request.Decision == nil && now.Before(request.Expires) && s.CheckApprover(approver, request.ApprovalAsked, now) == nil {
+			waiting++
+		}
+	}
+	return waiting
 }
 
 // HasApprover reports whether anyone may decide a request.

@@ -2,6 +2,7 @@ package projections
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +21,8 @@ type JobRecord struct {
 	Sites     []JobSite     `json:"sites,omitempty"`
 	Answers   []JobAnswer   `json:"answers,omitempty"` // each distinct one once
 	Visits    []SiteAnswer  `json:"visits,omitempty"`  // one for each finished site, in the order that they finished
+	// Approved has the Definitions of the job's approval, if it has one.
+	Approved map[string]string `json:"approved,omitempty"`
 }
 
 // A SiteAnswer says which site gave which answer, by their indexes in the JobRecord.
@@ -61,6 +64,11 @@ func (r *JobRecord) Add(part JobRecord) {
 	if part.Arguments != nil {
 		r.Arguments = part.Arguments
 		r.Meta = part.Meta
+	}
+	if r.Approved == nil {
+		r.Approved = part.Approved
+	} else {
+		maps.Copy(r.Approved, part.Approved)
 	}
 	r.Sites = append(r.Sites, part.Sites...)
 	r.Answers = append(r.Answers, part.Answers...)

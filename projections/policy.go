@@ -19,6 +19,7 @@ const (
 	CauseDisabledAtSite Cause = "disabled at the site"
 	CauseSiteRole       Cause = "site role"
 	CauseSiteRule       Cause = "site rule"
+	CauseSiteDemands    Cause = "site demands approval"
 )
 
 // RequestFor is RequestBy for one tool, under its own name or its alias. With
@@ -104,6 +105,10 @@ func (p *SitePolicy) Review(request Request, hubRole string) SiteReview {
 		Administrator: slices.Contains(p.tools.adminOnly, tool.Definition),
 	}
 	review.add(CauseSiteRole, "The site role may run the tool", rights.Forbid(needs), seeRole)
+	if slices.Contains(p.site.Report.Policy.NeedsApproval, tool.Name()) {
+		review.add(CauseSiteDemands, "The call has the approval that the site demands", "the site runs it only with a second person's approval",
+			"A rule of the Hub role with effect: approve has the call ask for one.")
+	}
 	if len(role.Rules) == 0 {
 		return review
 	}

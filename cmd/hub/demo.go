@@ -76,6 +76,9 @@ func (c *demoCommand) play(ctx context.Context, n *node.Node, sitesDir string) e
 	if err := errors.Join(showSites(ctx, session), showTagCall(ctx, session), showComputedAnswer(ctx, session)); err != nil {
 		return err
 	}
+	if err := showApproval(ctx, n.URL, fleet.ContractorToken); err != nil {
+		return err
+	}
 	link, err := n.SignInLink(demo.Person)
 	if err != nil {
 		return err

@@ -28,6 +28,7 @@ type commands struct {
 	Invite      inviteCommand      `cmd:"" group:"Access" help:"Print an invitation for site join." example:"hub invite east-lab\nhub invite --tag Shops --uses 200"`
 	Invitations invitationCommands `cmd:"" group:"Access" help:"List and revoke invitations."`
 	Explain     explainCommand     `cmd:"" group:"Access" help:"Say why a person can or cannot call a site." example:"hub explain ana east-lab"`
+	Approvals   approvalCommands   `cmd:"" group:"Access" help:"List, approve and deny the calls that wait for a second person."`
 	signInCommands
 
 	Call    callCommand     `cmd:"" group:"Use" help:"Call a tool as an assistant would." example:"HUB_TOKEN=sht_… hub call get_zone_status '{\"tag\": \"All sites\"}'"`

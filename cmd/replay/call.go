@@ -34,6 +34,10 @@ func (c *callCommand) Run(ctx context.Context, replay *commands) error {
 			missing := errors.New("the log has no call with that id; a refusal in a flood is only counted")
 			return errors.Join(missing, log.warnOfPruning(ctx, time.Time{}))
 		}
+		records, err = withApprovals(ctx, log, records)
+		if err != nil {
+			return err
+		}
 		format := "jsonl"
 		if !c.JSON {
 			format = "table"
@@ -85,6 +89,20 @@ func rolloutIn(ctx context.Context, log *record, id string, records []audit.Reco
 	return account.Rollout(), nil
 }
 
+// withApprovals adds the rest of each request for approval that the records name, in the log's order.
+func withApprovals(ctx context.Context, log audit.Source, records []audit.Record) ([]audit.Record, error) {
+	own := make([]*audit.Record, len(records))
+	for i := range records {
+		own[i] = &records[i]
+	}
+	more, err := audit.ApprovalsBehind(ctx, log, own)
+	for _, r := range more {
+		records = append(records, *r)
+	}
+	slices.SortStableFunc(records, func(a, b audit.Record) int { return cmp.Compare(a.Position, b.Position) })
+	return records, err
+}
+
 // printHeading says what was asked and how it ended, for a call, a job or a rollout.
 func printHeading(id string, records []audit.Record, rollout *projections.Rollout) error {
 	if rollout != nil {
@@ -134,7 +152,8 @@ func printRequest(call events.Call, request events.Request, across, state string
 	for line := range slices.Chunk([]string{
 		"Call", call.ID, "Part of", call.Parent, "Person", call.Person.Name, "Role", request.Role, "Access", string(request.Access),
 		"Site", call.Site.Name, "Tag", request.Tag, "Across", across, "Tool", call.Tool, "Class", request.Class, "Definition", request.Definition,
-		"Arguments", request.Arguments, "Judged by", judgedBy, "Ruling", request.Ruling.Describe(), "State", state,
+		"Arguments", request.Arguments, "Judged by", judgedBy, "Ruling", request.Ruling.Describe(),
+		"Approval", request.Approval.Describe(), "State", state,
 	}, 2) {
 		if line[1] != "" {
 			cli.Printf("%-11s %s\n", line[0], cli.Safe(line[1]))

@@ -29,12 +29,15 @@ type About struct {
 	// InFlight are the calls that an operator's order ended.
 	InFlight []string `json:"inFlight"`
 	Request  *asked   `json:"request"`
+	// Approval is the one that the event spends or gives back.
+	Approval events.Approval `json:"approval"`
 }
 
-// asked is the part of an events.Request that tells a read from a write.
+// asked is the part of an events.Request that tells a read from a write, and names its approval.
 type asked struct {
-	Class statement.Class `json:"class"`
-	Tag   string          `json:"tag"`
+	Class    statement.Class `json:"class"`
+	Tag      string          `json:"tag"`
+	Approval events.Approval `json:"approval"`
 }
 
 // NewRecord reads what an event is about.

@@ -82,7 +82,8 @@ func TestTheDemo(t *testing.T) {
 	rig.Contains(t, printed,
 		"east-lab East, Labs yes yes", "it is disabled at the Hub", "it has not yet told", "matches no 'Role Map' entry",
 		"SITE KWH", "8 sites used ", "want of an answer: east-shop, north-lab, old-town-shop, station-shop.",
-		`east-lab done {"zones":`, "east-shop refused", "MCP URL http://127.0.0.1:", "Token sht_", "Console http://127.0.0.1:")
+		`east-lab done {"zones":`, "east-shop refused", "MCP URL http://127.0.0.1:", "Token sht_", "Console http://127.0.0.1:",
+		"/console/approvals/")
 	if sites := regexp.MustCompile(`(?m)^\S+-(lab|shop|depot|plant) .* (yes|no) `).FindAllString(out.Stdout, -1); len(sites) != 12 {
 		t.Errorf("it lists %d sites", len(sites))
 	}

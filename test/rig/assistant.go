@@ -14,6 +14,7 @@ import (
 	"sitehub/internal/rawjson"
 	"sitehub/internal/wire/mcpclient"
 	"sitehub/internal/wire/mcpwire"
+	"sitehub/projections"
 )
 
 // Assistant is an MCP client of the hub that keeps results raw.
@@ -48,9 +49,10 @@ type Result struct {
 	mcpwire.ToolResult
 	Raw rawjson.Value
 	// For one of the hub's refusals:
-	Code       events.Code `json:"code"`
-	MayHaveRun bool        `json:"mayHaveRun"`
-	CallID     string      `json:"callId"`
+	Code       events.Code                `json:"code"`
+	MayHaveRun bool                       `json:"mayHaveRun"`
+	CallID     string                     `json:"callId"`
+	Approval   projections.ApprovalNotice `json:"approval"`
 }
 
 // Text joins the result's text blocks.
@@ -128,6 +130,7 @@ type ToolCall struct {
 	Confirmation string `json:"confirmation"`
 	Rollout      string `json:"rollout"`
 	ConfirmedBy  string `json:"confirmedBy"`
+	ApprovedBy   string `json:"approvedBy"`
 }
 
 // Tool adds a tool that answers with text, and needs no confirmation.

@@ -16,6 +16,9 @@ func describePolicy(policy events.Policy) string {
 	if len(policy.DisabledUsers) > 0 {
 		text += ", disabled users [" + strings.Join(policy.DisabledUsers, ", ") + "]"
 	}
+	if len(policy.NeedsApproval) > 0 {
+		text += ", needs approval [" + strings.Join(policy.NeedsApproval, ", ") + "]"
+	}
 	if policy.Digest != "" {
 		text += fmt.Sprintf(", site roles and disabled users too large to report, with the digest %.12s", policy.Digest)
 	}

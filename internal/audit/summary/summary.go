@@ -15,7 +15,7 @@ import (
 
 // Of returns the line for a body. It says nothing of a credential's body.
 func Of(body events.Body) string {
-	return cmp.Or(ofDirectory(body), ofEnd(body), ofHub(body), ofSite(body), ofWebhook(body), ofCall(body), ofPruning(body))
+	return cmp.Or(ofDirectory(body), ofEnd(body), ofHub(body), ofSite(body), ofWebhook(body), ofCall(body), ofApproval(body), ofPruning(body))
 }
 
 var credentials = map[string]string{

@@ -138,6 +138,9 @@ func (d *Desk) Obtain(subject Subject) (*projections.Approved, *projections.Refu
 	if refusal := subject.check(); refusal != nil {
 		return nil, refusal
 	}
+	if err := d.ledger.Refresh(); err != nil { // another node may have only just taken the decision
+		return nil, d.unwritable(err)
+	}
 	binding := subject.binding(d.keys)
 	request, found, refusal := d.find(subject, binding)
 	if !found && refusal == nil {
@@ -181,7 +184,7 @@ func (d *Desk) open(subject Subject, binding string) (projections.ApprovalReques
 	asked := events.ApprovalAsked{
 		Call: subject.Call, Kind: subject.Kind, Request: subject.Request, Approvers: subject.Approvers,
 		Sites: slices.Sorted(maps.Keys(subject.Definitions)), Binding: binding,
-		Expires: time.Now().Add(projections.ApprovalLife).UTC().Truncate(time.Second),
+		Expires: projections.ApprovalEnd(time.Now()),
 	}
 	asked.Request.Ruling = subject.Ruling
 	_, err := d.ledger.Change(events.Approvals, subject.Caller.Cause(), func(s *projections.State) ([]events.Body, error) {

@@ -94,7 +94,7 @@ const (
 
 // Show lays JSON out for a person. What would not be seen is given as JSON's escapes, so the text keeps its meaning.
 func Show(value rawjson.Value) string {
-	if len(value) <= maxIndentedBytes && rawjson.Depth(value) <= maxIndentedDepth {
+	if len(value) <= maxIndentedBytes && value.IsValid() && rawjson.Depth(value) <= maxIndentedDepth {
 		value = rawjson.Indent(value)
 	}
 	var shown strings.Builder

@@ -105,8 +105,12 @@ func (c *Console) call(v visit) (view callView, err error) {
 	}
 	view.Call.ID = id
 
+	approvals, err := audit.ApprovalsBehind(v.Context(), c.ledger.Store, view.Events)
+	if err != nil {
+		return view, err
+	}
 	orders, err := c.ordersAbout(v.Context(), view.Call)
-	view.Events = append(view.Events, orders...)
+	view.Events = slices.Concat(view.Events, approvals, orders)
 	slices.SortFunc(view.Events, func(a, b *audit.Record) int { return cmp.Compare(a.Position, b.Position) })
 	return view, err
 }

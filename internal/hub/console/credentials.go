@@ -24,6 +24,8 @@ type credentials struct {
 	Searched       bool
 	// LongestDays limits the life of the tokens that the visitor makes. It is 0 if nothing does.
 	LongestDays int
+	// Approves says that a rule names the Owner's Hub role as its approvers.
+	Approves bool
 }
 
 type tokenRow struct {
@@ -44,7 +46,11 @@ func (c *Console) credentialsOf(v visit, owner projections.Person) (credentials,
 	tokens := slices.DeleteFunc(c.tokensOf(owner.ID, uses), func(t tokenRow) bool { return !mentions(t.ID, t.Name, t.Person) })
 	assistants := slices.DeleteFunc(c.Auth.Connections(owner.ID), func(a auth.Connection) bool { return !mentions(a.Person, a.Assistant) })
 	shown := min(len(assistants), pageSize)
-	return credentials{owner, paged(v, tokens), assistants[:shown], len(assistants) - shown, v.field("q") != "", int(c.longestLife(v) / (24 * time.Hour))}, nil
+	return credentials{
+		Owner: owner, Tokens: paged(v, tokens), Assistants: assistants[:shown], MoreAssistants: len(assistants) - shown,
+		Searched: v.field("q") != "", LongestDays: int(c.longestLife(v) / (24 * time.Hour)),
+		Approves: ledger.Get(c.ledger, func(s *projections.State) bool { return s.Approves(owner.Role) }),
+	}, nil
 }
 
 func (c *Console) longestLife(v visit) time.Duration {

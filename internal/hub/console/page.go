@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"time"
 
 	"sitehub/actors"
 	"sitehub/events"
@@ -26,6 +27,7 @@ type frame struct {
 	auth.Visitor
 	HubURL, Release, Lockdown string
 	Loss                      *events.LossDetected
+	Waiting                   int // requests for approval that the visitor could decide
 	address                   *url.URL
 }
 
@@ -61,7 +63,7 @@ func (f frame) With(name, value string) string {
 func parse(name string) func() *template.Template {
 	return sync.OnceValue(func() *template.Template {
 		return template.Must(template.New("layout.html").Funcs(functions).ParseFS(files,
-			"templates/layout.html", "templates/icons.html", "templates/parts.html",
+			"templates/layout.html", "templates/icons.html", "templates/parts.html", "templates/approvalparts.html",
 			"templates/statusmap.html", "templates/rolloutparts.html", "templates/jobform.html", "templates/"+name+".html"))
 	})
 }
@@ -82,6 +84,7 @@ func render[View any](c *Console, w http.ResponseWriter, v visit, status int, t 
 	around := frame{Visitor: v.Visitor, HubURL: c.URL, Release: version.Number, address: v.URL}
 	around.Lockdown = ledger.Get(c.ledger, (*projections.State).Lockdown)
 	around.Loss = ledger.Get(c.ledger, func(s *projections.State) *events.LossDetected { return s.History.Loss })
+	around.Waiting = ledger.Get(c.ledger, func(s *projections.State) int { return s.WaitingFor(v.Person, time.Now()) })
 	var html bytes.Buffer
 	if err := t.Execute(&html, page[View]{around, view}); err != nil {
 		c.Admin.Logger.Error("a page of the console could not be rendered", "path", v.URL.Path, "error", err)

@@ -19,6 +19,7 @@ import (
 	"sitehub/internal/hub/admin"
 	"sitehub/internal/hub/ledger"
 	"sitehub/internal/hub/manage"
+	"sitehub/internal/rules"
 	"sitehub/internal/site/connector"
 	"sitehub/internal/site/sample"
 	"sitehub/internal/site/siteconfig"
@@ -29,6 +30,12 @@ import (
 const (
 	Person = "demo"
 	role   = "Operators"
+)
+
+// A second person, who needs the first one's approval to change a zone.
+const (
+	contractor     = "contractor"
+	contractorRole = "Contractors"
 )
 
 // A quirk is why a site takes no calls, or fails one.
@@ -68,6 +75,8 @@ var sites = []site{
 // Fleet is the demo's running sites.
 type Fleet struct {
 	Token string // the person's, with read-write access
+	// ContractorToken is for calls that meet a rule.
+	ContractorToken string
 
 	stop    context.CancelFunc
 	running sync.WaitGroup
@@ -83,7 +92,11 @@ func Start(ctx context.Context, hub *admin.Admin, hubURL, dir string, logger *sl
 	if err != nil {
 		return nil, err
 	}
-	f := &Fleet{Token: token.Secret}
+	contractors, err := hub.IssueToken(by, manage.TokenRequest{Person: contractor, Access: events.ReadWrite})
+	if err != nil {
+		return nil, err
+	}
+	f := &Fleet{Token: token.Secret, ContractorToken: contractors.Secret}
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))
 	f.stop = stop
 	defer func() {
@@ -119,6 +132,9 @@ func fleetFile() manage.Fleet {
 		Roles:  []manage.RoleEntry{{Name: role, MCPTags: &[]string{projections.AllSites}}},
 		People: []manage.PersonEntry{{Name: Person, Role: new(role), Console: new(string(events.Administrator))}},
 	}
+	needsApproval := rules.Rule{Tools: []string{"set_zone_state"}, When: `args.state != "armed"`, Effect: rules.Approve, Approvers: role}
+	fleet.Roles = append(fleet.Roles, manage.RoleEntry{Name: contractorRole, MCPTags: &[]string{"East"}, Rules: &[]rules.Rule{needsApproval}})
+	fleet.People = append(fleet.People, manage.PersonEntry{Name: contractor, Role: new(contractorRole)})
 	for _, s := range sites {
 		fleet.Sites = append(fleet.Sites, manage.SiteEntry{
 			Label: s.label, DisplayName: &s.name, Tags: &s.tags, Enabled: new(s.quirk != disabled),
@@ -171,6 +187,7 @@ func writeSettings(dir string, s site, serverURL string) error {
 	if signIn.RoleMap = []siteconfig.RoleMapEntry{{HubRole: role, SiteRole: "operator"}}; s.quirk == roleUnmapped {
 		signIn.RoleMap[0].HubRole = "Lab staff"
 	}
+	signIn.RoleMap = append(signIn.RoleMap, siteconfig.RoleMapEntry{HubRole: contractorRole, SiteRole: "operator"})
 	text, err := siteconfig.NewFile(siteconfig.Server{URL: serverURL})
 	if err == nil {
 		text, err = siteconfig.WithSignIn(text, signIn)

@@ -144,7 +144,8 @@ func (c ownCall) launch(arguments startArguments) (startAnswer, *projections.Ref
 	started.Selection = &chosen.Logged
 	started.Total = len(plan.Sites)
 	started.Run = c.Run
-	refusal, err = c.Jobs.Start(started, projections.JobRecord{Arguments: call.Arguments.JSON(), Meta: c.assistant.Meta, Sites: plan.Sites})
+	record := projections.JobRecord{Arguments: call.Arguments.JSON(), Meta: c.assistant.Meta, Sites: plan.Sites}
+	refusal, err = c.startRecorded(call, started, record)
 	if err != nil {
 		c.Logger.Error("a job could not be started", "job", asked.ID, "error", err)
 		refusal = projections.Refuse(events.InternalError, "The Hub cannot write its event log; list_jobs will show whether the job started.")

@@ -57,7 +57,7 @@ func (s *Store) Start(started events.JobStarted, record projections.JobRecord) (
 func (s *Store) begin(job projections.Job, record projections.JobRecord) error {
 	parts := []projections.JobRecord{{Arguments: record.Arguments, Meta: record.Meta}}
 	for sites := range slices.Chunk(record.Sites, sitesPerPart) {
-		parts = append(parts, projections.JobRecord{Sites: sites})
+		parts = append(parts, projections.JobRecord{Sites: sites, Approved: approvedAt(sites, record.Approved)})
 	}
 	stream := s.stream(job)
 	for _, part := range parts {
@@ -66,6 +66,16 @@ func (s *Store) begin(job projections.Job, record projections.JobRecord) error {
 		}
 	}
 	return nil
+}
+
+func approvedAt(sites []projections.JobSite, definitions map[string]string) map[string]string {
+	some := map[string]string{}
+	for _, site := range sites {
+		if definition, approved := definitions[site.ID]; approved {
+			some[site.ID] = definition
+		}
+	}
+	return some
 }
 
 // Find returns a job as the log has it now, though another node has only just changed it.

@@ -2,10 +2,7 @@ package jobstore
 
 import (
 	"context"
-	"crypto/aes"
 	"crypto/cipher"
-	"crypto/hkdf"
-	"crypto/sha256"
 	"fmt"
 	"time"
 
@@ -52,13 +49,7 @@ func (s *Store) stream(job projections.Job) *stream {
 	return &stream{ledger: s.ledger, keys: s.keys, job: job, name: RecordStream(job.ID)}
 }
 
-func (s *stream) cipher() cipher.AEAD {
-	// These fail only for sizes other than the ones given.
-	key, _ := hkdf.Key(sha256.New, s.keys.Current().Secret, nil, keyPurpose+s.job.ID, 32)
-	block, _ := aes.NewCipher(key)
-	gcm, _ := cipher.NewGCMWithRandomNonce(block)
-	return gcm
-}
+func (s *stream) cipher() cipher.AEAD { return s.keys.Cipher(keyPurpose + s.job.ID) }
 
 // append stores the next part, and the tally that includes it.
 func (s *stream) append(part projections.JobRecord, tally events.JobTally) error {

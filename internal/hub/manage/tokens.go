@@ -65,8 +65,8 @@ func issueToken(by events.Cause, request TokenRequest, issued Issued, now time.T
 			return nil, invalid("access must be read-only, read-write or admin")
 		case person == nil:
 			return nil, missing("person", request.Person)
-		case access == events.AdminAccess && person.Console == "":
-			return nil, invalid("%s has no console role, so an admin token would open nothing; see `hub person set --console`", person.Name)
+		case access == events.AdminAccess && person.Console == "" && !s.Approves(person.Role):
+			return nil, invalid("%s has no console role and is no approver, so an admin token would open nothing; see `hub person set --console`", person.Name)
 		}
 		name := strings.TrimSpace(request.Name)
 		if name != "" {

@@ -13,5 +13,6 @@ func (n *Node) consoleRoutes() map[string]http.Handler {
 	maps.Copy(routes, pages.WebhookRoutes())
 	maps.Copy(routes, pages.JobRoutes(n.endpoint.StartJob))
 	maps.Copy(routes, pages.RolloutRoutes())
+	maps.Copy(routes, pages.ApprovalRoutes())
 	return routes
 }

@@ -25,6 +25,7 @@ func (n *Node) routeTable() (map[string]http.Handler, error) {
 	maps.Copy(table, n.consoleRoutes())
 	maps.Copy(table, n.Admin.JobAndToolRoutes())
 	maps.Copy(table, n.Admin.RolloutRoutes())
+	maps.Copy(table, n.Admin.ApprovalRoutes())
 	maps.Copy(table, n.telemetryRoutes())
 	maps.Copy(table, n.Admin.WebhookRoutes())
 	maps.Copy(table, n.Admin.PruneRoutes())

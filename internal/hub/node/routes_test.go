@@ -54,6 +54,7 @@ var routesByCallers = []struct{ callers, routes []string }{
 		"GET /console/jobs", "GET /console/jobs/{id}", "GET /console/jobs/{id}/answers.csv", "POST /console/jobs",
 		"GET /console/rollouts", "GET /console/rollouts/{id}", "POST /console/rollouts/{id}/confirm", "POST /console/rollouts/{id}/decline",
 		"POST /console/rollouts/{id}/pause", "POST /console/rollouts/{id}/resume", "POST /console/rollouts/{id}/cancel",
+		"GET /console/approvals", "GET /console/approvals/{id}", "POST /console/approvals/{id}/approve", "POST /console/approvals/{id}/deny",
 	}},
 	{[]string{auditorSession, adminSession}, []string{
 		"GET /console/retention",
@@ -84,6 +85,9 @@ var routesByCallers = []struct{ callers, routes []string }{
 	{[]string{auditorToken, operatorToken, adminToken}, []string{
 		"GET /metrics", "GET /api/v1/jobs", "GET /api/v1/jobs/{id}", "GET /api/v1/tools", "GET /api/v1/tools/definitions",
 		"GET /api/v1/tools/lists", "GET /api/v1/rollouts", "GET /api/v1/rollouts/{id}",
+	}},
+	{[]string{demotedToken, auditorToken, operatorToken, adminToken}, []string{
+		"GET /api/v1/approvals", "GET /api/v1/approvals/{id}", "POST /api/v1/approvals/{id}/approve", "POST /api/v1/approvals/{id}/deny",
 	}},
 	{[]string{auditorToken, adminToken}, []string{"GET /api/v1/events", "POST /api/v1/checkpoint"}},
 	{[]string{operatorToken, adminToken}, []string{

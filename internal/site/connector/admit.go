@@ -132,6 +132,8 @@ func (o *offer) admit(s *statement.Statement) (*tool, siteconfig.SiteRole, *tunn
 		if !role.Writes() {
 			t.advise(refused)
 		}
+	case o.checkApproval(s, t) != nil:
+		refused = o.checkApproval(s, t)
 	case slices.Contains(t.Names, sendReport) && signIn.RequireClientConfirmation:
 		refused = refuse(tunnel.CauseRefused, "'Require client confirmation' is on at this site %s, and a report through the Hub comes from the assistant, not from a form that the site showed the person", signInTab)
 	case s.Rollout != "" && t.Asks:

@@ -52,6 +52,9 @@ type Caller struct {
 	// Rollout is the id of the rollout that the call is part of, whose plan ConfirmedBy confirmed.
 	Rollout     string `json:"rollout,omitzero"`
 	ConfirmedBy string `json:"confirmedBy,omitzero"`
+	// Approval is the id of the approval that ApprovedBy gave the call.
+	Approval   string `json:"approval,omitzero"`
+	ApprovedBy string `json:"approvedBy,omitzero"`
 }
 
 // A refusal ends a call from the side, as the cause of its context.
@@ -140,6 +143,7 @@ func newCaller(s *statement.Statement, role siteconfig.SiteRole, label string) C
 	caller := Caller{
 		Person: s.PersonName, PersonID: s.Person, HubRole: s.Role, SiteRole: role.Name,
 		Administrator: role.Administrator, Access: "read-only", Site: label, CallID: s.Call,
+		Approval: s.Approval, ApprovedBy: s.ApproverName,
 	}
 	if role.Writes() {
 		caller.Access = s.Access

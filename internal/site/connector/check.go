@@ -103,9 +103,9 @@ func (t *tool) classes() []string {
 	if t.ReadOnly {
 		classes[0] = "read"
 	}
-	for i, has := range []bool{t.Confirm, t.Asks, t.Whole, t.AdminOnly, t.LocalOnly, t.Unlogged} {
+	for i, has := range []bool{t.Confirm, t.Asks, t.Whole, t.AdminOnly, t.NeedsApproval, t.LocalOnly, t.Unlogged} {
 		if has {
-			classes = append(classes, []string{"confirm", "asks", "whole", "adminOnly", "localOnly", "unlogged"}[i])
+			classes = append(classes, []string{"confirm", "asks", "whole", "adminOnly", "needsApproval", "localOnly", "unlogged"}[i])
 		}
 	}
 	return classes

@@ -69,7 +69,6 @@ func newOffer(config *siteconfig.Config, servers []*server) *offer {
 		UseHub: signIn.UseHub, AcceptMCPCalls: signIn.AcceptMCPCalls, RequireClientConfirmation: signIn.RequireClientConfirmation,
 		AcceptRollouts: signIn.AcceptRollouts,
 	}}
-	o.report.Policy = policyOf(config)
 	for _, entry := range signIn.RoleMap {
 		o.report.RoleMap = append(o.report.RoleMap, tunnel.RoleMapEntry(entry))
 	}
@@ -102,6 +101,7 @@ func newOffer(config *siteconfig.Config, servers []*server) *offer {
 	for _, t := range offeringTools(config, servers) {
 		o.add(t)
 	}
+	o.report.Policy = policyOf(config, o.needingApproval())
 	o.toolset = tunnel.ToolsetHash(o.listed)
 	return o
 }

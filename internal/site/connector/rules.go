@@ -55,8 +55,8 @@ func (o *offer) ruleWarnings() []string {
 	return o.config.RuleWarnings(tools)
 }
 
-func policyOf(config *siteconfig.Config) tunnel.Policy {
-	policy := tunnel.Policy{DisabledUsers: config.HubSignIn.DisabledUsers}
+func policyOf(config *siteconfig.Config, needsApproval []string) tunnel.Policy {
+	policy := tunnel.Policy{DisabledUsers: config.HubSignIn.DisabledUsers, NeedsApproval: needsApproval}
 	for _, role := range config.RolesInUse() {
 		told := tunnel.SiteRole{Name: role.Name, Writes: role.Writes(), Administrator: role.Administrator, Allow: role.Allow, Deny: role.Deny}
 		for _, rule := range role.Rules {

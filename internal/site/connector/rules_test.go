@@ -112,9 +112,9 @@ func TestOnlyAHubThatTakesThemIsToldOfPrefixesAndPolicy(t *testing.T) {
 func TestAPolicyTooLargeToReportStillShowsAChange(t *testing.T) {
 	config := siteconfig.Default()
 	config.HubSignIn.DisabledUsers = slices.Repeat([]string{"someone"}, tunnel.MaxPolicy/8)
-	before := policyOf(&config)
+	before := policyOf(&config, nil)
 	config.HubSignIn.DisabledUsers[0] = "another"
-	if after := policyOf(&config); after.DisabledUsers != nil || after.Digest == before.Digest {
+	if after := policyOf(&config, nil); after.DisabledUsers != nil || after.Digest == before.Digest {
 		t.Errorf("the digest goes from %q to %q, with %d users", before.Digest, after.Digest, len(after.DisabledUsers))
 	}
 }

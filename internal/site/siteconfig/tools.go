@@ -19,10 +19,12 @@ type ToolRules struct {
 	Asks      []string `yaml:"asks,omitempty"`
 	Whole     []string `yaml:"whole,omitempty"`
 	Unlogged  []string `yaml:"unlogged,omitempty"`
+
+	NeedsApproval []string `yaml:"needsApproval,omitempty"`
 }
 
 func (r ToolRules) patterns() []string {
-	return slices.Concat(r.LocalOnly, r.AdminOnly, r.ReadOnly, r.Confirm, r.Asks, r.Whole, r.Unlogged)
+	return slices.Concat(r.LocalOnly, r.AdminOnly, r.ReadOnly, r.Confirm, r.Asks, r.Whole, r.Unlogged, r.NeedsApproval)
 }
 
 func (r ToolRules) check() error { return checkPatterns(r.patterns()) }
@@ -63,12 +65,15 @@ type Class struct {
 	Unlogged bool
 	// LocalByDefault says that no pattern made it LocalOnly, but the words of its name.
 	LocalByDefault bool
+	// NeedsApproval says that it runs only if the statement names an approver.
+	NeedsApproval bool
 }
 
 // Stricter returns the class that allows no more than either does.
 func (c Class) Stricter(other Class) Class {
 	c.LocalOnly = c.LocalOnly || other.LocalOnly
 	c.AdminOnly = c.AdminOnly || other.AdminOnly
+	c.NeedsApproval = c.NeedsApproval || other.NeedsApproval
 	c.Confirm = c.Confirm || other.Confirm
 	c.Asks = c.Asks || other.Asks
 	c.Whole = c.Whole || other.Whole
@@ -99,6 +104,7 @@ func (c *Config) Classify(server string, tool *tooldef.Definition, ownName strin
 	class.LocalOnly = apply(concernsUsers(ownName), site.LocalOnly, own.LocalOnly)
 	class.LocalByDefault = class.LocalOnly && !apply(false, site.LocalOnly, own.LocalOnly)
 	class.AdminOnly = apply(false, site.AdminOnly, own.AdminOnly)
+	class.NeedsApproval = apply(false, site.NeedsApproval, own.NeedsApproval)
 	class.ReadOnly = apply(tool.ReadOnly, site.ReadOnly, own.ReadOnly)
 	class.Confirm = apply(!class.ReadOnly && tool.Destructive, site.Confirm, own.Confirm)
 	class.Asks = apply(false, site.Asks, own.Asks)

@@ -45,6 +45,7 @@ siteRoles: {}
 #   asks       the server asks the person by itself
 #   whole      never cut, never across a tag. Default: get_object, export_configuration
 #   unlogged   the Hub logs none of its arguments
+#   needsApproval  runs only if a second person has approved the call at the Hub
 tools: {}
 `
 

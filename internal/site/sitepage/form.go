@@ -65,6 +65,16 @@ func namesIn(text string) (names []string) {
 	return names
 }
 
+// patternsIn reads patterns that are separated by lines or commas. It keeps repeats, since the last match decides.
+func patternsIn(text string) (patterns []string) {
+	for pattern := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == ',' }) {
+		if pattern = strings.TrimSpace(pattern); pattern != "" {
+			patterns = append(patterns, pattern)
+		}
+	}
+	return patterns
+}
+
 // listed writes a name so that namesIn reads it back whole.
 func listed(name string) string {
 	if !strings.ContainsAny(name, ",;") && !strings.HasPrefix(name, `"`) {

@@ -70,3 +70,21 @@ func TestApply(t *testing.T) {
 		}
 	}
 }
+
+func TestThePageEditsTheToolsThatNeedApproval(t *testing.T) {
+	const settings = "servers: {main: {command: [site, sample]}}\n"
+	page := &Page{Dir: t.TempDir(), session: "open"}
+	if err := os.WriteFile(filepath.Join(page.Dir, "site.yaml"), []byte(settings), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	form := url.Values{"version": {statement.Digest([]byte(settings))}, "needsApproval": {"delete_*\r\n\r\n !delete_draft, wipe"}}
+	request := httptest.NewRequest(http.MethodPost, "http://127.0.0.1/settings/open", strings.NewReader(form.Encode()))
+	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	page.Handler().ServeHTTP(httptest.NewRecorder(), request)
+
+	shown := httptest.NewRecorder()
+	page.Handler().ServeHTTP(shown, httptest.NewRequest(http.MethodGet, "http://127.0.0.1/settings/open", nil))
+	if !strings.Contains(shown.Body.String(), ">delete_*\n!delete_draft\nwipe\n</textarea>") {
+		t.Errorf("the page is then\n%s", shown.Body)
+	}
+}

@@ -90,11 +90,12 @@ func (p *Page) open(w http.ResponseWriter, r *http.Request) {
 type view struct {
 	*Page
 	siteconfig.HubSignIn
-	SiteRoles []string
-	Version   string // of the file shown, so that Apply cannot undo an edit made meanwhile
-	Problem   string
-	Warnings  []string
-	Applied   bool
+	NeedsApproval []string
+	SiteRoles     []string
+	Version       string // of the file shown, so that Apply cannot undo an edit made meanwhile
+	Problem       string
+	Warnings      []string
+	Applied       bool
 }
 
 func (p *Page) settings(w http.ResponseWriter, r *http.Request) {
@@ -111,6 +112,7 @@ func (p *Page) settings(w http.ResponseWriter, r *http.Request) {
 	}
 	if err == nil {
 		v.HubSignIn, v.SiteRoles, v.Version = config.HubSignIn, config.SiteRoleNames(), statement.Digest(text)
+		v.NeedsApproval = config.Tools.NeedsApproval
 		if r.Method == http.MethodPost {
 			if err = v.apply(r, path, text); err == nil {
 				http.Redirect(w, r, r.URL.Path+"?applied", http.StatusSeeOther)
@@ -134,14 +136,23 @@ func (v *view) apply(r *http.Request, path string, text []byte) error {
 		return err
 	}
 	wanted, held := signInOf(r.PostForm), v.HubSignIn
-	if same(wanted, held) { // as after the first click of two
+	patterns := v.NeedsApproval
+	if r.PostForm.Has("needsApproval") {
+		patterns = patternsIn(r.PostForm.Get("needsApproval"))
+	}
+	if same(wanted, held) && slices.Equal(patterns, v.NeedsApproval) { // as after the first click of two
 		return nil
 	}
 	if r.PostForm.Get("version") != v.Version {
 		return errors.New("it was changed after this page was opened. Nothing was applied; these are the settings now")
 	}
 	v.HubSignIn = wanted
+	v.NeedsApproval = patterns
 	edited, err := siteconfig.WithSignIn(text, v.HubSignIn)
+	if err != nil {
+		return err
+	}
+	edited, err = siteconfig.WithNeedsApproval(edited, patterns)
 	if err != nil {
 		return err
 	}

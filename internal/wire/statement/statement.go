@@ -52,6 +52,12 @@ type Subject struct {
 	// confirmed its plan. They are sent only where both sides of the tunnel have the capability for rollouts.
 	Rollout     string `json:"rollout,omitzero"`
 	ConfirmedBy string `json:"confirmedBy,omitzero"`
+
+	// Approval is the id of a second person's approval of this call, and Approver that person's.
+	// A site that does not know of them loses nothing, so they need no capability.
+	Approval     string `json:"approval,omitzero"`
+	Approver     string `json:"approver,omitzero"`
+	ApproverName string `json:"approverName,omitzero"`
 }
 
 // Statement is the hub's word for one step of one call.

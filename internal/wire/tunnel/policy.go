@@ -16,6 +16,8 @@ const MaxPolicy = 64 << 10
 type Policy struct {
 	SiteRoles     []SiteRole `json:"siteRoles,omitempty"`
 	DisabledUsers []string   `json:"disabledUsers,omitempty"`
+	// NeedsApproval names the tools that the site runs only with a second person's approval.
+	NeedsApproval []string `json:"needsApproval,omitempty"`
 	// Digest stands in for a policy that is past MaxPolicy, so that a change to it still shows.
 	Digest string `json:"digest,omitzero"`
 }

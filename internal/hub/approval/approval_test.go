@@ -1,0 +1,71 @@
+package approval
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"sitehub/events"
+	"sitehub/internal/keyring"
+	"sitehub/internal/rawjson"
+)
+
+func TestWhatAnApprovalBinds(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "keys")
+	if err := keyring.Create(dir); err != nil {
+		t.Fatal(err)
+	}
+	keys, err := keyring.Open(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	bindingWith := func(change func(*Subject)) string {
+		subject := Subject{
+			Need: Need{Approvers: "Leads", Definitions: map[string]string{"east": "v1", "west": "v1", "north": "v2"}},
+			Kind: events.ApprovalOfJob, Call: events.Call{ID: "first", Tool: "wipe"}, Sites: []string{"east", "north", "west"},
+			Arguments: rawjson.Value(`{"a":1.0,"b":["é",9007199254740993],"password":"x"}`),
+		}
+		change(&subject)
+		return subject.binding(keys)
+	}
+	arguments := func(text string) func(*Subject) { return func(s *Subject) { s.Arguments = rawjson.Value(text) } }
+	approved := bindingWith(func(*Subject) {})
+
+	for name, change := range map[string]func(*Subject){
+		"order, white space and escapes": arguments(`{ "password": "x", "b": ["\u00e9", 9007199254740993], "a": 1.0 }`),
+		"the call's id and token":        func(s *Subject) { s.Call.ID, s.Caller.Token = "second", "other" },
+	} {
+		for range 20 { // the order of a map differs from one time to the next
+			if bindingWith(change) != approved {
+				t.Fatalf("it binds %s", name)
+			}
+		}
+	}
+	for name, change := range map[string]func(*Subject){
+		"a number's spelling": arguments(`{"a":1,"b":["é",9007199254740993],"password":"x"}`),
+		"a large integer":     arguments(`{"a":1.0,"b":["é",9007199254740992],"password":"x"}`),
+		"an array's order":    arguments(`{"a":1.0,"b":[9007199254740993,"é"],"password":"x"}`),
+		"a masked value":      arguments(`{"a":1.0,"b":["é",9007199254740993],"password":"y"}`),
+		"the person":          func(s *Subject) { s.Caller.Person.ID = "bob" },
+		"the tool":            func(s *Subject) { s.Call.Tool = "read" },
+		"a definition":        func(s *Subject) { s.Definitions["east"] = "v2" },
+		"the list of sites":   func(s *Subject) { s.Sites = append(s.Sites, "south") },
+		"the kind":            func(s *Subject) { s.Kind = events.ApprovalOfRollout },
+		"the approvers":       func(s *Subject) { s.Approvers = "Chiefs" },
+		"the plan":            func(s *Subject) { s.Plan = rawjson.Value(`{}`) },
+	} {
+		if bindingWith(change) == approved {
+			t.Errorf("it does not bind %s", name)
+		}
+	}
+}
+
+func TestInvisibleCharactersAreSpelledOut(t *testing.T) {
+	shown := Show(rawjson.Value("{\"path\":\"é\u202e\u200b\u00a0\u3164\ufe0f\U000e0041 b\"}"))
+	if want := `"é\u202e\u200b\u00a0\u3164\ufe0f\udb40\udc41 b"`; !strings.Contains(shown, want) {
+		t.Errorf("got %s, want %s", shown, want)
+	}
+	if shown := Show(rawjson.Value("{\"cut\":\"a\u200b")); shown != `{"cut":"a\u200b` {
+		t.Errorf("arguments that the log has cut are shown as %s", shown)
+	}
+}
