@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"sitehub/events"
+	"sitehub/internal/wire/statement"
 	"sitehub/internal/wire/tunnel"
 )
 
@@ -47,7 +48,7 @@ func TestARolloutsCallIsJudgedWhenItIsSent(t *testing.T) {
 		}, CauseOldForRollouts},
 	} {
 		h := workingHub(t)
-		capable := events.Tunnel{Nonce: "nonce", Run: "run", Capabilities: tunnel.Capabilities}
+		capable := events.Tunnel{Nonce: "nonce", Run: "run", KeyDigest: statement.Digest(nil), Capabilities: tunnel.Capabilities}
 		h.given(events.SiteStream(east.ID), events.TunnelClosed{Site: east, Nonce: "nonce"}, events.TunnelOpened{Site: east, Tunnel: capable})
 		h.report(east, accepting("tools"))
 		request := writeAtEast(t)
