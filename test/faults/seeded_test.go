@@ -3,6 +3,7 @@
 // A longer run of the seeded test, with a seed of your own:
 //
 //	SITEHUB_FAULTS=200 SITEHUB_FAULT_SEED=7 go test ./test/faults -run Seeded -v -timeout 1h
+//	SITEHUB_ROLLOUT_ROUNDS=40 SITEHUB_FAULT_SEED=7 go test ./test/faults -run Rollouts -v -timeout 1h
 package faults
 
 import (
@@ -30,14 +31,21 @@ type victim struct {
 	answered    atomic.Int64
 }
 
-var faults = []struct {
+type fault struct {
 	name string
 	// local faults may leave a site unable to tell what became of a call.
 	local bool
 	do    func(*victim)
-}{
+}
+
+var faults = slices.Concat(hubFaults, siteFaults)
+
+var hubFaults = []fault{
 	{"kill the hub", false, func(v *victim) { v.Hub.Kill(); v.Hub.Start() }},
 	{"stop the hub", false, func(v *victim) { v.Hub.Stop(); v.Hub.Start() }},
+}
+
+var siteFaults = []fault{
 	{"cut the tunnel", false, func(v *victim) { v.tunnel.cut() }},
 	{"lose answers", false, func(v *victim) { v.tunnel.loseOutbound() }},
 	{"lose calls", false, func(v *victim) { v.tunnel.loseInbound() }},
