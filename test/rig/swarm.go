@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -33,6 +34,8 @@ var Status = SwarmTool{Name: "status", Run: func(context.Context, ToolCall) stri
 type Swarm struct {
 	// Sites are labelled site-00000, site-00001 and so on, and carry the tag East.
 	Sites []*SwarmSite
+
+	journals atomic.Pointer[string] // their folder, if they keep any
 
 	hub     *Hub
 	client  *hubhttp.Client

@@ -44,6 +44,9 @@ func (s *SwarmSite) call(ctx context.Context, conn *tunnel.Conn, accepted *state
 	tool, answer := s.swarm.tools[accepted.Tool], tunnel.Answer{Call: accepted.Call}
 	arguments, _ := rawjson.ParseObject(payload) // the hub has parsed them
 	call := ToolCall{Site: s.Label, CallID: accepted.Call, Arguments: arguments, Rollout: accepted.Rollout, ConfirmedBy: accepted.ConfirmedBy}
+	if tool.Writes {
+		defer s.journal(accepted)()
+	}
 	text := mcpwire.Text(tool.Run(ctx, call))
 	result := text.JSON()
 	if ctx.Err() != nil {
