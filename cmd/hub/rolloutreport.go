@@ -113,11 +113,7 @@ func (s rolloutStanding) report(format cli.Format) error {
 }
 
 func (s rolloutStanding) print() error {
-	// A small fleet leaves some of the default stages empty.
-	stages := slices.DeleteFunc(slices.Clone(s.Stages), func(stage projections.StageProgress) bool {
-		return stage.Size+stage.Done+stage.Failed+stage.UnderWay == 0
-	})
-	if err := cli.Table(cli.Format{}, stages, "STAGE\tSITES\tDONE\tFAILED\tSTATE", stageCells); err != nil {
+	if err := cli.Table(cli.Format{}, s.Stages, "STAGE\tSITES\tDONE\tFAILED\tSTATE", stageCells); err != nil {
 		return err
 	}
 	cli.Println()

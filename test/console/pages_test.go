@@ -115,8 +115,10 @@ func crowdedHub(t *testing.T) (_ *rig.Hub, administrator string) {
 	ana.Call("status", `{"tag": "East"}`)
 	hub.Assistant(name).Call("status", `{"site": "`+label+`"}`)
 	ana.Call("get_job", `{"waitSeconds": 30, "jobId": "`+startJob(ana, "status", "East")+`"}`)
+	hub.Apply(fmt.Sprintf(`people: [{name: %s, role: Operators}]`, name)) // which the sites know
 	rollOut(hub, name, "set", failingCheck)
 	planRollout(hub, name, "set", `"soakSeconds": 60`)
+	hub.Apply(fmt.Sprintf(`people: [{name: %[1]s, role: %[1]s}]`, name))
 	return hub, name
 }
 

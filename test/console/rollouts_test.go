@@ -69,6 +69,10 @@ func TestWhoMaySeeAndSteerARollout(t *testing.T) {
 	if halted := hub.Metrics()[`sitehub_rollouts{state="halted"}`]; halted != 1 {
 		t.Errorf("the metrics count %v halted rollouts", halted)
 	}
+
+	hub.Do("revoke", "Operators", "East")
+	lacks(t, ana.shows(page, "2 failed", "no longer hold"), "site-0000", "jammed")
+	operator.shows(page, "site-00001")
 }
 
 func aRolloutIsSteered(b *tab) {

@@ -46,6 +46,9 @@ func Consent(r *projections.Rollout) (facts []Fact) {
 	if approval := r.Approval; approval != nil {
 		facts = append(facts, Fact{"Approved", fmt.Sprintf("by %s as %s (approval %s)", approval.Approver.Name, approval.Role, approval.ID)})
 	}
+	if len(r.Confirmations) == 0 && r.Question != nil {
+		return append(facts, Fact{"Confirmed", "not yet"})
+	}
 	if len(r.Confirmations) == 0 {
 		return append(facts, Fact{"Confirmed", "by nobody, so nothing was sent"})
 	}

@@ -48,7 +48,32 @@ func (s *Service) Find(by Requester, id string) (*projections.Rollout, *projecti
 	if err := s.Ledger.CatchUp(); err != nil {
 		return nil, s.failed(err)
 	}
-	return ledger.Get2(s.Ledger, func(state *projections.State) (*projections.Rollout, *projections.Refusal) { return by.find(state, id) })
+	return ledger.Get2(s.Ledger, func(state *projections.State) (*projections.Rollout, *projections.Refusal) {
+		rollout, refusal := by.find(state, id)
+		if refusal == nil && !by.Oversees {
+			hideLostSites(state, rollout)
+		}
+		return rollout, refusal
+	})
+}
+
+// hideLostSites leaves a copy of a rollout only the fates of the sites where its person no longer holds the grant, so that its counts add up.
+func hideLostSites(state *projections.State, rollout *projections.Rollout) {
+	scope := state.ScopeOf(rollout.Person.ID)
+	for index, site := range rollout.Sites {
+		if scope.Has(state.SiteByID(site.ID)) {
+			continue
+		}
+		const why = "you no longer hold the grant for this site"
+		hidden := *site
+		hidden.Label = "(hidden)"
+		hidden.Call = ""
+		hidden.Reason = why
+		if hidden.Skip != "" {
+			hidden.Skip = why
+		}
+		rollout.Sites[index] = &hidden
+	}
 }
 
 // List returns one person's rollouts or, for "", everyone's, newest first.
