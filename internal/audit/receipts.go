@@ -2,6 +2,7 @@ package audit
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/ed25519"
 	"runtime"
 	"slices"
@@ -128,7 +129,7 @@ func (r *receipts) verify(next receiptEvent) {
 	r.count, r.spent = r.count+1, r.spent+time.Since(began)
 	switch backing {
 	case projections.Contradicts:
-		problem = "its receipt names another tool or other arguments than the call was logged with"
+		problem = cmp.Or(problem, "its receipt names another tool or other arguments than the call was logged with")
 	case projections.BacksArguments:
 		r.deeds.Tools++
 		r.deeds.Arguments++

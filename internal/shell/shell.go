@@ -9,7 +9,7 @@ import (
 var plainWord = regexp.MustCompile(`^[A-Za-z0-9_@%+:,./-][A-Za-z0-9_@%+:,./=-]*$`)
 
 // A backquote is spelled out, because messages put their commands between backquotes.
-var escapes = strings.NewReplacer("'", `'\''`, "`", `'$'\140''`)
+var escapes = strings.NewReplacer("'", `'\''`, "`", `'"$(printf '\140')"'`)
 
 // Word returns text as one word of a command, quoted if it needs to be.
 func Word(text string) string {

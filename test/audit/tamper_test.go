@@ -216,8 +216,15 @@ func TestTampering(t *testing.T) {
 		}
 	})
 
+	replaced := func(number int, old, text string) history {
+		return changed(number, func(e *events.Event) { e.Body = bytes.Replace(e.Body, []byte(old), []byte(text), 1) })
+	}
+	t.Run("a write's arguments rewritten and resealed", func(t *testing.T) {
+		forged := e.reseal(t, replaced(vault, "vault", "broom"))
+		expect(t, replay(t, append([]string{"verify"}, bundle(t, forged)...)...), 1, "other arguments than the call was logged with")
+	})
 	t.Run("a history rewritten and resealed with the hub's own key", func(t *testing.T) {
-		forged := e.reseal(t, changed(vault, func(e *events.Event) { e.Body = bytes.Replace(e.Body, []byte("vault"), []byte("broom"), 1) }))
+		forged := e.reseal(t, replaced(vault, "Operators", "Visitors"))
 		to := stores.In(t.TempDir(), "")
 		store, err := to.Open(t.Context())
 		check(t, err)

@@ -5,10 +5,10 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
-	"strings"
 
 	"sitehub/internal/hub/ledger"
 	"sitehub/internal/hub/manage"
+	"sitehub/internal/shell"
 	"sitehub/projections"
 )
 
@@ -71,25 +71,14 @@ func (c *Console) joinLine(v visit, request manage.InvitationRequest, roles join
 	detail += "Add `-- COMMAND` or `--server-url URL` for its own MCP server in place of the sample. " +
 		"The invitation expires " + relative(issued.Expires) + ", and is shown only now."
 
-	line := "site join --dir " + dir + " --hub " + shellWord(c.URL) + " --invite " + issued.Secret
+	line := "site join --dir " + dir + " --hub " + shell.Word(c.URL) + " --invite " + issued.Secret
 	for _, name := range roles.hubRoles {
-		line += " --role " + shellWord(exactly(name)+"="+roles.siteRole)
+		line += " --role " + shell.Word(exactly(name)+"="+roles.siteRole)
 	}
 	return outcome{Title: title, Detail: detail, Secret: line}, nil
 }
 
-var (
-	wildcardOrFlag = regexp.MustCompile(`^-|[*?[\\]`)
-	plainWord      = regexp.MustCompile(`^\w[\w.:/=-]*$`)
-)
+var wildcardOrFlag = regexp.MustCompile(`^-|[*?[\\]`)
 
 // exactly returns the Role Map pattern that matches only one name, and cannot be taken for a flag.
 func exactly(name string) string { return wildcardOrFlag.ReplaceAllString(name, `\$0`) }
-
-// shellWord quotes text for a POSIX shell.
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-}
