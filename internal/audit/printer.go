@@ -2,10 +2,8 @@ package audit
 
 import (
 	"cmp"
-	"encoding/csv"
 	"fmt"
 	"io"
-	"strconv"
 	"time"
 
 	"sitehub/internal/cli"
@@ -25,12 +23,7 @@ func NewPrinter(format string, out io.Writer) (Printer, error) {
 	case "jsonl":
 		return func(r Record) error { return printJSON(out, r) }, nil
 	case "csv":
-		table := csv.NewWriter(out)
-		write := func(cells ...string) error { return table.WriteAll([][]string{cells}) }
-		return func(r Record) error {
-			return write(r.Time.Format(time.RFC3339Nano), cli.Cell(r.Stream), strconv.FormatInt(r.Revision, 10), cli.Cell(r.Type),
-				cli.Cell(r.Who()), cli.Cell(r.Site.Name), cli.Cell(r.Tool), cli.Cell(r.Call), cli.Cell(r.Summary()), cli.Cell(string(r.Body)), cli.Cell(string(r.Class())))
-		}, write("time", "stream", "revision", "type", "who", "site", "tool", "call", "summary", "body", "class")
+		return newCSVPrinter(out)
 	}
 	const row = "%-24s  %-18s  %-10s  %-14s  %-20s  %s\n"
 	_, err := fmt.Fprintf(out, row, "TIME", "TYPE", "WHO", "SITE", "TOOL", "WHAT")

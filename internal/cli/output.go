@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"encoding/binary"
 	"fmt"
 	"os"
 	"strings"
@@ -14,13 +15,17 @@ import (
 
 func steersTerminal(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
 
+// isPrintableASCII looks at eight bytes at a time, since every body of a long listing comes this way.
 func isPrintableASCII(text string) bool {
-	for i := range len(text) {
-		if text[i] < ' ' || text[i] > '~' {
+	const ones, highBits = 0x0101010101010101, 0x8080808080808080
+	for ; len(text) >= 8; text = text[8:] {
+		eight := binary.LittleEndian.Uint64([]byte(text[:8]))
+		belowSpace, aboveTilde := eight-' '*ones, eight+ones // either sets the high bit of such a byte
+		if (eight|belowSpace|aboveTilde)&highBits != 0 {
 			return false
 		}
 	}
-	return true
+	return !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' })
 }
 
 func escape(text string, keep string) string {
