@@ -70,7 +70,7 @@ func (c *eventsCommand) shipArchived(ctx context.Context, log *record, from audi
 			return "", err
 		}
 		if !reached {
-			reached = audit.CursorAt(&event) == from.After
+			reached = from.After.IsAt(&event)
 			continue
 		}
 		page.Next = audit.CursorAt(&event)

@@ -80,9 +80,6 @@ func checkBlock(ctx context.Context, log Reader, termsOf TermsOf, block *Block, 
 			return checked, err
 		}
 		terms = termsOf(terms[:0], &event)
-		if len(terms) == 0 {
-			continue
-		}
 		found := block.Earliest <= event.Time.UnixMicro() && event.Time.UnixMicro() <= block.Latest
 		for _, term := range terms {
 			found = found && entries[entry{term.shard(), term.key(), event.Position}]

@@ -50,7 +50,6 @@ type BlockQuery struct {
 }
 
 // TermsOf appends an event's terms to a list. The stored blocks depend on it, so an event must never gain a term.
-// One with no terms is not for finding, and a search by time may miss it too.
 type TermsOf func(terms []Term, event *events.Event) []Term
 
 // ErrDamaged marks a block that cannot be read.

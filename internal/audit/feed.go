@@ -40,18 +40,25 @@ type Page struct {
 
 // ReadPage returns the page after a cursor. Whoever asks again with its Next, on any node, misses and repeats nothing.
 func ReadPage(ctx context.Context, store events.Store, request PageRequest) (Page, error) {
-	after, err := request.After.position(ctx, store)
+	from, err := request.After.find(ctx, store)
 	if err != nil {
 		return Page{}, err
 	}
 	waiting, stopWaiting := context.WithTimeout(ctx, request.Wait)
 	defer stopWaiting()
 	page := Page{Next: request.After}
-	query := events.Query{After: after, Categories: request.Categories, Omissions: request.Omissions}
+	query := events.Query{After: from.position, Categories: request.Categories, Omissions: request.Omissions}
 	for {
-		query.After, err = page.fill(ctx, store, request, query)
-		if err != nil || page.More || len(page.Events) > 0 {
-			return page, err
+		last, err := page.fill(ctx, store, request, query)
+		if err != nil {
+			return Page{}, err
+		}
+		if last.Position != 0 {
+			query.After = last.Position
+			page.Next = from.cursorAt(&last)
+		}
+		if page.More || len(page.Events) > 0 {
+			return page, nil
 		}
 		select {
 		case <-waiting.Done():
@@ -67,15 +74,14 @@ func ReadPage(ctx context.Context, store events.Store, request PageRequest) (Pag
 	}
 }
 
-// fill adds events until the page is full or the log ends, and returns the position that it reached.
-func (p *Page) fill(ctx context.Context, store events.Store, request PageRequest, query events.Query) (events.Position, error) {
+// fill adds events until the page is full or the log ends, and returns the last event that it looked at, if any.
+func (p *Page) fill(ctx context.Context, store events.Store, request PageRequest, query events.Query) (last events.Event, _ error) {
 	limit := cmp.Or(request.Limit, MaxPageEvents)
 	deadline := time.Now().Add(pageTime)
 	size := 0
-	var last events.Event
 	for event, err := range Search(ctx, store, request.Filter, query) {
 		if err != nil {
-			return 0, err
+			return last, err
 		}
 		if event.Omitted != nil { // No cursor can name it, so it goes with the event that follows.
 			p.Events = append(p.Events, event)
@@ -91,9 +97,5 @@ func (p *Page) fill(ctx context.Context, store events.Store, request PageRequest
 			break
 		}
 	}
-	if last.Position == 0 {
-		return query.After, nil
-	}
-	p.Next = CursorAt(&last)
-	return last.Position, nil
+	return last, nil
 }

@@ -120,6 +120,25 @@ func TestACursorIsNeverTakenForAnotherEvent(t *testing.T) {
 	}
 }
 
+func TestAPruningAheadOfACursorIsNotPassedOver(t *testing.T) {
+	t.Parallel()
+	log := newFeedLog(t)
+	log.add("east", "west", "north")
+	behind, _ := log.page(PageRequest{Limit: 1})
+	level, _ := log.page(PageRequest{Limit: 2})
+	pruned := events.Encode(events.ByHub("run"), events.Pruned{Through: 2})
+	pruned.Stream, pruned.Revision = events.Prunings, 1
+	if err := log.Append(t.Context(), []events.Event{pruned})[0]; err != nil {
+		t.Fatal(err)
+	}
+	begunSince, _ := log.page(PageRequest{Limit: 1})
+	for cursor, want := range map[Cursor]error{behind.Next: ErrCursorGone, level.Next: nil, begunSince.Next: nil} {
+		if _, err := ReadPage(t.Context(), log.Store, PageRequest{After: cursor}); !errors.Is(err, want) {
+			t.Errorf("%s: got %v, want %v", cursor, err, want)
+		}
+	}
+}
+
 func TestPageRequestsInURLs(t *testing.T) {
 	noon := time.Date(2026, 3, 1, 12, 0, 0, 999, time.UTC)
 	sent := PageRequest{

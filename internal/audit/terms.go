@@ -31,9 +31,6 @@ func (l *termList) add(kind byte, values ...string) {
 
 // termsOf is the index.TermsOf of every hub. It has a term for each way in which Filter.Select can match an event.
 func termsOf(terms []index.Term, event *events.Event) []index.Term {
-	if event.Stream == "gap" { // It takes the place of pruned events, which may have been indexed.
-		return terms
-	}
 	r := NewRecord(*event)
 	list := termList(terms)
 	list.add(categoryTerm, events.Category(r.Stream))

@@ -30,6 +30,7 @@ hubSignIn:
 	w.rule("the hub lists every tool that a site lists, but the user and role tools", func(t *testing.T, w *world) {
 		listed := tools(t, w.as("ana"))
 		delete(listed, "find_site_tools") // Its site only narrows the search.
+		delete(listed, "list_site_calls") // Likewise.
 		maps.DeleteFunc(listed, func(_ string, tool rawjson.Object) bool { return !slices.Contains(argumentsOf(tool), "site") })
 		equal(t, "site tools", slices.Sorted(maps.Keys(listed)), []string{
 			"export_configuration", "get_energy_use", "get_instance_info", "get_object", "get_zone_status",
