@@ -16,6 +16,7 @@ import (
 type Record struct {
 	events.Event
 	About
+	finished *events.CallFinished // the body, if it is one
 }
 
 // About is the members by which events are found. Any of them may be missing.
@@ -45,17 +46,23 @@ func NewRecord(event events.Event) Record {
 	if withheld(&event) {
 		event.Salt, event.Body = nil, nil
 	}
-	about, _ := rawjson.Decode[About](event.Body) // a body that is withheld or damaged is about nothing
+	about, finished := readFinished(&event)
+	if finished == nil {
+		about, _ = rawjson.Decode[About](event.Body) // a body that is withheld or damaged is about nothing
+	}
 	if about.By.Kind == "site" && about.Site.ID == "" {
 		about.Site = events.Ref{ID: about.By.ID, Name: about.By.Name}
 	}
-	return Record{event, about}
+	return Record{event, about, finished}
 }
 
 // Summary says what happened, in a line.
 func (r *Record) Summary() string {
 	if withheld(&r.Event) {
 		return summary.OfCredential(r.Type)
+	}
+	if r.finished != nil {
+		return summary.Of(*r.finished)
 	}
 	body, err := r.Decode()
 	if err != nil {
