@@ -170,6 +170,9 @@ func (r *reading) segment(ctx context.Context, declared *declaration.Declaration
 	if err != nil {
 		return nil, err
 	}
+	if segment.Seal != seal {
+		return nil, audit.Finding(fmt.Sprintf("segment %s: its seal is not the declaration that the log holds", segment.SegmentName()))
+	}
 	r.loaded[seal] = segment
 	r.loadedBytes += segment.size()
 	return segment, nil

@@ -70,6 +70,8 @@ people: [{name: ana, role: Operators}, {name: cy, role: Night/Shift, console: au
 		{400, "settings", "is empty", []string{"maxPageSize", ""}},
 		{409, "roles/Operators/remove", "still has the role", nil},
 		{400, "people/admin", "last administrator", []string{"console", ""}},
+		{400, "retention", "must say where pruned events go", []string{"retentionDays", "30", "archive", ""}},
+		{400, "retention/prune", "absolute path", []string{"before", "90d", "archive", "old"}},
 		{400, "license", "not a license", []string{"license", "junk"}},
 		{400, "invitations", "not a duration", []string{"tag", "East", "expires", "soon"}},
 		{400, "sites/one/pause", "at most 7 days", []string{"for", "8d"}},

@@ -10,7 +10,8 @@ import (
 )
 
 func (n *Node) newPrunings() *prune.Service {
-	service := prune.NewService(&prune.Hub{Store: n.ledger.Store, Log: n.ledger.Log, Keys: n.keys, Seal: n.seal}, n.Logger)
+	hub := &prune.Hub{Store: n.ledger.Store, Log: n.ledger.Log, Keys: n.keys, Seal: n.seal, Awaited: n.Admin.Webhooks.Awaited}
+	service := prune.NewService(hub, n.Logger)
 	n.cleanup = append(n.cleanup, func() error { service.Close(); return nil })
 	return service
 }

@@ -13,6 +13,7 @@ const monthOver = 62 * 24 * time.Hour
 // workNeeds works out which calls, jobs and rollouts are not over. Its memory follows those alone.
 type workNeeds struct {
 	settled time.Time // a job or rollout that has ended and expired before this is over
+	reached time.Time // of the last event taken
 
 	calls    map[string]*projections.Story // by stream
 	jobs     map[string]time.Time          // when each expires, by stream
@@ -37,6 +38,7 @@ func newWorkNeeds(settled time.Time) *workNeeds {
 }
 
 func (n *workNeeds) take(event *events.Event) error {
+	n.reached = event.Time
 	category := events.Category(event.Stream)
 	if category == events.CallsCategory || category == events.Rollouts {
 		n.heads[event.Stream] = *event
@@ -120,8 +122,9 @@ func (n *workNeeds) addTo(p *plan) {
 		p.keptStreams[stream] = true
 	}
 	for _, trail := range n.rollouts {
-		if !trail.planned && trail.expires.Before(n.settled) {
-			continue // its plan was never logged whole, or a pruning that was cut short has taken it
+		// A plan is logged in several appends, and the survey may have ended between them.
+		if !trail.planned && n.reached.Sub(trail.expires) > settleTime {
+			continue // the rest never came, or a pruning that was cut short has taken its start
 		}
 		for _, number := range trail.events {
 			p.keptEvents[number] = true
