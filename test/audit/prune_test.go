@@ -40,9 +40,9 @@ func pruneWhileServing(t *testing.T, hub *rig.Hub) {
 	hub.Do("tag", "add", "South")
 
 	archive := filepath.Join(t.TempDir(), "archive")
-	expect(t, rig.Try(t, hub.Command("prune", "--before", "0s")), 2, "--no-archive to discard them")
+	expect(t, rig.Try(t, hub.Command("prune", "--before", now())), 2, "--no-archive to discard them")
 	expect(t, rig.Try(t, hub.Command("prune", "--before", "2999-01-01", "--no-archive")), 1, "must not be in the future")
-	expect(t, rig.Try(t, hub.Command("prune", "--before", "0s", "--archive", archive)), 0, "Pruned ", "segments: 1")
+	expect(t, rig.Try(t, hub.Command("prune", "--before", now(), "--archive", archive)), 0, "Pruned ", "segments: 1")
 	site.Start()
 	work("late")
 
@@ -108,6 +108,6 @@ func TestTheSettingsPruneDaily(t *testing.T) {
 func TestKurrentDBRefusesToPrune(t *testing.T) {
 	t.Parallel()
 	hub := rig.NewClusterOn(t, esdbtest.Start(t).URL(), 1)
-	expect(t, rig.Try(t, hub.Command("prune", "--before", "0s", "--no-archive")), 1, "KurrentDB cannot")
+	expect(t, rig.Try(t, hub.Command("prune", "--before", now(), "--no-archive")), 1, "KurrentDB cannot")
 	expect(t, rig.Try(t, hub.Command("settings", "set", "retentionDays=9", "archive=none")), 1, "KurrentDB cannot")
 }

@@ -37,7 +37,8 @@ func BenchmarkPrune(b *testing.B) {
 
 	archive := filepath.Join(b.TempDir(), "archive")
 	pruneAll := func() prune.Status {
-		return rig.Decode[prune.Status](b, []byte(hub.Do("prune", "--before", "0s", "--archive", archive, "--json")))
+		now := time.Now().Format(time.RFC3339Nano)
+		return rig.Decode[prune.Status](b, []byte(hub.Do("prune", "--before", now, "--archive", archive, "--json")))
 	}
 	usual := steadily(b, hub, swarm, assistant, func() { time.Sleep(5 * time.Duration(setting(b, "SECONDS", 4)) * time.Second) })
 	var pruned prune.Status
