@@ -38,7 +38,7 @@ type commands struct {
 	toolCommands
 	Checkpoint checkpointCommand `cmd:"" group:"Operate" help:"Seal the log and print the checkpoint, for an auditor." example:"hub checkpoint > today.checkpoint"`
 	Backup     backupCommand     `cmd:"" group:"Operate" help:"Write the log and the keys to one file, while serving or not." example:"hub backup --data /var/lib/sitehub hub-backup.zip"`
-	Prune      pruneCommand      `cmd:"" group:"Operate" help:"Move old, finished events out of the log, while the hub serves." example:"hub prune --before 90d --archive /var/lib/sitehub-archive"`
+	Prune      pruneCommand      `cmd:"" group:"Operate" help:"Move old, finished events out of the log, while the hub serves." example:"hub prune --before 90d --archive /var/lib/sitehub/archive"`
 	Restore    restoreCommand    `cmd:"" group:"Operate" help:"Make a new data folder from a backup." example:"hub restore --data /var/lib/sitehub hub-backup.zip --revoke-tokens"`
 	DeclareGap declareGapCommand `cmd:"" group:"Operate" help:"Go on from a log that has lost its end, and log that it has. Stop the hub first." example:"hub declare-gap --data /var/lib/sitehub --revoke-tokens"`
 	Erase      eraseCommand      `cmd:"" group:"Operate" help:"Remove the logged arguments of a call, or of all a person's calls, for good." example:"hub erase --person ana --reason 'request 114' --dry-run"`
