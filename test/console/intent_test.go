@@ -33,8 +33,8 @@ func TestTheConsoleDoesOnlyWhatWasMeant(t *testing.T) {
 		{"filter boxes follow Back", filtersFollowBack},
 		{"errors use labels, and a reopened dialog is clean", dialogsReopenClean},
 		{"a consequence is asked about first", consequencesAreAskedAbout},
-		{"a rollout is confirmed, paused and resumed once for each double click", aRolloutIsSteered},
 		{"a frozen hub reads as offline", aFrozenHubIsOffline},
+		{"a rollout is confirmed, paused and resumed once for each double click", aRolloutIsSteered},
 	} {
 		t.Run(rule.name, func(t *testing.T) { rule.check(&tab{t, browser.ctx, hub}) })
 	}

@@ -75,10 +75,12 @@ func TestWhoMaySeeAndSteerARollout(t *testing.T) {
 	operator.shows(page, "site-00001")
 }
 
+// aRolloutIsSteered needs sites of its own. Signing in to its hub ends the browser's other session, so it runs last.
 func aRolloutIsSteered(b *tab) {
-	b.hub.Swarm(3, sets)
-	b.hub.Apply(`people: [{name: admin, role: Operators}]`)
-	id := planRollout(b.hub, "admin", "set", `"stages": [1]`, `"soakSeconds": 600`, `"sites": ["site-00000", "site-00001"]`)
+	b.hub = rig.NewHub(b.t)
+	b.hub.Swarm(2, sets)
+	b.signIn("ana")
+	id := planRollout(b.hub, "ana", "set", `"stages": [1]`, `"soakSeconds": 600`)
 	b.open("rollouts/" + id)
 	twice := func(selector, state, event string, times int) {
 		b.t.Helper()
