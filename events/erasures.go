@@ -43,7 +43,7 @@ type ErasedCall struct {
 
 // An Eraser is a Store that can take text out of events that it has stored.
 type Eraser interface {
-	// Erase gives each remainder's body to the event of its stream and revision, if that is there, and drops its salt.
+	// Erase gives each remainder's body to the event that has its header, if that is there, and drops its salt.
 	Erase(ctx context.Context, remainders ...Event) error
 	// Discard deletes passing streams before they expire.
 	Discard(ctx context.Context, streams ...string) error

@@ -46,7 +46,10 @@ func (c *exportCommand) exportPart(ctx context.Context, replay *commands, filter
 	if err != nil {
 		return err
 	}
-	return replay.read(ctx, func(log *record) error {
+	return replay.readHeld(ctx, func(log *record) error {
+		if err := log.warnOfPruning(ctx, filter.Since); err != nil {
+			return err
+		}
 		share, err := audit.NewShare(ctx, log, filter, checkpoints)
 		if err != nil {
 			return err

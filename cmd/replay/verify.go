@@ -118,8 +118,8 @@ func printVerdict(v audit.Verdict) {
 	if v.Checkpoints > 0 {
 		cli.Printf("  Checkpoints  %d from outside the log, which agree with it up to event %d\n", v.Checkpoints, v.Witnessed)
 	}
-	if v.Uncompared > 0 {
-		cli.Printf("  Uncompared   %d from outside the log, which end among the events left out\n", v.Uncompared)
+	if v.Part != nil && v.Uncompared > 0 {
+		cli.Printf("  Uncompared   %d checkpoints end among the events left out; ask for an export with the same --checkpoint\n", v.Uncompared)
 	}
 	if v.Indexed > 0 {
 		cli.Printf("  Index        %d events, none of which it hides from a search\n", v.Indexed)

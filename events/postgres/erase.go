@@ -8,9 +8,10 @@ import (
 
 var _ events.Eraser = (*Store)(nil)
 
+// The hash tells an event from one that has taken its place since its stream was pruned.
 const erase = `UPDATE sitehub.events SET salt = NULL, body = given.body
-	FROM unnest($1::text[], $2::bigint[], $3::bytea[]) AS given (stream, revision, body)
-	WHERE events.stream = given.stream AND events.revision = given.revision`
+	FROM unnest($1::text[], $2::bigint[], $3::bytea[], $4::bytea[]) AS given (stream, revision, body_hash, body)
+	WHERE events.stream = given.stream AND events.revision = given.revision AND events.body_hash = given.body_hash`
 
 // Erase implements events.Eraser.
 func (s *Store) Erase(ctx context.Context, remainders ...events.Event) error {
@@ -18,16 +19,17 @@ func (s *Store) Erase(ctx context.Context, remainders ...events.Event) error {
 		return errReadOnly
 	}
 	var (
-		streams   []string
-		revisions []int64
-		bodies    [][]byte
+		streams        []string
+		revisions      []int64
+		hashes, bodies [][]byte
 	)
 	for _, e := range remainders {
 		streams = append(streams, e.Stream)
 		revisions = append(revisions, e.Revision)
+		hashes = append(hashes, e.BodyHash[:])
 		bodies = append(bodies, e.Body)
 	}
-	_, err := s.writer.pool.exec(ctx, erase, streams, revisions, bodies)
+	_, err := s.writer.pool.exec(ctx, erase, streams, revisions, hashes, bodies)
 	return err
 }
 

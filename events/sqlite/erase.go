@@ -13,6 +13,9 @@ var _ events.Eraser = (*Store)(nil)
 // checkpointAttempts is how many times Scrub waits out the busy timeout for readers of the write-ahead log.
 const checkpointAttempts = 3
 
+// The hash tells an event from one that has taken its place since its stream was pruned.
+const erase = `UPDATE events SET salt = NULL, body = ? WHERE stream = ? AND revision = ? AND body_hash = ?`
+
 var errCannotErase = errors.New("the event log is open read-only, so nothing can be erased")
 
 // Erase implements events.Eraser.
@@ -26,7 +29,7 @@ func (s *Store) Erase(ctx context.Context, remainders ...events.Event) error {
 	}
 	defer tx.Rollback() //nolint:errcheck // it only fails after Commit
 	for _, e := range remainders {
-		_, err := tx.Exec(`UPDATE events SET salt = NULL, body = ? WHERE stream = ? AND revision = ?`, e.Body, e.Stream, e.Revision)
+		_, err := tx.Exec(erase, e.Body, e.Stream, e.Revision, e.BodyHash[:])
 		if err != nil {
 			return err
 		}

@@ -153,14 +153,24 @@ func (b Bundle) Read(ctx context.Context, query events.Query) iter.Seq2[events.E
 		if err == nil {
 			defer file.Close()
 			// PowerShell's > writes UTF-16 or a byte-order mark.
-			err = readBundle(ctx, transform.NewReader(file, unicode.BOMOverride(transform.Nop)), func(e events.Event) bool {
-				return !selects(query, &e) || yield(e, nil)
-			})
+			err = readSelected(ctx, transform.NewReader(file, unicode.BOMOverride(transform.Nop)), query, yield)
 		}
 		if err != nil {
 			yield(events.Event{}, err)
 		}
 	}
+}
+
+// readSelected refuses a part to whoever asks for the state's streams or the seals: from some of those, any answer would mislead.
+func readSelected(ctx context.Context, from io.Reader, query events.Query, yield func(events.Event, error) bool) error {
+	needsWhole := slices.Equal(query.Categories, selectable) || slices.Equal(query.Categories, []string{events.Seals})
+	return readBundle(ctx, from, func(e events.Event) bool {
+		if e.Omitted == proofMark && needsWhole {
+			yield(events.Event{}, ErrPart)
+			return false
+		}
+		return !selects(query, &e) || yield(e, nil)
+	})
 }
 
 func selects(query events.Query, e *events.Event) bool {

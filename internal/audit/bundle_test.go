@@ -31,7 +31,7 @@ type inMemory []byte
 
 func (data inMemory) Read(ctx context.Context, query events.Query) iter.Seq2[events.Event, error] {
 	return func(yield func(events.Event, error) bool) {
-		if err := readBundle(ctx, bytes.NewReader(data), func(e events.Event) bool { return !selects(query, &e) || yield(e, nil) }); err != nil {
+		if err := readSelected(ctx, bytes.NewReader(data), query, yield); err != nil {
 			yield(events.Event{}, err)
 		}
 	}

@@ -66,18 +66,9 @@ func NewShare(ctx context.Context, source Source, filter Filter, checkpoints []s
 
 func (s *Share) findSeal(ctx context.Context) error {
 	var newest events.Event
-	for event, err := range s.source.Read(ctx, events.Query{Categories: []string{events.Seals}, Backward: true, Omissions: true}) {
+	for event, err := range s.source.Read(ctx, events.Query{Categories: []string{events.Seals}}) {
 		if err != nil {
 			return err
-		}
-		if event.Omitted == proofMark {
-			return ErrPart
-		}
-		if event.Stream != events.Seals {
-			continue
-		}
-		if event.Revision < newest.Revision {
-			break // a store reads backward, and a bundle cannot
 		}
 		newest = event
 	}

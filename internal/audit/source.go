@@ -43,14 +43,9 @@ func foldTo(ctx context.Context, source Source, at time.Time, ends map[string]in
 	state := projections.NewState()
 	passedOver := map[string]bool{}
 	whole = true
-	for event, err := range source.Read(ctx, events.Query{Categories: selectable, Omissions: true}) {
-		switch {
-		case err != nil:
+	for event, err := range source.Read(ctx, events.Query{Categories: selectable}) {
+		if err != nil {
 			return nil, false, err
-		case event.Omitted == proofMark:
-			return nil, false, ErrPart
-		case event.Omitted != nil:
-			continue
 		}
 		later := !at.IsZero() && event.Time.After(at)
 		if later && event.Revision > ends[event.Stream] {

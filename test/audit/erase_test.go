@@ -192,3 +192,47 @@ func TestArgumentsKeptOutFromTheStart(t *testing.T) {
 	expect(t, rig.Try(t, hub.Replay("call", write)), 0, `"[not logged]"`, "ran, done")
 	expect(t, rig.Try(t, hub.Replay("verify")), 0, "2 also bear out the logged tool, and 0 of those")
 }
+
+func TestErasingReachesArchives(t *testing.T) {
+	t.Parallel()
+	hub := rig.NewHub(t)
+	site := hub.NewSite("east-lab", newServer(t).Settings())
+	ana := hub.Assistant("ana")
+	mustCall(t, ana, "change", `{"site":"east-lab","to":"Elm Street"}`)
+	mustCall(t, ana, "change", `{"site":"east-lab","to":"Oak Avenue"}`)
+	write, kept := callWith(hub, "CallStarted", "Elm Street"), witness(hub, site)
+	folder, moved := filepath.Join(t.TempDir(), "archive"), filepath.Join(t.TempDir(), "moved")
+	hub.Do("prune", "--before", now(), "--archive", folder)
+	mustCall(t, ana, "look", `{"site":"east-lab","to":"Ash Road"}`)
+	if history(readLog(t, stores.In(hub.Dir, ""))).holds("Elm Street") {
+		t.Fatal("the call was not pruned")
+	}
+	erase := func(args ...string) rig.Output {
+		return rig.Try(t, hub.Command(append([]string{"erase", "--reason", "asked"}, args...)...))
+	}
+	expectHistory := func(has, lacks string) {
+		t.Helper()
+		if all := rig.Must(t, hub.Replay("events", "--json", "--archive", folder)); !strings.Contains(all, has) || strings.Contains(all, lacks) {
+			t.Errorf("the history should have %q and not %q:\n%s", has, lacks, all)
+		}
+	}
+
+	expect(t, erase("--call", write), 0, "1 call of ana")
+	expectHistory("Oak Avenue", "Elm Street")
+
+	check(t, os.Rename(folder, moved))
+	expect(t, erase("--person", "ana"), 0, "1 call of ana", "may remain in an archive")
+	check(t, os.Rename(moved, folder))
+	expectHistory("Oak Avenue", "Ash Road")
+	expect(t, erase("--person", "ana"), 0, "1 call of ana")
+	expectHistory(write, "Oak Avenue")
+
+	hub.Stop()
+	verify := []string{"verify", "--key", rootKey(hub), "--checkpoint", kept}
+	expect(t, rig.Try(t, hub.Replay(verify...)), 0, "Erased       1,")
+	expect(t, rig.Try(t, hub.Replay(append(verify, "--archive", folder)...)), 0, "Erased       3,", "no event is missing")
+	for erased, flags := range map[string][]string{"1": nil, "3": {"--archive", folder}} {
+		part := rig.Must(t, hub.Replay(append([]string{"export", "--site", "east-lab"}, flags...)...))
+		expect(t, replay(t, "verify", "--file", save(t, "part.jsonl", part), "--key", rootKey(hub)), 0, "This part", "Erased       "+erased)
+	}
+}

@@ -108,6 +108,7 @@ func TestTampering(t *testing.T) {
 	grant, revoke := log.number("GrantGiven", "Visitors"), log.number("GrantRevoked", "Visitors")
 	vaultEnd := log.number("CallFinished", strings.TrimPrefix(log[vault-1].Stream, "call-"))
 	withoutCall := slices.DeleteFunc(slices.Clone(log), func(other events.Event) bool { return other.Stream == log[vault-1].Stream })
+	remainder, _ := log[vault-1].Remainder()
 	changed := func(number int, change func(*events.Event)) history {
 		log := slices.Clone(log)
 		change(&log[number-1])
@@ -139,6 +140,16 @@ func TestTampering(t *testing.T) {
 		fmt.Sprintf(`UPDATE events SET body = NULL WHERE position = %d`, grant),
 		changed(grant, func(e *events.Event) { e.Body = nil }),
 		[]string{log.place(grant, grant), "its body has been removed"},
+	}, {
+		"a body passed off as erased",
+		fmt.Sprintf(`UPDATE events SET salt = NULL, body = x'%x' WHERE position = %d`, remainder.Body, vault),
+		changed(vault, func(e *events.Event) { *e = remainder }),
+		[]string{log.place(vault, vault), "no signed erasure declares"},
+	}, {
+		"a grant passed off as erased",
+		fmt.Sprintf(`UPDATE events SET salt = NULL, body = '{}' WHERE position = %d`, grant),
+		changed(grant, func(e *events.Event) { e.Salt, e.Body = nil, []byte("{}") }),
+		[]string{log.place(grant, grant), "no event of its kind is ever erased"},
 	}, {
 		"a removed event",
 		fmt.Sprintf(`DELETE FROM events WHERE position = %d`, grant),

@@ -14,6 +14,7 @@ import (
 	"sitehub/actors"
 	"sitehub/events"
 	"sitehub/internal/hub/approval"
+	"sitehub/internal/hub/erasure"
 	"sitehub/internal/hub/jobstore"
 	"sitehub/internal/hub/ledger"
 	"sitehub/internal/hub/manage"
@@ -34,6 +35,7 @@ type Admin struct {
 	Actors        *actors.Operator
 	Approvals     *approval.Desk
 	Prunings      *prune.Service
+	Erasures      *erasure.Service
 	JobStore      *jobstore.Store
 	Rollouts      *rollouts.Service
 	LicenseIssuer ed25519.PublicKey

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"strings"
 
+	"sitehub/events"
 	"sitehub/internal/audit"
 )
 
@@ -23,6 +24,12 @@ func (a auditView) Part() string {
 
 // downloadPart gives the events of the Audit page's filter as a bundle.
 func (c *Console) downloadPart(w http.ResponseWriter, v visit) {
+	release, err := events.Hold(v.Context(), c.ledger.Store)
+	if err != nil {
+		c.fail(w, v, err)
+		return
+	}
+	defer release()
 	share, err := c.share(v)
 	if err != nil {
 		c.fail(w, v, err)

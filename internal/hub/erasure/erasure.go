@@ -6,10 +6,10 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"sitehub/events"
-	"sitehub/internal/audit"
 	"sitehub/internal/hub/ledger"
 	"sitehub/internal/hub/manage"
 	"sitehub/internal/keyring"
@@ -47,6 +47,8 @@ func (r Result) String() string {
 type Service struct {
 	Ledger *ledger.Ledger
 	Keys   *keyring.Ring
+
+	erasing sync.Mutex // two erasures that rewrote one segment could each undo the other
 }
 
 func refuse(kind manage.Kind, format string, args ...any) error {
@@ -81,36 +83,42 @@ func (s *Service) Erase(ctx context.Context, by events.Cause, order Order) (Resu
 		return Result{}, refuse(manage.Conflict, "KurrentDB cannot change a stored event, so nothing can be erased from this hub's log; "+
 			"move it to PostgreSQL or SQLite with `replay copy` first")
 	}
-	var log audit.Source = s.Ledger.Store
+	if !s.erasing.TryLock() {
+		return Result{}, refuse(manage.Conflict, "this node is erasing already; try again when it has finished")
+	}
+	defer s.erasing.Unlock()
+	log := &reach{store: s.Ledger.Store, hubID: s.Keys.HubID}
 	found, err := find(ctx, log, order)
 	if err == nil {
-		err = s.checkFound(order, found)
+		err = s.checkFound(order, found, log.warnings)
 	}
 	if err != nil {
 		return Result{}, err
 	}
-	result := Result{Person: found.person.Name, Calls: len(found.calls), Events: found.events}
+	result := Result{Person: found.person.Name, Calls: len(found.calls), Events: found.events, Warnings: log.warnings}
 	if order.DryRun {
 		return result, nil
 	}
 
 	// Rewriting a large file can outlast a client's patience, and would then never finish.
 	ctx = context.WithoutCancel(ctx)
-	run := run{Service: s, store: store, by: by, order: order, found: found}
+	run := run{Service: s, store: store, by: by, order: order, found: found, declared: map[events.Hash]bool{}}
 	if err := run.eraseAll(ctx, log); err != nil {
 		return Result{}, err
 	}
 	remains, err := store.Scrub(ctx)
 	if err != nil {
-		return Result{}, refuse(manage.Conflict, "the arguments are out of the log, but may still be in its files; erase again once this is mended: %v", err)
+		const unfinished = "the arguments are out of the log, but may still be in its files; erase again once this is mended: %v"
+		return Result{}, refuse(manage.Conflict, unfinished, err)
 	}
+	result.Warnings = log.warnings
 	if remains != "" {
 		result.Warnings = append(result.Warnings, remains)
 	}
 	return result, nil
 }
 
-func (s *Service) checkFound(order Order, found *survey) error {
+func (s *Service) checkFound(order Order, found *survey, warnings []string) error {
 	if err := s.Ledger.CatchUp(); err != nil {
 		return fmt.Errorf("%w: %w", ledger.ErrLog, err)
 	}
@@ -122,6 +130,9 @@ func (s *Service) checkFound(order Order, found *survey) error {
 		}
 		if found.person.ID != "" {
 			return nil
+		}
+		if len(warnings) > 0 {
+			return refuse(manage.Conflict, "nothing was found to erase. %s", warnings[0])
 		}
 		if order.Call != "" {
 			return refuse(manage.NotFound, "the log has no call %s", order.Call)

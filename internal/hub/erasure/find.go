@@ -47,9 +47,9 @@ func (e *callEvent) ties() []string {
 }
 
 // callEvents yields those that a filter selects.
-func callEvents(ctx context.Context, log audit.Source, filter audit.Filter) iter.Seq2[*callEvent, error] {
+func (r *reach) callEvents(ctx context.Context, filter audit.Filter) iter.Seq2[*callEvent, error] {
 	return func(yield func(*callEvent, error) bool) {
-		for event, err := range audit.Search(ctx, log, filter, events.Query{}) {
+		for event, err := range r.search(ctx, filter) {
 			if err != nil {
 				yield(nil, err)
 				return
@@ -68,7 +68,7 @@ func callEvents(ctx context.Context, log audit.Source, filter audit.Filter) iter
 	}
 }
 
-func find(ctx context.Context, log audit.Source, order Order) (*survey, error) {
+func find(ctx context.Context, log *reach, order Order) (*survey, error) {
 	s := &survey{calls: map[string]bool{}, outcomes: map[string]events.Outcome{}}
 	filter := audit.Filter{Person: order.Person}
 	if order.Call != "" {
@@ -77,7 +77,7 @@ func find(ctx context.Context, log audit.Source, order Order) (*survey, error) {
 		}
 		filter.Person = s.person.ID
 	}
-	for e, err := range callEvents(ctx, log, filter) {
+	for e, err := range log.callEvents(ctx, filter) {
 		if err != nil {
 			return nil, err
 		}
@@ -99,9 +99,9 @@ func find(ctx context.Context, log audit.Source, order Order) (*survey, error) {
 }
 
 // findKin follows a call to the whole that it is part of, to the approval that it used, and from there to the other calls of both.
-func (s *survey) findKin(ctx context.Context, log audit.Source, call string) error {
+func (s *survey) findKin(ctx context.Context, log *reach, call string) error {
 	s.kin = map[string]bool{}
-	for e, err := range callEvents(ctx, log, audit.Filter{Call: call}) {
+	for e, err := range log.callEvents(ctx, audit.Filter{Call: call}) {
 		if err != nil {
 			return err
 		}
@@ -110,7 +110,7 @@ func (s *survey) findKin(ctx context.Context, log audit.Source, call string) err
 	}
 	for known := 0; known < len(s.kin); {
 		known = len(s.kin)
-		for e, err := range callEvents(ctx, log, audit.Filter{Person: s.person.ID}) {
+		for e, err := range log.callEvents(ctx, audit.Filter{Person: s.person.ID}) {
 			if err != nil {
 				return err
 			}

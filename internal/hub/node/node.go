@@ -23,6 +23,7 @@ import (
 	"sitehub/internal/hub/approval"
 	"sitehub/internal/hub/calllog"
 	"sitehub/internal/hub/endpoint"
+	"sitehub/internal/hub/erasure"
 	"sitehub/internal/hub/jobstore"
 	"sitehub/internal/hub/ledger"
 	"sitehub/internal/hub/manage"
@@ -120,6 +121,7 @@ func Start(ctx context.Context, options Options) (_ *Node, err error) {
 	n.Admin = &admin.Admin{
 		Hub:    manage.Hub{Ledger: n.ledger, Keys: n.keys, Run: n.run},
 		Actors: n.actors.Operator, JobStore: jobStore, Logger: n.Logger, Checkpoint: n.seal, LicenseIssuer: n.LicenseIssuer,
+		Erasures: &erasure.Service{Ledger: n.ledger, Keys: n.keys},
 		HubTools: endpoint.HubToolCount(), Approvals: approvals,
 		Rollouts: &rollouts.Service{Ledger: n.ledger, Jobs: jobStore, Calls: n.calls, Approvals: approvals, Run: n.run, Logger: n.Logger},
 	}
