@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/ed25519"
 	"errors"
+	"time"
 
 	"sitehub/events"
 	"sitehub/internal/hub/ledger"
@@ -38,8 +39,8 @@ func (s *Sites) Accept(conn *tunnel.Conn, address string, awaitTurn func(context
 			Connector: clip(shake.Hello.Connector), Host: clip(shake.Hello.Host), ConnectorRun: clip(shake.Hello.Run),
 			Journal: clip(shake.Hello.Journal), Capabilities: shake.Capabilities,
 		},
-		sites: s, site: site.Ref, key: shake.PeerKey, handle: s.siteHandle(site.Ref), conn: conn, keyNumber: keys.Number,
-		unheard: make(chan struct{}, maxUnheard), opened: make(chan struct{}),
+		sites: s, site: site.Ref, key: shake.PeerKey, joins: site.Keys.Joins, handle: s.siteHandle(site.Ref), conn: conn,
+		keyNumber: keys.Number, unheard: make(chan struct{}, maxUnheard), opened: make(chan struct{}),
 	}
 	l.reports.link = l
 	if err := l.open(shake.Hello, awaitTurn); err != nil {
@@ -140,8 +141,10 @@ func (l *link) unwelcome(state *projections.State) string {
 	switch site := state.SiteByID(l.site.ID); {
 	case site == nil:
 		return "the site was removed at the Hub"
-	case !site.PublicKey.Equal(l.key):
+	case site.Keys.Joins != l.joins:
 		return "another connector joined as this site"
+	case !l.holds(site.PublicKey) && time.Since(site.Keys.Since) > keyProofGrace:
+		return "the site's key was rotated, and this connector does not have the new one"
 	case state.Licensing.Blocked:
 		return "the Hub is in a lockdown: site connections are blocked until a license check-in succeeds"
 	}

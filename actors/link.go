@@ -28,7 +28,8 @@ type link struct {
 	events.Tunnel
 	sites  *Sites
 	site   events.Ref
-	key    ed25519.PublicKey
+	key    ed25519.PublicKey // that the handshake proved
+	joins  int               // the site's, at the handshake
 	handle *siteHandle
 	conn   *tunnel.Conn
 
@@ -37,10 +38,13 @@ type link struct {
 	reports reporter
 
 	mu         sync.Mutex
-	ponged     chan struct{} // closed by the next pong, if a probe is waiting
-	keyNumber  int           // the newest that the site has been told of
-	checkpoint string        // the newest that it has been sent
-	receipts   []string      // waiting to be logged
+	ponged     chan struct{}     // closed by the next pong, if a probe is waiting
+	keyNumber  int               // the newest that the site has been told of
+	checkpoint string            // the newest that it has been sent
+	receipts   []string          // waiting to be logged
+	proved     ed25519.PublicKey // a later key that the site has shown it holds
+	askedKey   string            // the digest of the key that it was last asked to rotate
+	asked      time.Time
 }
 
 func (l *link) closeReason() error { return context.Cause(l.conn.Context()) }
@@ -65,6 +69,8 @@ func (l *link) read() {
 			l.reports.takeReport(m, payload)
 		case tunnel.Health:
 			l.reports.takeHealth(m)
+		case tunnel.KeyProof:
+			l.takeKeyProof(m)
 		case tunnel.Receipt:
 			l.takeReceipt(m.Receipt)
 		case tunnel.Answer:
@@ -113,6 +119,7 @@ func (l *link) heardOne() { <-l.unheard }
 func (l *link) keepAlive() {
 	if l.ping() == nil {
 		l.inquire()
+		l.sites.config.Ledger.View(l.review)
 		next := time.Now().Add(tunnel.PingInterval - rand.N(2*time.Second))
 		time.AfterFunc(time.Until(next.Truncate(time.Second)), l.keepAlive)
 	}

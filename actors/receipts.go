@@ -21,13 +21,16 @@ const (
 
 // checkReceipt returns a receipt that the site did sign, and that makes sense.
 func (d *Doubts) checkReceipt(site events.Ref, signed string) (statement.Receipt, bool) {
-	key := ledger.Get(d.config.Ledger, func(state *projections.State) ed25519.PublicKey {
+	key, previous := ledger.Get2(d.config.Ledger, func(state *projections.State) (key, previous ed25519.PublicKey) {
 		if site := state.SiteByID(site.ID); site != nil {
-			return site.PublicKey
+			return site.PublicKey, site.Keys.Previous
 		}
-		return nil
+		return nil, nil
 	})
 	receipt, err := statement.VerifyReceipt(signed, key)
+	if err != nil && previous != nil { // the connector may not have taken up its rotated key yet
+		receipt, err = statement.VerifyReceipt(signed, previous)
+	}
 	return receipt, err == nil && len(signed) <= maxReceiptBytes && receipt.Site == site.ID && projections.IsCallID(receipt.Call) &&
 		slices.Contains([]statement.Fate{statement.Ran, statement.DidNotRun, statement.Unknown}, receipt.Fate) &&
 		slices.Contains([]events.Outcome{"", events.Done, events.ToolError}, events.Outcome(receipt.Outcome))

@@ -190,6 +190,9 @@ func (r *reporter) readReport(sent tunnel.Report, tools []byte) error {
 		report.Policy = readPolicy(sent.Policy)
 		report.TellsPrefixes = true
 	}
+	if slices.Contains(r.link.Capabilities, tunnel.CapabilityCondition) {
+		report.Condition = readCondition(sent.Condition)
+	}
 	for _, entry := range sent.RoleMap {
 		report.RoleMap = append(report.RoleMap, events.RoleMapEntry{HubRole: clipLine(entry.HubRole), SiteRole: clipLine(entry.SiteRole)})
 	}
@@ -220,6 +223,13 @@ func readServers(sent []tunnel.Server) (servers []events.Server, _ error) {
 		servers = append(servers, events.Server{Name: clipLine(server.Name), Healthy: server.Healthy, Problem: clipLine(server.Problem)})
 	}
 	return servers, nil
+}
+
+func readCondition(sent tunnel.Condition) events.Condition {
+	return events.Condition{
+		Platform: rawjson.Prefix(sent.Platform, 64), SettingsHash: rawjson.Prefix(sent.SettingsHash, 64),
+		SettingsError: clipLine(sent.SettingsError), DiskError: clipLine(sent.DiskError),
+	}
 }
 
 func clipLine(text string) string { return rawjson.Prefix(text, maxLine) }

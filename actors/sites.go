@@ -19,7 +19,8 @@ import (
 // Sites keeps this node's site actors and their tunnels, and is the way to those of other nodes.
 type Sites struct {
 	*host
-	doubts *Doubts
+	doubts    *Doubts
+	rotations *rate.Limiter // of the requests for new keys
 
 	mu       sync.Mutex
 	handles  map[string]*siteHandle // by site id
@@ -98,9 +99,7 @@ func (s *Sites) review() {
 	s.mu.Unlock()
 	s.config.Ledger.View(func(state *projections.State) {
 		for _, l := range links {
-			if reason := l.unwelcome(state); reason != "" {
-				l.conn.Close(reason)
-			}
+			l.review(state)
 		}
 		ids = slices.DeleteFunc(ids, func(id string) bool { return state.SiteByID(id) != nil })
 	})

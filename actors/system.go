@@ -48,7 +48,7 @@ type System struct {
 // Start returns a running System.
 func Start(config Config) *System {
 	h := newHost(config)
-	sites := &Sites{host: h, handles: map[string]*siteHandle{}, links: map[string]*link{}}
+	sites := &Sites{host: h, handles: map[string]*siteHandle{}, links: map[string]*link{}, rotations: newRotationPace()}
 	doubts := &Doubts{host: h, sites: sites}
 	sites.doubts = doubts
 	operator := &Operator{host: h, sites: sites}

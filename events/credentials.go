@@ -43,6 +43,8 @@ type (
 		Tag        string    `json:"tag,omitzero"`
 		Uses       int       `json:"uses"`
 		Expires    time.Time `json:"expires"`
+		// RegisteredOnly keeps an invitation for a tag from making a new site.
+		RegisteredOnly bool `json:"registeredOnly,omitzero"`
 	}
 	// InvitationRevoked ends an invitation.
 	InvitationRevoked struct {

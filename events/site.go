@@ -109,8 +109,17 @@ type Report struct {
 	Servers                   []Server       `json:"servers,omitempty"`
 	Withheld                  []Withheld     `json:"withheld,omitempty"`
 	Policy                    Policy         `json:"policy,omitzero"`
+	Condition                 Condition      `json:"condition,omitzero"`
 	// TellsPrefixes is false for a connector that does not say which of its tools have a prefix.
 	TellsPrefixes bool `json:"tellsPrefixes,omitzero"`
+}
+
+// Condition is what a site says of its machine.
+type Condition struct {
+	Platform      string `json:"platform,omitzero"`      // such as linux/amd64
+	SettingsHash  string `json:"settingsHash,omitzero"`  // the hex SHA-256 of the settings file that is in use
+	SettingsError string `json:"settingsError,omitzero"` // what is wrong with the file as it is now
+	DiskError     string `json:"diskError,omitzero"`     // why the site's folder takes no writes
 }
 
 // ReportPart is a part of a Report that has a budget of its own.
@@ -119,7 +128,7 @@ type ReportPart string
 // The parts of a Report.
 const (
 	PartTools    ReportPart = "tools"    // its toolset, and the tools that are withheld
-	PartSettings ReportPart = "settings" // its switches, Role Map and policy
+	PartSettings ReportPart = "settings" // its switches, Role Map, policy and condition
 	PartHealth   ReportPart = "health"   // its servers
 )
 

@@ -22,6 +22,8 @@ func codecs() (map[reflect.Type]codec, map[storedType]codec) {
 	add(current[SiteUntagged]("SiteUntagged", 1))
 	add(current[SiteAttributesChanged]("SiteAttributesChanged", 1))
 	add(current[SiteJoined]("SiteJoined", 1))
+	add(current[KeyRotationAsked]("KeyRotationAsked", 1))
+	add(current[SiteKeyRotated]("SiteKeyRotated", 1))
 	add(current[SiteRemoved]("SiteRemoved", 1))
 	add(current[TagCreated]("TagCreated", 1))
 	add(current[TagRemoved]("TagRemoved", 1))

@@ -91,6 +91,10 @@ func (s *State) evolveSites(c change) {
 		s.retag(site, without(site.Tags, func(tag string) bool { return tag == e.Tag }))
 	case events.SiteAttributesChanged:
 		s.site(e.Site).changeAttributes(e)
+	case events.KeyRotationAsked:
+		s.site(e.Site).Keys.Asked = c.time
+	case events.SiteKeyRotated:
+		s.site(e.Site).rotateKey(e.PublicKey, c.time)
 	case events.SiteJoined:
 		if site := s.site(e.Site); !site.PublicKey.Equal(e.PublicKey) {
 			if site.Opens > 0 {
@@ -98,6 +102,7 @@ func (s *State) evolveSites(c change) {
 				site.LastCloseCause = events.TunnelEnded
 			}
 			site.PublicKey, site.Tunnels = e.PublicKey, nil
+			site.Keys = KeyHistory{Joins: site.Keys.Joins + 1, Since: c.time}
 			site.notePresence(c.time)
 		}
 		s.uses[e.Invitation]++

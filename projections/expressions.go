@@ -30,6 +30,7 @@ func (s *State) ExprSites(selector Selector, now time.Time, programs ...*expr.Pr
 }
 
 func exprSite(site *Site, now time.Time) expr.Site {
+	condition := site.Condition()
 	return expr.Site{
 		Label:            site.Name,
 		DisplayName:      site.DisplayName,
@@ -38,6 +39,12 @@ func exprSite(site *Site, now time.Time) expr.Site {
 		Connected:        site.Connected(),
 		OfflineSeconds:   int64(site.OfflineFor(now) / time.Second),
 		ConnectorVersion: site.LastConnector,
+		Platform:         condition.Platform,
+		SettingsHash:     condition.SettingsHash,
+		SettingsError:    condition.SettingsError,
+		DiskFull:         condition.DiskError != "",
+		KeyAgeDays:       int64(site.Keys.Age(now) / (24 * time.Hour)),
+		KeyRotationDue:   site.Keys.RotationDue(),
 	}
 }
 

@@ -32,6 +32,7 @@ type Site struct {
 	OfflineSince time.Time
 	// LastConnector is the version of the connector that opened its latest tunnel.
 	LastConnector string
+	Keys          KeyHistory
 }
 
 // Tunnel is an open tunnel.

@@ -122,6 +122,7 @@ func (s *Site) troubles() (found []string) {
 			found = append(found, serverDown(server))
 		}
 	}
+	found = append(found, s.conditionTroubles()...)
 	if tunnel, _ := s.Tunnel(); len(tunnel.HeldBack) > 0 {
 		found = append(found, "its updates come too often, and are held back")
 	}

@@ -103,10 +103,11 @@ func (c *tokenRevoke) Run(ctx context.Context, hub *commands) error {
 }
 
 type inviteCommand struct {
-	Label   string        `arg:"" optional:"" help:"A registered site. Joining replaces its key."`
-	Tag     string        `help:"Invite sites that name their own label, and give them this tag."`
-	Uses    int           `default:"1" help:"How many sites may join with an invitation for a tag."`
-	Expires when.Duration `default:"7d" help:"How long it works."`
+	Label          string        `arg:"" optional:"" help:"A registered site. Joining replaces its key."`
+	Tag            string        `help:"Invite sites that name their own label, and give them this tag."`
+	Uses           int           `default:"1" help:"How many sites may join with an invitation for a tag."`
+	RegisteredOnly bool          `help:"With --tag, admit only sites that are already registered with it, so that a mistyped label makes no new one."`
+	Expires        when.Duration `default:"7d" help:"How long it works."`
 	cli.Format
 }
 
@@ -116,10 +117,14 @@ func (c *inviteCommand) Run(ctx context.Context, hub *commands) error {
 		return cli.UsageError("give a site's label, or --tag")
 	case c.Label != "" && c.Uses != 1:
 		return cli.UsageError("--uses goes with --tag; an invitation for a label works once")
+	case c.Label != "" && c.RegisteredOnly:
+		return cli.UsageError("--registered-only goes with --tag; an invitation for a label is for that site alone")
 	case c.Expires == 0 || c.Uses < 1:
 		return cli.UsageError("an invitation always expires, and has one use or more")
 	}
-	return issue(ctx, hub, "invitations", c.Format, rawjson.Encode(admin.InvitationRequest{Label: c.Label, Tag: c.Tag, Uses: c.Uses, ExpiresInSeconds: c.Expires.Seconds()}))
+	return issue(ctx, hub, "invitations", c.Format, rawjson.Encode(admin.InvitationRequest{
+		Label: c.Label, Tag: c.Tag, Uses: c.Uses, RegisteredOnly: c.RegisteredOnly, ExpiresInSeconds: c.Expires.Seconds(),
+	}))
 }
 
 type invitationCommands struct {
@@ -131,6 +136,9 @@ type invitationList struct{ cli.Format }
 
 func (c *invitationList) Run(ctx context.Context, hub *commands) error {
 	return list(ctx, hub, "invitations", c.Format, "ID\tSITE\tTAG\tUSED\tEXPIRES\tSTATE", func(i admin.InvitationView) []string {
+		if i.RegisteredOnly {
+			i.Label = "(registered only)"
+		}
 		return []string{i.ID, i.Label, i.Tag, fmt.Sprintf("%d of %d", i.Used, i.Uses), moment(i.Expires), string(i.State)}
 	})
 }

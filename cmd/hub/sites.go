@@ -15,17 +15,19 @@ import (
 )
 
 type siteCommands struct {
-	Add     siteAdd     `cmd:"" help:"Register a site." example:"hub site add east-lab --name 'East Lab' --tag East"`
-	List    siteList    `cmd:"" help:"List the sites." example:"hub site list --where 'site.attributes.region == \"East\" && !site.connected'"`
-	Show    siteShow    `cmd:"" help:"Show a site and its last report." example:"hub site show east-lab"`
-	Enable  siteEnable  `cmd:"" help:"Let calls go to a site again." example:"hub site enable east-lab"`
-	Disable siteDisable `cmd:"" help:"Stop calls to a site." example:"hub site disable east-lab"`
-	Rename  siteRename  `cmd:"" help:"Change a site's display name." example:"hub site rename east-lab 'East Laboratory'"`
-	Set     siteSet     `cmd:"" help:"Set or remove a site's attributes." example:"hub site set east-lab region=East pos_version=4.10"`
-	Import  siteImport  `cmd:"" help:"Add and update sites from a CSV or .xlsx file." example:"hub site import shops.xlsx --label-column 'Shop ID' --tag-column Region --dry-run"`
-	Tag     siteTag     `cmd:"" help:"Give a site a tag." example:"hub site tag east-lab Labs"`
-	Untag   siteUntag   `cmd:"" help:"Take a tag from a site." example:"hub site untag east-lab Labs"`
-	Remove  siteRemove  `cmd:"" help:"Remove a site and close its tunnel." example:"hub site remove east-lab"`
+	Add       siteAdd       `cmd:"" help:"Register a site." example:"hub site add east-lab --name 'East Lab' --tag East"`
+	List      siteList      `cmd:"" help:"List the sites." example:"hub site list --where 'site.attributes.region == \"East\" && !site.connected'"`
+	Show      siteShow      `cmd:"" help:"Show a site and its last report." example:"hub site show east-lab"`
+	Enable    siteEnable    `cmd:"" help:"Let calls go to a site again." example:"hub site enable east-lab"`
+	Disable   siteDisable   `cmd:"" help:"Stop calls to a site." example:"hub site disable east-lab"`
+	Rename    siteRename    `cmd:"" help:"Change a site's display name." example:"hub site rename east-lab 'East Laboratory'"`
+	Set       siteSet       `cmd:"" help:"Set or remove a site's attributes." example:"hub site set east-lab region=East pos_version=4.10"`
+	Import    siteImport    `cmd:"" help:"Add and update sites from a CSV or .xlsx file." example:"hub site import shops.xlsx --label-column 'Shop ID' --tag-column Region --dry-run"`
+	Tag       siteTag       `cmd:"" help:"Give a site a tag." example:"hub site tag east-lab Labs"`
+	Untag     siteUntag     `cmd:"" help:"Take a tag from a site." example:"hub site untag east-lab Labs"`
+	Versions  siteVersions  `cmd:"" help:"Count the sites by the version of their connector." example:"hub site versions"`
+	RotateKey siteRotateKey `cmd:"" help:"Ask sites to replace their keys." example:"hub site rotate-key --tag East --where 'site.keyAgeDays > 90'"`
+	Remove    siteRemove    `cmd:"" help:"Remove a site and close its tunnel." example:"hub site remove east-lab"`
 }
 
 type labelled struct {
@@ -124,6 +126,11 @@ func (c *siteShow) Run(ctx context.Context, hub *commands) error {
 	line("Connector", site.Connector)
 	line("Host", site.Host)
 	line("Offline since", offlineSince(site.SiteView))
+	line("Platform", site.Condition.Platform)
+	line("Key", siteKey(site.Key))
+	line("Settings hash", site.Condition.SettingsHash)
+	line("Settings error", site.Condition.SettingsError)
+	line("Disk takes no writes", site.Condition.DiskError)
 	line("Last tunnel closed because", site.LastClose)
 	for _, part := range site.HeldBack {
 		line("Held back", fmt.Sprintf("updates of its %s, which come too often; the hub applies the latest when its turn comes", part))

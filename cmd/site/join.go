@@ -21,9 +21,9 @@ import (
 
 type joinCommand struct {
 	folder
-	Hub       string   `required:"" placeholder:"URL" help:"The hub's URL."`
-	Invite    string   `required:"" placeholder:"CODE" help:"An invitation from hub invite."`
-	Label     string   `help:"The site's label, for an invitation that is for a tag."`
+	Hub    string `required:"" placeholder:"URL" help:"The hub's URL."`
+	Invite string `required:"" placeholder:"CODE" help:"An invitation from hub invite."`
+	naming
 	Role      []string `placeholder:"HUBROLE=SITEROLE" sep:"none" help:"A Role Map entry; may be repeated. Site roles: viewer, operator, admin."`
 	Config    string   `type:"path" placeholder:"TEMPLATE" xor:"server" help:"Start from this site.yaml."`
 	Servers   string   `type:"path" placeholder:"FILE" xor:"server" help:"Front the servers in this JSON file of Claude Desktop, Cursor or VS Code."`
@@ -36,9 +36,16 @@ func (c *joinCommand) Run(ctx context.Context) error {
 	if info, err := os.Stat(c.Dir); err == nil && !info.IsDir() {
 		return cli.UsageError("--dir: " + c.Dir + " is a file, not a folder; give the site's folder another name, such as site-data")
 	}
-	path := filepath.Join(c.Dir, siteconfig.FileName)
+	label, err := c.label()
+	if err != nil {
+		return err
+	}
+	path, err := c.settingsPath()
+	if err != nil {
+		return err
+	}
 	existing, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err != nil && (!errors.Is(err, fs.ErrNotExist) || path != filepath.Join(c.Dir, siteconfig.FileName)) {
 		return err
 	}
 	// The settings are checked first, so that a mistake in them does not use up the invitation.
@@ -46,20 +53,23 @@ func (c *joinCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	identity, err := connector.Join(ctx, connector.Enrolment{Dir: c.Dir, Hub: c.Hub, Invitation: c.Invite, Label: c.Label, Reach: hubhttp.Options(c.reach)})
+	enrolment := connector.Enrolment{Dir: c.Dir, Hub: c.Hub, Invitation: c.Invite, Label: label, Reach: hubhttp.Options(c.reach)}
+	joined, err := connector.Join(ctx, enrolment)
 	if err != nil {
 		return err
 	}
-	if existing != nil && !bytes.Equal(text, existing) {
-		if err := maybe.WriteFile(path+".before", existing, 0o600); err != nil {
-			return err
-		}
-		cli.Note("The earlier settings are in %s.before.", path)
-	}
-	if err := maybe.WriteFile(path, text, 0o600); err != nil {
+	if err := saveSettings(path, text, existing); err != nil {
 		return err
 	}
-	cli.Note("Joined %s as %s. The settings are in %s.", identity.Hub, identity.Label, path)
+	if joined.Repeated && bytes.Equal(text, existing) {
+		cli.Note("Nothing changed: this site has already joined %s as %s.", joined.Hub, joined.Label)
+		return nil
+	}
+	if joined.Repeated {
+		cli.Note("This site has already joined %s as %s, and keeps its key. The new settings are in %s.", joined.Hub, joined.Label, path)
+	} else {
+		cli.Note("Joined %s as %s. The settings are in %s.", joined.Hub, joined.Label, path)
+	}
 	if len(config.HubSignIn.RoleMap) == 0 {
 		cli.Note("The Role Map is empty, so the site takes calls from nobody yet: add an entry there, or with `site settings`.")
 	}
@@ -67,10 +77,34 @@ func (c *joinCommand) Run(ctx context.Context) error {
 		cli.Note("%s", warning)
 	}
 	if existing != nil {
-		cli.Note("A connector that is running there has the old key: stop it.")
+		cli.Note("A connector that is running there takes this up by itself. If none is: site run --dir %s", c.Dir)
+	} else {
+		cli.Note("Next: site run --dir %s", c.Dir)
 	}
-	cli.Note("Next: site run --dir %s", c.Dir)
 	return nil
+}
+
+// settingsPath refuses to write settings that the site would not read.
+func (c *joinCommand) settingsPath() (string, error) {
+	path, err := siteconfig.Path(c.Dir)
+	writes := c.Config != "" || c.Servers != "" || c.ServerURL != "" || len(c.Command) > 0 || len(c.Role) > 0
+	if err == nil && writes && path != filepath.Join(c.Dir, siteconfig.FileName) {
+		err = cli.UsageError("this site reads its settings from " + path + "; change that file, and join without a server or --role")
+	}
+	return path, err
+}
+
+func saveSettings(path string, text, existing []byte) error {
+	if bytes.Equal(text, existing) {
+		return nil
+	}
+	if existing != nil {
+		if err := maybe.WriteFile(path+".before", existing, 0o600); err != nil {
+			return err
+		}
+		cli.Note("The earlier settings are in %s.before.", path)
+	}
+	return maybe.WriteFile(path, text, 0o600)
 }
 
 // settings returns the site.yaml that the flags ask for.

@@ -14,8 +14,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"sitehub/internal/cli"
-	"sitehub/internal/gctune"
-	"sitehub/internal/hubhttp"
 	"sitehub/internal/site/connector"
 	"sitehub/internal/site/sample"
 	"sitehub/internal/site/sitepage"
@@ -26,8 +24,9 @@ type commands struct {
 	Version cli.VersionFlag `help:"Print the version." env:"-"`
 
 	Join       joinCommand       `cmd:"" help:"Enrol at a hub and write site.yaml." example:"site join --dir east-lab --hub https://hub.example.com --invite shi_… \\\n  --role Operators=operator -- npx -y @modelcontextprotocol/server-filesystem /srv/share"`
-	Run        runCommand        `cmd:"" help:"Keep the tunnel and the servers up." example:"site run --dir east-lab"`
-	Check      checkCommand      `cmd:"" help:"Test the settings, the hub and the servers, and list the tools." example:"site check --dir east-lab"`
+	Run        runCommand        `cmd:"" help:"Keep the tunnel and the servers up, after joining if need be." example:"site run --dir east-lab\nsite run --dir /var/lib/site --hub https://hub.example.com --config site.yaml \\\n  --invite-file invitation --label-from-hostname"`
+	Check      checkCommand      `cmd:"" help:"Test the settings, the hub and the servers, and list the tools." example:"site check --dir east-lab\nsite check --config template.yaml --offline"`
+	RotateKey  rotateKeyCommand  `cmd:"" help:"Replace the site's key, with no invitation and no outage." example:"site rotate-key --dir east-lab"`
 	Settings   settingsCommand   `cmd:"" help:"Open the site's settings page, with the Hub Sign-In tab." example:"site settings --dir east-lab"`
 	Checkpoint checkpointCommand `cmd:"" help:"Print the hub's checkpoints that this site has kept, for an auditor." example:"site checkpoint --dir east-lab > east-lab.checkpoints"`
 	Sample     sampleCommand     `cmd:"" help:"Be a sample MCP server on standard input and output." example:"site sample --state zones.json"`
@@ -47,21 +46,6 @@ type folder struct {
 type reach struct {
 	CAFile       string `name:"ca-file" type:"path" placeholder:"FILE" help:"Also trust the certificate authorities in this PEM file."`
 	InsecureHTTP bool   `name:"insecure-http" help:"Allow plain HTTP to a hub that is not on this machine."`
-}
-
-type runCommand struct {
-	folder
-	reach
-	cli.Logging
-}
-
-func (c *runCommand) Run(ctx context.Context) error {
-	site, err := connector.Open(connector.Options{Dir: c.Dir, Logger: c.Logger(), Reach: hubhttp.Options(c.reach)})
-	if err != nil {
-		return err
-	}
-	gctune.Start()
-	return site.Run(ctx)
 }
 
 type settingsCommand struct {

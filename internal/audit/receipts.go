@@ -110,7 +110,7 @@ func (r *receipts) verify(next receiptEvent) {
 	r.mu.Unlock()
 
 	backing := projections.BacksFate
-	problem := "its receipt is not signed by a key that site " + logged.Site.Name + " joined with"
+	problem := "its receipt is not signed by a key that site " + logged.Site.Name + " joined with or rotated to"
 	for _, key := range slices.Backward(keys) {
 		if receipt, err := statement.VerifyReceipt(logged.Receipt, key); err == nil {
 			// The hub may say less than the receipt does, and nothing else.

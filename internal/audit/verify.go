@@ -197,6 +197,11 @@ func (v *verifier) check(e *events.Event) error {
 			return err
 		}
 	}
+	if rotated, ok := body.(events.SiteKeyRotated); ok {
+		if err := v.receipts.follow(rotated); err != nil {
+			return err
+		}
+	}
 	v.receipts.check(v.Events, e)
 	if err := v.seals.take(e, hash, body); err != nil {
 		return err

@@ -44,6 +44,12 @@ type Site struct {
 	OfflineSeconds   int64
 	Tools            []string
 	ConnectorVersion string
+	Platform         string
+	SettingsHash     string
+	SettingsError    string
+	DiskFull         bool
+	KeyAgeDays       int64
+	KeyRotationDue   bool
 }
 
 // Answer is what a job came to at one site. It decodes its result once, and
@@ -84,6 +90,12 @@ var siteVariables = []variable{
 	{"site.offlineSeconds", cel.IntType, ofSite(func(s *Site) ref.Val { return types.Int(s.OfflineSeconds) })},
 	{"site.tools", textList, ofSite(func(s *Site) ref.Val { return listOfText(s.Tools) })},
 	{"site.connectorVersion", cel.StringType, ofSite(func(s *Site) ref.Val { return types.String(s.ConnectorVersion) })},
+	{"site.platform", cel.StringType, ofSite(func(s *Site) ref.Val { return types.String(s.Platform) })},
+	{"site.settingsHash", cel.StringType, ofSite(func(s *Site) ref.Val { return types.String(s.SettingsHash) })},
+	{"site.settingsError", cel.StringType, ofSite(func(s *Site) ref.Val { return types.String(s.SettingsError) })},
+	{"site.diskFull", cel.BoolType, ofSite(func(s *Site) ref.Val { return types.Bool(s.DiskFull) })},
+	{"site.keyAgeDays", cel.IntType, ofSite(func(s *Site) ref.Val { return types.Int(s.KeyAgeDays) })},
+	{"site.keyRotationDue", cel.BoolType, ofSite(func(s *Site) ref.Val { return types.Bool(s.KeyRotationDue) })},
 }
 
 var answerVariables = []variable{

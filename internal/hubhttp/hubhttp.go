@@ -43,6 +43,7 @@ func New(address string, options Options) (*Client, error) {
 		return nil, fmt.Errorf("%s is plain HTTP beyond this machine; use https://, or --insecure-http on a network that you trust", address)
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.OnProxyConnectResponse = checkConnect
 	if options.CAFile != "" {
 		certificates, err := os.ReadFile(options.CAFile)
 		if err != nil {
@@ -77,9 +78,24 @@ func IsLoopback(host string) bool {
 type Problem struct {
 	Message string `json:"error"`
 	Status  int    `json:"-"`
+	foreign bool   // something other than a hub answered
 }
 
 func (p *Problem) Error() string { return p.Message }
+
+// unanswered is the failure of a request that no hub answered.
+type unanswered struct{ error }
+
+func (u unanswered) Unwrap() error { return u.error }
+
+// MayPass reports whether a request failed for anything but the hub's own refusal, so that a retry may succeed.
+func MayPass(err error) bool {
+	if problem, ok := errors.AsType[*Problem](err); ok {
+		return problem.foreign || problem.Status == http.StatusTooManyRequests || problem.Status >= http.StatusInternalServerError
+	}
+	_, ok := errors.AsType[unanswered](err)
+	return ok
+}
 
 const (
 	requestTimeout = 2 * time.Minute
@@ -95,7 +111,11 @@ func (c *Client) Do(ctx context.Context, method, path string, body []byte) ([]by
 		return nil, err
 	}
 	defer reply.Close()
-	return io.ReadAll(io.LimitReader(reply, maxResponse))
+	whole, err := io.ReadAll(io.LimitReader(reply, maxResponse))
+	if err != nil {
+		return nil, unanswered{err}
+	}
+	return whole, nil
 }
 
 // Open is Do for an answer that takes as long as it needs, and is read as it comes.
@@ -118,11 +138,12 @@ func (c *Client) Open(ctx context.Context, method, path string, body []byte) (io
 	defer response.Body.Close()
 	reply, err := io.ReadAll(io.LimitReader(response.Body, maxResponse))
 	if err != nil {
-		return nil, err
+		return nil, unanswered{err}
 	}
 	problem, _ := rawjson.Decode[Problem](reply)
 	if problem.Status = response.StatusCode; problem.Message == "" {
-		problem.Message = fmt.Sprintf("%s answered HTTP %s; is it a Sitehub hub?", c.URL, response.Status)
+		problem.Message = c.foreign(response)
+		problem.foreign = true
 	}
 	return nil, &problem
 }
@@ -135,7 +156,7 @@ func (c *Client) Unreachable(err error) error {
 	if _, untrusted := errors.AsType[x509.UnknownAuthorityError](err); untrusted {
 		err = fmt.Errorf("%w; if a private authority signed it, give its certificate with --ca-file", err)
 	}
-	return fmt.Errorf("cannot reach the hub at %s: %w", c.URL, err)
+	return unanswered{fmt.Errorf("cannot reach the hub at %s: %w", c.URL, c.blameProxy(err))}
 }
 
 // Call is Do for a JSON answer.
@@ -143,7 +164,7 @@ func Call[Answer any](ctx context.Context, c *Client, method, path string, body 
 	var answer Answer
 	reply, err := c.Do(ctx, method, path, body)
 	if err == nil && rawjson.DecodeInto(reply, &answer) != nil {
-		err = fmt.Errorf("%s did not answer as a Sitehub hub does", c.URL)
+		err = unanswered{fmt.Errorf("%s did not answer as a Sitehub hub does", c.URL)}
 	}
 	return answer, err
 }

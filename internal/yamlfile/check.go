@@ -15,7 +15,8 @@ const maxProblems = 20
 
 // A checker compares a document with the type that it is meant for.
 type checker struct {
-	done     map[visit]bool // so that aliases cannot multiply the work
+	done     map[visit]bool  // so that aliases cannot multiply the work
+	known    map[string]bool // the words that come from the type, and not from the file
 	problems []error
 }
 
@@ -25,9 +26,17 @@ type visit struct {
 }
 
 func (c *checker) failf(node *yaml.Node, format string, args ...any) {
-	if len(c.problems) < maxProblems {
-		c.problems = append(c.problems, fmt.Errorf("line %d: %s", node.Line, fmt.Sprintf(format, args...)))
+	if len(c.problems) >= maxProblems {
+		return
 	}
+	discreet := slices.Clone(args)
+	for i, arg := range args {
+		if text, isText := arg.(string); isText && !c.known[text] {
+			discreet[i] = leftOut
+		}
+	}
+	place := fmt.Sprintf("line %d: ", node.Line)
+	c.problems = append(c.problems, &Mistake{Text: place + fmt.Sprintf(format, args...), Discreet: place + fmt.Sprintf(format, discreet...)})
 }
 
 func (c *checker) check(node *yaml.Node, t reflect.Type, what string) {
@@ -121,11 +130,14 @@ func (c *checker) checkField(key, value *yaml.Node, t reflect.Type) {
 	for name, fieldType := range fields {
 		if strings.EqualFold(name, strings.TrimSpace(key.Value)) {
 			key.Value = name
+			c.known[name] = true
 			c.check(value, fieldType, name)
 			return
 		}
 	}
-	c.failf(key, "unknown key %q; the keys here are %s", key.Value, strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
+	keys := strings.Join(slices.Sorted(maps.Keys(fields)), ", ")
+	c.known[keys] = true
+	c.failf(key, "unknown key %q; the keys here are %s", key.Value, keys)
 }
 
 // checkScalar reads numbers and switches by their text, quoted or not: YAML by
@@ -137,6 +149,8 @@ func (c *checker) checkScalar(node *yaml.Node, t reflect.Type, what string) {
 		c.failf(node, "%s must be a single value", what)
 	case strings.HasPrefix(node.Tag, "!") && !strings.HasPrefix(node.Tag, "!!"):
 		c.failf(node, "put %s in quotes; YAML gives a leading ! another meaning", node.Tag)
+	case node.Style&yaml.TaggedStyle != 0 && t.Kind() == reflect.String && node.Decode(new(string)) != nil:
+		c.failf(node, "cannot decode %q as a %s", node.Value, node.Tag)
 	case t.Kind() == reflect.Int:
 		number, err := strconv.Atoi(text)
 		if err != nil {

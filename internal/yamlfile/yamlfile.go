@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -18,12 +19,12 @@ import (
 // What the document omits keeps the value that it has in v.
 func Decode[T any](data []byte, v *T) error {
 	if countEntries(data) > maxEntries {
-		return errors.New("the file is past the limit of 500,000 keys and list entries; split it")
+		return quoting("the file is past the limit of 500,000 keys and list entries; split it")
 	}
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	var document, next yaml.Node
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-		return errors.New("the file is empty")
+		return quoting("the file is empty")
 	} else if err != nil {
 		return explain(err, data)
 	}
@@ -32,9 +33,9 @@ func Decode[T any](data []byte, v *T) error {
 	case err != nil:
 		return explain(err, data)
 	case !isNull(next.Content[0]):
-		return fmt.Errorf("line %d: a second document starts here; the file must hold one", next.Line)
+		return quoting(fmt.Sprintf("line %d: a second document starts here; the file must hold one", next.Line))
 	}
-	c := checker{done: map[visit]bool{}}
+	c := checker{done: map[visit]bool{}, known: map[string]bool{"the file": true}}
 	c.check(document.Content[0], reflect.TypeFor[T](), "the file")
 	if len(c.problems) > 0 {
 		return errors.Join(c.problems...)
@@ -122,9 +123,24 @@ func explain(err error, data []byte) error {
 		default:
 			continue
 		}
-		return fmt.Errorf("%w (line %d %s)", plain(err), number, cause)
+		return quoting(fmt.Sprintf("%v (line %d %s)", plain(err), number, cause))
 	}
-	return plain(err)
+	return quoting(lineOfAlias(err, data) + plain(err).Error())
+}
+
+var unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
+
+// lineOfAlias returns the "line N: " that the parser leaves off for an unquoted value that starts with *, or "".
+func lineOfAlias(err error, data []byte) string {
+	name := unknownAnchor.FindStringSubmatch(err.Error())
+	if name == nil {
+		return ""
+	}
+	before, _, found := bytes.Cut(data, []byte("*"+name[1]))
+	if !found || strings.Contains(err.Error(), "line ") {
+		return ""
+	}
+	return fmt.Sprintf("line %d: ", bytes.Count(before, []byte("\n"))+1)
 }
 
 func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }

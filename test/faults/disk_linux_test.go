@@ -2,6 +2,7 @@ package faults
 
 import (
 	"context"
+	"os/exec"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -24,6 +25,13 @@ func fillDisk(t *testing.T, process *rig.Process) (free func()) {
 	prlimit(nil, &before)
 	prlimit(&unix.Rlimit{Cur: 0, Max: before.Max}, nil)
 	return func() { prlimit(&before, nil) }
+}
+
+// onAFullDisk is fillDisk from the start of a command.
+func onAFullDisk(command *exec.Cmd) *exec.Cmd {
+	command.Args = append([]string{"sh", "-c", `ulimit -f 0 && exec "$@"`, "sh"}, command.Args...)
+	command.Path = "/bin/sh"
+	return command
 }
 
 func TestAHubWithAFullDiskRefusesAndRecovers(t *testing.T) {
@@ -77,10 +85,22 @@ func TestASiteWithAFullDiskStillReads(t *testing.T) {
 		t.Errorf("a write got %s", refused.Raw)
 	}
 	rig.Contains(t, assistant.Call("read", `{"site":"full","mark":"read"}`).Text(), "full read")
+	rig.Eventually(t, "the hub knows", func() bool { return site.View().Condition.DiskError != "" })
+	rig.Contains(t, hub.Do("site", "list", "--where", "site.diskFull"), "its disk is full")
+	if checked := rig.Try(t, onAFullDisk(site.Command("check"))); checked.Status != 1 || !strings.Contains(checked.Stdout, "FAIL disk") {
+		t.Errorf("site check: %+v", checked)
+	}
 
 	free()
 	rig.Contains(t, assistant.Call("write", `{"site":"full","mark":"later"}`).Text(), "full later")
 	if runs := w.runs(t); runs["refused"] != 0 || runs["later"] != 1 {
 		t.Errorf("the server ran %v", runs)
 	}
+
+	site.Stop()
+	site.Process = rig.Start(t, onAFullDisk(site.Command("run")))
+	site.Await("connected to the hub")
+	site.AwaitConnected()
+	rig.Contains(t, assistant.Call("read", `{"site":"full","mark":"restarted"}`).Text(), "full restarted")
+	rig.Contains(t, assistant.Call("write", `{"site":"full","mark":"restarted"}`).Text(), "journal cannot be written")
 }

@@ -85,6 +85,8 @@ func TestNewJoinReplacesTheKeyAndClosesTheOldTunnel(t *testing.T) {
 	site.Start()
 	rig.Eventually(t, "the new machine takes calls", func() bool { return ana.Call("status", atLab).Text() == "new machine" })
 	rig.Contains(t, rig.Try(t, old.Command("check")).Stdout, "FAIL hub", "does not know this site's key")
+	old.Await("site: the hub does not know this site's key")
+	rig.Eventually(t, "the connector that is shut out ends", old.Exited)
 }
 
 func TestClonedSiteTakesNoCallsUntilOneIsGone(t *testing.T) {

@@ -54,6 +54,10 @@ func ofDirectory(body events.Body) string {
 		return attributeChanges(e)
 	case events.SiteJoined:
 		return fmt.Sprintf("site %s joins with invitation %s", e.Site.Name, e.Invitation)
+	case events.KeyRotationAsked:
+		return "ask site " + e.Site.Name + " for a new key"
+	case events.SiteKeyRotated:
+		return "site " + e.Site.Name + " rotates its key"
 	case events.SiteRemoved:
 		return "remove site " + e.Site.Name
 	case events.TagCreated:
@@ -174,7 +178,7 @@ func ofSite(body events.Body) string {
 			mapped = append(mapped, entry.HubRole+"="+entry.SiteRole)
 		}
 		settings := fmt.Sprintf("useHub %t, acceptMcpCalls %t, Role Map [%s], toolset %.12s", r.UseHub, r.AcceptMCPCalls, strings.Join(mapped, ", "), r.Toolset)
-		return settings + describePolicy(r.Policy)
+		return settings + describePolicy(r.Policy) + describeCondition(r.Condition)
 	case events.HealthReported:
 		var servers []string
 		for _, server := range e.Servers {

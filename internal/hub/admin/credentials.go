@@ -55,13 +55,18 @@ type InvitationView struct {
 	Used    int                         `json:"used"`
 	Expires time.Time                   `json:"expires"`
 	State   projections.CredentialState `json:"state"`
+
+	RegisteredOnly bool `json:"registeredOnly,omitzero"`
 }
 
 // ViewInvitations lists the invitations.
 func ViewInvitations(s *projections.State) (views []InvitationView) {
 	now := time.Now()
 	for _, i := range s.Invitations() {
-		views = append(views, InvitationView{i.Invitation, i.Site.Name, i.Tag, i.Uses, s.Uses(i), i.Expires, s.InvitationState(i, now)})
+		views = append(views, InvitationView{
+			ID: i.Invitation, Label: i.Site.Name, Tag: i.Tag, Uses: i.Uses, Used: s.Uses(i), Expires: i.Expires,
+			State: s.InvitationState(i, now), RegisteredOnly: i.RegisteredOnly,
+		})
 	}
 	return views
 }

@@ -87,6 +87,10 @@ func (a *Admin) Routes() map[string]http.Handler {
 		"DELETE /api/v1/invitations/{id}": a.revoke(manage.RevokeInvitation),
 		"POST " + tunnel.JoinPath:         http.HandlerFunc(a.serveJoin),
 
+		"GET /api/v1/connectors":       view(a, viewConnectors),
+		"POST /api/v1/key-rotations":   Handle(a, a.askKeyRotation),
+		"POST " + tunnel.KeyChangePath: http.HandlerFunc(a.serveKeyChange),
+
 		"GET /api/v1/license": view(a, ViewLicense),
 		"PUT /api/v1/license": changeBy(a, func(_ Request, l SignedLicense) ledger.Decision {
 			return manage.InstallLicense(l.License, a.LicenseIssuer)

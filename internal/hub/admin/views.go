@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"sitehub/events"
+	"sitehub/internal/wire/statement"
 	"sitehub/projections"
 )
 
@@ -27,6 +28,23 @@ type SiteView struct {
 	HeldBack []events.ReportPart `json:"heldBack,omitempty"`
 	// Standing is what a call to the site would meet.
 	Standing projections.Standing `json:"standing"`
+
+	Condition events.Condition `json:"condition,omitzero"`
+	Key       KeyView          `json:"key,omitzero"`
+}
+
+// KeyView is the key of a site that has joined.
+type KeyView struct {
+	Digest        string    `json:"digest"`
+	Since         time.Time `json:"since"`
+	RotationAsked time.Time `json:"rotationAsked,omitzero"` // if the site has yet to rotate it
+}
+
+func viewKey(site *projections.Site) KeyView {
+	if site.PublicKey == nil {
+		return KeyView{}
+	}
+	return KeyView{Digest: statement.Digest(site.PublicKey), Since: site.Keys.Since, RotationAsked: site.Keys.Asked}
 }
 
 // SiteDetail adds what the site has reported.
@@ -46,7 +64,7 @@ func ViewSite(survey *projections.Survey, site *projections.Site) SiteView {
 		Joined: site.PublicKey != nil, Connected: connected, Cloned: site.Cloned(),
 		Connector: tunnel.Connector, Host: tunnel.Host, LastClose: site.LastClose, HeldBack: tunnel.HeldBack,
 		Attributes: site.Attributes, OfflineSince: site.OfflineSince,
-		Standing: survey.Standing(site),
+		Standing: survey.Standing(site), Condition: site.Condition(), Key: viewKey(site),
 	}
 }
 

@@ -119,7 +119,7 @@ func done(orders ...string) outcome {
 }
 
 var pastOf = map[string]string{
-	"add": "added", "approve": "approved", "cancel": "cancelled", "change": "changed", "clear": "cleared",
+	"add": "added", "approve": "approved", "ask": "asked", "cancel": "cancelled", "change": "changed", "clear": "cleared",
 	"deny": "denied", "disable": "disabled", "drop": "dropped", "enable": "enabled", "give": "gave", "grant": "granted",
 	"install": "installed", "name": "named", "pause": "paused", "remove": "removed", "restart": "restarted",
 	"resume": "resumed", "revoke": "revoked", "set": "set", "tag": "tagged", "take": "took",

@@ -73,6 +73,7 @@ func (c *Console) Routes() map[string]http.Handler {
 		"GET /console/sites":                     c.open(operators, show(c, "sites", c.dashboard)),
 		"GET /console/sites/{label}":             c.open(operators, show(c, "site", c.site)),
 		"POST /console/sites":                    c.act(administrators, c.addSite),
+		"POST /console/key-rotations":            c.act(administrators, c.rotateKeys),
 		"POST /console/selection":                c.act(administrators, c.changeSelection),
 		"POST /console/sites/{label}":            c.act(administrators, c.renameSite),
 		"POST /console/sites/{label}/attributes": c.act(administrators, c.setAttributes),

@@ -17,6 +17,8 @@ type dashboardView struct {
 	Chart      chart
 	Tags       []string
 	Roles      []string
+	Connectors []connectorCount
+	Where      string // the search, if it is an expression
 	// Tag is the filter's, spelled as the hub has it. NoSuchTag is one that the hub lacks.
 	Tag, NoSuchTag string
 	Columns        []attributeColumn
@@ -56,6 +58,7 @@ func (c *Console) dashboard(v visit) (view dashboardView, _ error) {
 		view.Mistake = refusal.Message
 	}
 	view.Skipped = choice.Skipped
+	view.Where = where
 
 	var selected []siteRow
 	c.ledger.View(func(s *projections.State) {
@@ -69,6 +72,7 @@ func (c *Console) dashboard(v visit) (view dashboardView, _ error) {
 			view.NoSuchTag = v.field("tag")
 			return
 		}
+		view.Connectors = connectorCounts(s.ConnectorVersions(projections.Selector{Scope: projections.WholeHub, Tag: view.Tag}))
 		selected = make([]siteRow, 0, view.Registered)
 		survey := s.Survey(time.Now())
 		for site := range s.Select(projections.Selector{Scope: projections.WholeHub, Tag: view.Tag, Text: text, Labels: choice.Labels}) {

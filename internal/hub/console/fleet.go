@@ -117,6 +117,7 @@ func (c *Console) invite(v visit) (outcome, error) {
 		return outcome{}, err
 	}
 	request := manage.InvitationRequest{Label: v.field("label"), Tag: v.field("tag"), Uses: uses, ExpiresInSeconds: life.Seconds()}
+	request.RegisteredOnly = v.field("registeredOnly") != ""
 	return c.joinLine(v, request, roles)
 }
 

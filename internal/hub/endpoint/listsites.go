@@ -22,7 +22,8 @@ func init() {
 			"tag":{"type":"string","description":"Only sites that carry this tag."},
 			"query":{"type":"string","description":"Only sites with this in their label or display name."},
 			"where":{"type":"string","description":"CEL over site.label, displayName, tags, attributes (all text), connected, ` +
-			`offlineSeconds, tools, connectorVersion: 'East' in site.tags && version(site.attributes.pos) < version('4.10')"},
+			`offlineSeconds, tools, connectorVersion, platform, settingsHash, settingsError, diskFull: ` +
+			`'East' in site.tags && version(site.attributes.pos) < version('4.10')"},
 			"labelsOnly":{"type":"boolean","description":"Give just the labels, a few hundred to a page."},
 			"countOnly":{"type":"boolean","description":"Give just the total."},
 			"countBy":{"type":"string","description":"Give just a count for each value of this CEL: site.attributes.region"}}`,

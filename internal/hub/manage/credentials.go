@@ -39,6 +39,7 @@ type InvitationRequest struct {
 	Label            string `json:"label,omitzero"`
 	Tag              string `json:"tag,omitzero"`
 	Uses             int    `json:"uses,omitzero"`
+	RegisteredOnly   bool   `json:"registeredOnly,omitzero"` // for a tag: make no new site
 	ExpiresInSeconds int64  `json:"expiresInSeconds,omitzero"`
 }
 
@@ -65,6 +66,8 @@ func invite(request InvitationRequest, issued Issued) ledger.Decision {
 			return nil, invalid("an invitation is for one site's label, or for a tag")
 		case uses < 1 || request.Label != "" && uses > 1:
 			return nil, invalid("uses must be 1 or more, and goes with a tag")
+		case request.RegisteredOnly && request.Tag == "":
+			return nil, invalid("registeredOnly goes with a tag")
 		case request.Tag != "" && !tagExists:
 			return nil, missing("tag", request.Tag)
 		case request.Label != "" && site == nil:
@@ -72,6 +75,7 @@ func invite(request InvitationRequest, issued Issued) ledger.Decision {
 		}
 		invitation := events.InvitationIssued{
 			Invitation: issued.ID, Hash: projections.HashSecret(issued.Secret), Tag: tag, Uses: uses, Expires: issued.Expires,
+			RegisteredOnly: request.RegisteredOnly,
 		}
 		if site != nil {
 			invitation.Site = site.Ref

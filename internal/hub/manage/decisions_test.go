@@ -160,6 +160,7 @@ func TestInvitationAndJoinDecisions(t *testing.T) {
 		}
 	}
 	forSite, forTag := inviting(InvitationRequest{Label: "0042"}), inviting(InvitationRequest{Tag: "east", Uses: 2})
+	onlyKnown := inviting(InvitationRequest{Tag: "east", RegisteredOnly: true})
 	first := joining("0042", 1, 0)
 	oneSite := happened(events.LicenseInstalled{License: events.License{ID: "l", Sites: 1}})
 	check(t, map[string]rule{
@@ -171,6 +172,8 @@ func TestInvitationAndJoinDecisions(t *testing.T) {
 		"a site joins":                   {given: given(forSite), when: first, then: "SiteJoined"},
 		"a repeated join is no change":   {given: given(forSite, first), when: first},
 		"a site names itself":            {given: given(forTag), when: joining("shop", 1, 0), then: "SiteRegistered SiteTagged SiteJoined"},
+		"registered-only admits one":     {given: given(onlyKnown), when: first, then: "SiteJoined"},
+		"registered-only makes none":     {given: given(onlyKnown), when: joining("0043", 1, 0), kind: Forbidden, then: "is not one"},
 		"not without an invitation":      {when: first, kind: Forbidden, then: "did not issue"},
 		"not with a used one":            {given: given(forSite, first), when: joining("0042", 2, 0), kind: Forbidden, then: "used up"},
 		"not with an expired one":        {given: given(forSite), when: joining("0042", 1, time.Hour), kind: Forbidden, then: "expired"},

@@ -56,6 +56,9 @@ func join(s *projections.State, request tunnel.JoinRequest, newID string, now ti
 		return turnAway("the invitation has been used up; ask for another")
 	case invitation.Tag == "" && site == nil:
 		return turnAway("the invitation's site has been removed")
+	case invitation.RegisteredOnly && label != "" && (site == nil || !site.Carries(invitation.Tag)):
+		const advice = "check the label, or register the site with `hub site add`"
+		return turnAway("the invitation is only for registered sites of the tag %s, and %.100q is not one; %s", invitation.Tag, label, advice)
 	case invitation.Tag != "" && site != nil && (site.PublicKey != nil || !site.Carries(invitation.Tag)):
 		return turnAway("the label %s belongs to another site; choose another, or ask for an invitation for that site", label)
 	}

@@ -40,6 +40,7 @@ const (
 var routesByCallers = []struct{ callers, routes []string }{
 	{nil, []string{
 		"GET /{$}", "GET /healthz", "GET /readyz", "GET /console/assets/{file}", "GET /tunnel", "POST /api/v1/join",
+		"POST /api/v1/key-change",
 		"GET /signin", "POST /signin", "GET /signin/link", "GET /signin/password", "POST /signin/password",
 		"POST /signin/link", "POST /signin/change-password", "GET /signin/clicks.js",
 		"GET /signin/sso", "GET /signin/sso/callback", "GET /signin/style.css", "GET /signin/icon.svg", "POST /signout",
@@ -68,7 +69,7 @@ var routesByCallers = []struct{ callers, routes []string }{
 		"POST /console/calls/{target}/cancel", "POST /console/jobs/{id}/cancel",
 	}},
 	{[]string{adminSession}, []string{
-		"POST /console/import", "POST /console/sites/{label}/attributes",
+		"POST /console/import", "POST /console/key-rotations", "POST /console/sites/{label}/attributes",
 		"POST /console/sites", "POST /console/selection", "POST /console/sites/{label}", "POST /console/sites/{label}/remove",
 		"GET /console/tags", "POST /console/tags", "POST /console/tags/{name}/remove",
 		"GET /console/invitations", "POST /console/invitations", "POST /console/invitations/{id}/revoke",
@@ -100,6 +101,7 @@ var routesByCallers = []struct{ callers, routes []string }{
 		"GET /api/v1/fleet", "POST /api/v1/fleet", "GET /api/v1/settings", "PATCH /api/v1/settings",
 		"GET /api/v1/sites", "POST /api/v1/sites", "GET /api/v1/sites/{label}", "PATCH /api/v1/sites/{label}", "DELETE /api/v1/sites/{label}",
 		"PATCH /api/v1/sites/{label}/attributes", "GET /api/v1/selection", "POST /api/v1/import",
+		"GET /api/v1/connectors", "POST /api/v1/key-rotations",
 		"PUT /api/v1/sites/{label}/tags/{tag}", "DELETE /api/v1/sites/{label}/tags/{tag}",
 		"GET /api/v1/tags", "POST /api/v1/tags", "DELETE /api/v1/tags/{tag}", "GET /api/v1/roles", "POST /api/v1/roles", "DELETE /api/v1/roles/{name}",
 		"PUT /api/v1/roles/{name}/grants/{tag}", "DELETE /api/v1/roles/{name}/grants/{tag}", "PATCH /api/v1/roles/{name}",

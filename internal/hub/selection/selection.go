@@ -23,6 +23,8 @@ type Selection struct {
 	Where     string            `json:"where,omitzero"`
 	Sites     []string          `json:"sites,omitzero"`
 	SitesFrom *events.SitesFrom `json:"sitesFrom,omitzero"`
+
+	acrossHub bool
 }
 
 // Chosen is what a Selection came to. Whoever lists the sites judges the grant afresh.
@@ -58,7 +60,7 @@ func (s Selection) Resolve(
 		}
 	}
 	choice, refusal := choose.Sites(ctx, l, s.Where, func(state *projections.State) projections.Selector {
-		return projections.Selector{Scope: state.ScopeOf(personID), Tag: chosen.Logged.Tag, Labels: chosen.Labels}
+		return projections.Selector{Scope: s.scope(state, personID), Tag: chosen.Logged.Tag, Labels: chosen.Labels}
 	})
 	if refusal != nil {
 		return Chosen{}, refusal, nil
@@ -82,11 +84,11 @@ func (s Selection) takeNames(state *projections.State, personID string, chosen *
 	if len(s.Sites) == 0 {
 		return projections.Unsent(events.ValidationFailed, "sites is empty; name at least one, or leave it out.")
 	}
-	if refusal := state.CheckLabels(personID, s.Sites); refusal != nil {
+	if refusal := s.checkLabels(state, personID); refusal != nil {
 		return refusal
 	}
 	chosen.Labels = projections.Only(s.Sites...)
-	for site := range state.Select(projections.Selector{Scope: state.ScopeOf(personID), Labels: chosen.Labels}) {
+	for site := range state.Select(projections.Selector{Scope: s.scope(state, personID), Labels: chosen.Labels}) {
 		if len(chosen.Logged.Sites) < maxLoggedSites {
 			chosen.Logged.Sites = append(chosen.Logged.Sites, site.Name)
 		} else {

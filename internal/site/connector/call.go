@@ -3,6 +3,7 @@ package connector
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"sync"
 	"time"
@@ -124,8 +125,8 @@ func (c *call) run() (rawjson.Value, *tunnel.Refusal) {
 
 func (c *call) admit() (*tool, *tunnel.Refusal) {
 	offer, s := c.link.offer.Load(), c.statement
-	t, role, refused := offer.admitCall(s, c.arguments, c.link.identity.Label)
-	c.caller = newCaller(s, role, c.link.identity.Label)
+	t, role, refused := offer.admitCall(s, c.arguments, c.link.joined.Label)
+	c.caller = newCaller(s, role, c.link.joined.Label)
 	switch {
 	case refused != nil:
 	case s.Rollout != "":
@@ -167,6 +168,7 @@ func (c *call) begin() *tunnel.Refusal {
 		return refuse(tunnel.CauseRefused, "%v", err)
 	}
 	c.link.Logger.Error("the journal cannot be written", "error", err)
+	signal(c.link.diskDue)
 	return refuse(tunnel.CauseFailed, "its journal cannot be written, so it runs nothing that may change something")
 }
 
@@ -180,6 +182,9 @@ func (c *call) invoke(t *tool) (rawjson.Value, error) {
 	session, err := t.server.session(c.ctx)
 	if err != nil {
 		return nil, err
+	}
+	if !t.server.lists(t.asListed) { // the call has waited for a restart, and was judged by what the tool was before
+		return nil, fmt.Errorf("%w: the tool has changed at its server; list the tools and try again", mcpclient.ErrUnsent)
 	}
 	return session.CallTool(c.ctx, c.request(t))
 }

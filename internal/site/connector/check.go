@@ -19,6 +19,9 @@ type Checkup struct {
 	Label            string          `json:"label"`
 	Hub              string          `json:"hub"`
 	HubProblem       string          `json:"hubProblem,omitzero"`
+	SettingsFile     string          `json:"settingsFile"`
+	SettingsHash     string          `json:"settingsHash"`
+	DiskProblem      string          `json:"diskProblem,omitzero"`
 	SettingsProblems []string        `json:"settingsProblems,omitempty"`
 	Servers          []tunnel.Server `json:"servers"`
 	Tools            []CheckedTool   `json:"tools"`
@@ -47,14 +50,18 @@ func (c *Connector) Check(ctx context.Context, wait time.Duration) Checkup {
 		server.listTimeout = cmp.Or(wait, server.listTimeout)
 		waits.Go(func() { server.awaitList(ctx, wait > 0) })
 	}
-	c.startServers(ctx, &tasks)
-	checkup := Checkup{Label: c.identity.Label, Hub: c.hub.URL, SettingsProblems: siteconfig.VariableProblems(c.opened.text)}
+	startServers(ctx, &tasks, c.servers)
+	member := c.member.Load()
+	checkup := Checkup{
+		Label: member.Label, Hub: member.hub.URL, DiskProblem: probeDisk(c.Dir),
+		SettingsFile: c.Settings, SettingsHash: c.opened.hash(), SettingsProblems: siteconfig.VariableProblems(c.opened.text),
+	}
 	if err := c.checkHub(ctx); err != nil {
 		checkup.HubProblem = err.Error()
 	}
 	waits.Wait()
 
-	offer := c.reconsider(nil)
+	offer := c.reconsider()
 	checkup.Servers, checkup.Warnings = offer.report.Servers, c.warnings(offer)
 	checkup.Suggestions = c.suggestions(offer)
 	for _, t := range offer.all {
@@ -83,7 +90,7 @@ func (s *server) awaitList(ctx context.Context, patient bool) {
 }
 
 func (c *Connector) checkHub(ctx context.Context) error {
-	l, err := c.dial(ctx, tunnel.Hello{CheckOnly: true})
+	l, err := c.dial(ctx, c.member.Load(), tunnel.Hello{CheckOnly: true})
 	if err != nil {
 		return err
 	}
@@ -112,13 +119,9 @@ func (t *tool) classes() []string {
 }
 
 func (c *Connector) warnings(offer *offer) (warnings []string) {
-	switch signIn := offer.config.HubSignIn; {
-	case !signIn.UseHub:
-		warnings = append(warnings, "'Use Hub' is off, so the site takes no calls")
-	case !signIn.AcceptMCPCalls:
-		warnings = append(warnings, "'Accept MCP calls through the Hub' is off, so the site takes no calls")
-	case len(signIn.RoleMap) == 0:
-		warnings = append(warnings, "the Role Map is empty, so the site takes calls from nobody")
+	warnings = offer.config.Warnings()
+	if exists(c.Dir, nextKeyFile) {
+		warnings = append(warnings, "a rotation of the site's key is unfinished; `site run` or `site rotate-key` finishes it")
 	}
 	var names []string
 	for _, t := range offer.all {

@@ -118,10 +118,22 @@ func splitLine(line string) []string {
 	return words
 }
 
+// minimalEnvironment is what programs need in order to start, on Unix and on Windows. A proxy's URL can hold a password, and is not in it.
+var minimalEnvironment = []string{
+	"HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER",
+	"APPDATA", "COMSPEC", "HOMEDRIVE", "HOMEPATH", "LOCALAPPDATA", "PATHEXT", "PROCESSOR_ARCHITECTURE", "PROGRAMFILES",
+	"SYSTEMDRIVE", "SYSTEMROOT", "TEMP", "TMP", "USERNAME", "USERPROFILE", "WINDIR",
+}
+
 // environmentFor returns the connector's variables, then the envFile's, then env. The last of a name counts.
 func environmentFor(settings siteconfig.Server, siteDir string) ([]string, error) {
-	// The connector's own variables can hold an invitation.
-	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "SITE_") })
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		if !settings.InheritsEnv() {
+			return !slices.Contains(minimalEnvironment, strings.ToUpper(name))
+		}
+		return strings.HasPrefix(name, "SITE_") // the connector's own can hold an invitation
+	})
 	if settings.EnvFile != "" {
 		data, err := os.ReadFile(inSite(settings.EnvFile, siteDir))
 		if err == nil {

@@ -61,3 +61,16 @@ func TestAnEnvFileIsReadAsItIsWrittenAndEnvComesLast(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAServerThatDoesNotInheritGetsOnlyTheMinimalEnvironmentAndItsOwn(t *testing.T) {
+	t.Setenv("OTHER_TOKEN", "secret")
+	t.Setenv("HOME", "/home/lab")
+	for _, inherits := range []*bool{nil, new(true), new(false)} {
+		env, err := environmentFor(siteconfig.Server{Command: []string{"a"}, Env: map[string]string{"OWN": "1"}, InheritEnv: inherits}, "")
+		mustSucceed(t, err)
+		wantsOther := inherits == nil || *inherits
+		if slices.Contains(env, "OTHER_TOKEN=secret") != wantsOther || !slices.Contains(env, "HOME=/home/lab") || !slices.Contains(env, "OWN=1") {
+			t.Errorf("a server that should inherit (%t) has the wrong variables", wantsOther)
+		}
+	}
+}

@@ -5,15 +5,12 @@
 package connector
 
 import (
-	"cmp"
 	"context"
-	"crypto/ed25519"
 	"crypto/rand"
 	"fmt"
 	"log/slog"
 	"path/filepath"
 	"runtime/debug"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,9 +19,9 @@ import (
 	"golang.org/x/time/rate"
 
 	"sitehub/internal/hubhttp"
-	"sitehub/internal/keyring"
 	"sitehub/internal/site/journal"
 	"sitehub/internal/site/siteconfig"
+	"sitehub/internal/wire/statement"
 	"sitehub/internal/wire/tunnel"
 )
 
@@ -32,6 +29,8 @@ import (
 type Options struct {
 	Dir    string
 	Logger *slog.Logger
+	// Settings, if set, is the settings file. Run has the folder remember it.
+	Settings string
 	// Reach adds to what was given at join.
 	Reach hubhttp.Options
 	// Capabilities, if set, are offered in place of all that this build has.
@@ -41,20 +40,24 @@ type Options struct {
 // Connector is one site's.
 type Connector struct {
 	Options
-	identity Identity // only the goroutine that keeps the tunnel changes it
-	key      ed25519.PrivateKey
-	hub      *hubhttp.Client
-	run      string
-	started  time.Time
-	journal  *journal.Journal
-	servers  []*server
-	opened   reading // site.yaml at the start
+	member  atomic.Pointer[membership]
+	run     string
+	started time.Time
+	journal *journal.Journal
+	opened  reading // the settings file at the start
+	// keysIssued is Identity.KeysIssued by hub id, kept here too in case the disk is full. The goroutine that keeps the tunnel owns it.
+	keysIssued map[string]statement.Date
 
-	offering sync.Mutex // held to work out a new offer
-	offer    atomic.Pointer[offer]
+	offering  sync.Mutex // held to work out a new offer
+	servers   []*server
+	condition tunnel.Condition
+	offer     atomic.Pointer[offer]
 
 	// offerDue and healthDue are signalled when the hub should be told of a change.
 	offerDue, healthDue chan struct{}
+	// diskDue is signalled when a write has failed.
+	diskDue       chan struct{}
+	rotationAsked chan tunnel.RotateKey
 	// toolBytes and healthBytes bound what the servers' changes cost the hub.
 	toolBytes, healthBytes *rate.Limiter
 
@@ -68,43 +71,40 @@ type Connector struct {
 	idle     *time.Timer // gives back the memory that large answers took
 }
 
-// Open reads a site's folder. It starts nothing.
+// Open reads a site's folder and settings. It starts nothing.
 func Open(options Options) (*Connector, error) {
+	c, err := newConnector(options)
+	if err != nil {
+		return nil, err
+	}
+	start, err := loadSettings(options)
+	if err != nil {
+		return nil, err
+	}
+	c.Settings = start.path
+	c.opened = start.file
+	c.adopt(start.config, start.servers, start.file.hash(), nil)
+	return c, nil
+}
+
+// newConnector returns one that can greet the hub, and has no settings yet.
+func newConnector(options Options) (*Connector, error) {
+	member, err := loadMembership(options.Dir, options.Reach)
+	if err != nil {
+		return nil, err
+	}
 	c := &Connector{
-		Options: options, run: rand.Text(), started: time.Now(),
-		offerDue: make(chan struct{}, 1), healthDue: make(chan struct{}, 1),
+		Options: options, run: rand.Text(), started: time.Now(), keysIssued: map[string]statement.Date{},
+		offerDue: make(chan struct{}, 1), healthDue: make(chan struct{}, 1), diskDue: make(chan struct{}, 1),
+		rotationAsked: make(chan tunnel.RotateKey, 1), condition: tunnel.Condition{Platform: platform},
 		toolBytes: newDailyAllowance(dailyToolBytes), healthBytes: newDailyAllowance(dailyHealthBytes),
 	}
+	c.member.Store(member)
 	c.pace.Store(rate.NewLimiter(rate.Inf, 0))
 	c.draining, c.drain = context.WithCancel(context.Background())
 	if c.Capabilities == nil {
 		c.Capabilities = tunnel.Capabilities
 	}
-	var err error
-	if c.identity, err = LoadIdentity(c.Dir); err != nil {
-		return nil, err
-	}
-	if c.key, err = keyring.ReadPrivate(filepath.Join(c.Dir, keyFile)); err != nil {
-		return nil, err
-	}
-	reach := hubhttp.Options{CAFile: cmp.Or(c.Reach.CAFile, c.identity.Reach.CAFile), InsecureHTTP: c.Reach.InsecureHTTP || c.identity.Reach.InsecureHTTP}
-	if c.hub, err = hubhttp.New(c.identity.Hub, reach); err != nil {
-		return nil, err
-	}
-	c.opened = c.readSettings()
-	config, err := c.opened.parse()
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", filepath.Join(c.Dir, siteconfig.FileName), err)
-	}
-	for _, name := range config.ServerNames() {
-		settings, err := config.Servers[name].Expanded()
-		if err != nil {
-			problems := strings.Join(siteconfig.VariableProblems(c.opened.text), "\n")
-			return nil, fmt.Errorf("%s: %s", filepath.Join(c.Dir, siteconfig.FileName), cmp.Or(problems, err.Error()))
-		}
-		c.servers = append(c.servers, c.newServer(name, settings))
-	}
-	c.reconsider(config)
 	return c, nil
 }
 
@@ -116,17 +116,14 @@ const (
 	idleAfter    = 5 * time.Second
 )
 
-// Run serves until ctx ends, then lets the calls in flight finish.
+// Run serves until ctx ends or the hub has shut the site out for good, then lets the calls in flight finish.
 func (c *Connector) Run(ctx context.Context) error {
-	lock := flock.New(filepath.Join(c.Dir, lockFile))
-	if locked, err := lock.TryLock(); err != nil {
+	lock, err := lockFolder(c.Dir)
+	if err != nil {
 		return err
-	} else if !locked {
-		return fmt.Errorf("another connector is already running in %s", c.Dir)
 	}
 	defer lock.Close()
-	var err error
-	if c.journal, err = journal.Load(filepath.Join(c.Dir, journalFile)); err != nil {
+	if err := c.openFiles(); err != nil {
 		return err
 	}
 	defer c.journal.Close()
@@ -138,27 +135,59 @@ func (c *Connector) Run(ctx context.Context) error {
 	defer tasks.Wait()
 	defer stop()
 	c.warnOfVariables(c.opened)
-	c.startServers(working, &tasks)
-	tasks.Go(func() { c.watchSettings(working) })
-	c.awaitServers(ctx, firstListWait)
-	tasks.Go(func() { c.keepTunnel(working) })
+	first := c.servers
+	startServers(working, &tasks, first)
+	tasks.Go(func() { c.watchSettings(working, &tasks) })
+	tasks.Go(func() { c.watchDisk(working) })
+	tasks.Go(func() { c.watchKey(working) })
+	awaitServers(ctx, first, firstListWait)
+	shutOut := make(chan error, 1)
+	tasks.Go(func() { shutOut <- c.keepTunnel(working) })
 
-	<-ctx.Done()
+	select {
+	case <-ctx.Done():
+	case err = <-shutOut:
+	}
 	c.finishCalls()
+	return err
+}
+
+func lockFolder(dir string) (*flock.Flock, error) {
+	lock := flock.New(filepath.Join(dir, lockFile))
+	locked, err := lock.TryLock()
+	if err == nil && !locked {
+		err = fmt.Errorf("another connector is already running in %s", dir)
+	}
+	return lock, err
+}
+
+// openFiles goes on without writing on a full disk, where the site can still read, and tell the hub.
+func (c *Connector) openFiles() error {
+	var err error
+	c.journal, err = journal.Load(filepath.Join(c.Dir, journalFile))
+	if c.journal == nil {
+		return err
+	}
+	if err != nil {
+		c.Logger.Error("the journal cannot be written", "error", err)
+	}
+	if err := siteconfig.SetPath(c.Dir, c.Settings); err != nil {
+		c.Logger.Error("the place of the settings file could not be noted", "error", err)
+	}
 	return nil
 }
 
-func (c *Connector) startServers(ctx context.Context, tasks *sync.WaitGroup) {
-	for _, server := range c.servers {
-		tasks.Go(func() { server.supervise(ctx) })
+func startServers(ctx context.Context, tasks *sync.WaitGroup, servers []*server) {
+	for _, server := range servers {
+		tasks.Go(func() { server.keep(ctx) })
 	}
 }
 
 // awaitServers waits until each server has listed its tools or failed to.
-func (c *Connector) awaitServers(ctx context.Context, limit time.Duration) {
+func awaitServers(ctx context.Context, servers []*server, limit time.Duration) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	for _, server := range c.servers {
+	for _, server := range servers {
 		select {
 		case <-server.tried:
 		case <-ctx.Done():

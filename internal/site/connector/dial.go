@@ -21,12 +21,20 @@ const (
 	steadyAfter = 5 * time.Second
 )
 
-// keepTunnel reconnects until ctx ends. The pauses are jittered, so that a
-// hub that restarts is not met by all its sites at once.
-func (c *Connector) keepTunnel(ctx context.Context) {
-	pauses := &backoff.ExponentialBackOff{InitialInterval: 500 * time.Millisecond, RandomizationFactor: 0.8, Multiplier: 1.6, MaxInterval: 8 * time.Second}
+// newPauses returns jittered ones, so that a hub that restarts is not met by all its sites at once.
+func newPauses() *backoff.ExponentialBackOff {
+	return &backoff.ExponentialBackOff{
+		InitialInterval: 500 * time.Millisecond, RandomizationFactor: 0.8, Multiplier: 1.6, MaxInterval: 8 * time.Second,
+	}
+}
+
+// keepTunnel reconnects until ctx ends, or returns the refusal that no retry can mend.
+func (c *Connector) keepTunnel(ctx context.Context) error {
+	pauses := newPauses()
+	var refusals shutOut
 	for lastProblem := ""; ; {
-		l, err := c.dial(ctx, tunnel.Hello{Journal: c.journal.ID(), Checkpoint: c.newestCheckpoint()})
+		member := c.member.Load()
+		l, err := c.dial(ctx, member, tunnel.Hello{Journal: c.journal.ID(), Checkpoint: c.newestCheckpoint()})
 		if err == nil {
 			began := time.Now()
 			if err = l.serve(ctx); time.Since(began) > steadyAfter {
@@ -35,7 +43,13 @@ func (c *Connector) keepTunnel(ctx context.Context) {
 			}
 		}
 		if ctx.Err() != nil {
-			return
+			return nil //nolint:nilerr // the connector closed the tunnel itself
+		}
+		closed, _ := errors.AsType[tunnel.ClosedByPeer](err)
+		if !closed.KeyUnknown {
+			refusals = shutOut{}
+		} else if refusals.isFinal(ctx, c, member) {
+			return errors.New(closed.Reason)
 		}
 		if !sameProblem(err.Error(), lastProblem) {
 			lastProblem = err.Error()
@@ -44,25 +58,26 @@ func (c *Connector) keepTunnel(ctx context.Context) {
 		select {
 		case <-time.After(pauses.NextBackOff()):
 		case <-ctx.Done():
-			return
+			return nil
 		}
 	}
 }
 
 // dial opens a tunnel and takes it through the handshake.
-func (c *Connector) dial(ctx context.Context, hello tunnel.Hello) (*link, error) {
+func (c *Connector) dial(ctx context.Context, member *membership, hello tunnel.Hello) (*link, error) {
 	dialing, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	socket, _, err := websocket.Dial(dialing, c.hub.URL+tunnel.Path, &websocket.DialOptions{HTTPClient: c.hub.HTTP})
+	socket, response, err := websocket.Dial(dialing, member.hub.URL+tunnel.Path, &websocket.DialOptions{HTTPClient: member.hub.HTTP})
 	if err != nil {
-		return nil, c.hub.Unreachable(err)
+		return nil, member.hub.NotUpgraded(response, err)
 	}
-	l := &link{Connector: c, conn: tunnel.NewConn(socket), calls: map[string]*call{}, held: make(chan string, 1)}
+	l := &link{Connector: c, joined: member, conn: tunnel.NewConn(socket), calls: map[string]*call{}, held: make(chan string, 1)}
+	l.signer.Store(member)
 	defer context.AfterFunc(ctx, func() { l.conn.Close("the connector is stopping") })()
-	hello.Site, hello.Capabilities, hello.Connector, hello.Run = c.identity.Site, c.Capabilities, version.Number, c.run
+	hello.Site, hello.Capabilities, hello.Connector, hello.Run = member.Site, c.Capabilities, version.Number, c.run
 	hello.Host, _ = os.Hostname()
-	shake, err := l.conn.Greet(hello, c.key, func(signed string) (_ ed25519.PublicKey, err error) {
-		l.certificate, err = c.trusted(signed)
+	shake, err := l.conn.Greet(hello, member.key, func(signed string) (_ ed25519.PublicKey, err error) {
+		l.certificate, err = l.trusted(signed)
 		return l.certificate.Statement, err
 	})
 	if err != nil {
@@ -70,36 +85,41 @@ func (c *Connector) dial(ctx context.Context, hello tunnel.Hello) (*link, error)
 	}
 	l.agreed = shake.Capabilities
 	l.clock.start(shake.HubTime)
-	l.verifier = &statement.Verifier{Hub: statement.HubID(c.identity.RootKey), Site: c.identity.Site, Nonce: shake.Nonce, HubTime: l.clock.now}
+	l.verifier = &statement.Verifier{Hub: statement.HubID(member.RootKey), Site: member.Site, Nonce: shake.Nonce, HubTime: l.clock.now}
 	l.verifier.Trust(l.certificate)
 	return l, nil
 }
 
 // trusted returns a certificate if the pinned root signed it and no newer one has been seen.
-func (c *Connector) trusted(signed string) (statement.Certificate, error) {
-	certificate, err := statement.VerifyCertificate(signed, c.identity.RootKey)
+func (l *link) trusted(signed string) (statement.Certificate, error) {
+	certificate, err := statement.VerifyCertificate(signed, l.joined.RootKey)
 	if err != nil {
 		return certificate, errors.New("this is not the hub that the site joined: its keys are not certified by the pinned root key")
 	}
-	if certificate.IssuedAt < c.identity.KeysIssued {
+	if certificate.IssuedAt < l.newestKeys() {
 		return certificate, errors.New("the hub is using keys that it has rotated out; if it was restored from a backup, run `hub keys rotate`")
 	}
 	return certificate, nil
 }
 
+// newestKeys returns when the newest working keys that the site has seen of this hub were certified.
+func (l *link) newestKeys() statement.Date {
+	return max(l.joined.KeysIssued, l.keysIssued[statement.HubID(l.joined.RootKey)])
+}
+
 // remember makes sure that the site never again trusts older keys than these.
-func (c *Connector) remember(certificate statement.Certificate) {
-	if certificate.IssuedAt <= c.identity.KeysIssued {
+func (l *link) remember(certificate statement.Certificate) {
+	if certificate.IssuedAt <= l.newestKeys() {
 		return
 	}
-	c.identity.KeysIssued = certificate.IssuedAt
+	l.keysIssued[statement.HubID(l.joined.RootKey)] = certificate.IssuedAt
 	// Read it again: a new join may have replaced the file.
-	saved, err := LoadIdentity(c.Dir)
-	if err == nil && saved.RootKey.Equal(c.identity.RootKey) {
+	saved, err := LoadIdentity(l.Dir)
+	if err == nil && saved.RootKey.Equal(l.joined.RootKey) {
 		saved.KeysIssued = certificate.IssuedAt
-		err = saved.save(c.Dir)
+		err = saved.save(l.Dir)
 	}
 	if err != nil {
-		c.Logger.Error("the hub's newest keys could not be noted", "error", err)
+		l.Logger.Error("the hub's newest keys could not be noted", "error", err)
 	}
 }

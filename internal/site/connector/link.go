@@ -4,6 +4,7 @@ import (
 	"context"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"sitehub/internal/site/journal"
@@ -15,6 +16,8 @@ import (
 // A link is the site's end of one tunnel.
 type link struct {
 	*Connector
+	joined      *membership                // that it was opened with
+	signer      atomic.Pointer[membership] // the same, but for rotations of the key
 	conn        *tunnel.Conn
 	clock       hubClock
 	verifier    *statement.Verifier
@@ -53,7 +56,7 @@ func (l *link) serve(ctx context.Context) error {
 		case tunnel.Ping:
 			l.pinged(m)
 		case tunnel.Welcome:
-			l.Logger.Info("connected to the hub", "hub", l.hub.URL, "label", l.identity.Label)
+			l.Logger.Info("connected to the hub", "hub", l.joined.hub.URL, "label", l.joined.Label)
 			l.hubHolds(m.Toolset)
 			for _, entry := range l.journal.Ended() {
 				l.sendReceipt(entry)
@@ -62,6 +65,8 @@ func (l *link) serve(ctx context.Context) error {
 			l.hubHolds(m.Toolset)
 		case tunnel.Keys:
 			l.rekey(m.Certificate)
+		case tunnel.RotateKey:
+			l.askRotation(m)
 		case tunnel.Inquiry:
 			l.sendReceipt(l.journal.Inquire(m.Call, m.Nonce, m.SentAt, l.verifier.Nonce))
 		case tunnel.Logged:
@@ -111,11 +116,11 @@ func (l *link) sendReceipt(entry journal.Entry) {
 	}
 }
 
-func (c *Connector) receipt(entry journal.Entry) string {
+func (l *link) receipt(entry journal.Entry) string {
 	signed, err := statement.Receipt{
-		Site: c.identity.Site, Call: entry.Call, Journal: c.journal.ID(),
+		Site: l.joined.Site, Call: entry.Call, Journal: l.journal.ID(),
 		Fate: entry.Fate, Outcome: entry.Outcome, IssuedAt: statement.DateOf(entry.Ended), Deed: entry.Deed,
-	}.Sign(c.key)
+	}.Sign(l.signer.Load().key)
 	if err != nil {
 		panic(err) // the key was checked when it was read
 	}

@@ -36,15 +36,20 @@ type tool struct {
 	server     *server   // nil for the connector's own
 	sources    []*server // whose resources or prompts it gives
 	definition rawjson.Value
+	asListed   rawjson.Value // by its server
 	hash       string
 	withheld   string
 }
 
-// reconsider works out the offer again, with new settings if there are any.
-// Calls are judged by it at once, however long the hub waits to be told.
-func (c *Connector) reconsider(config *siteconfig.Config) *offer {
+// reconsider works out the offer again. Calls are judged by it at once, however long the hub waits to be told.
+func (c *Connector) reconsider() *offer {
 	c.offering.Lock()
 	defer c.offering.Unlock()
+	return c.reconsiderLocked(nil)
+}
+
+// reconsiderLocked takes new settings, if there are any.
+func (c *Connector) reconsiderLocked(config *siteconfig.Config) *offer {
 	if config == nil {
 		config = c.offer.Load().config
 	} else if perMinute := config.Limits.CallsPerMinute; perMinute > 0 {
@@ -56,9 +61,10 @@ func (c *Connector) reconsider(config *siteconfig.Config) *offer {
 	}
 	if config.RepairTools == nil {
 		config = new(*config)
-		config.RepairTools = new(c.identity.RepairTools)
+		config.RepairTools = new(c.member.Load().RepairTools)
 	}
 	current := newOffer(config, c.servers)
+	current.report.Condition = c.condition
 	c.offer.Store(current)
 	return current
 }
@@ -77,7 +83,8 @@ func newOffer(config *siteconfig.Config, servers []*server) *offer {
 	for i, server := range servers {
 		states[i] = server.status()
 		for _, definition := range states[i].tools {
-			t := newTool(config, server.name, server.settings.Prefix, definition)
+			t := newTool(config, server.name, config.Servers[server.name].Prefix, definition)
+			t.asListed = definition
 			t.server = server
 			theirs[i] = append(theirs[i], t)
 		}

@@ -52,12 +52,14 @@ type instanceInfo struct {
 	Servers                   []tunnel.Server `json:"servers"`
 }
 
-func (c *Connector) instanceInfo() instanceInfo {
+const platform = runtime.GOOS + "/" + runtime.GOARCH
+
+func (l *link) instanceInfo() instanceInfo {
 	host, _ := os.Hostname()
-	offer := c.offer.Load()
+	offer := l.offer.Load()
 	return instanceInfo{
-		Site: c.identity.Label, SiteIdentifier: c.identity.Site, Host: host, Version: version.Number,
-		Platform: runtime.GOOS + "/" + runtime.GOARCH, Started: c.started.UTC().Truncate(time.Second),
+		Site: l.joined.Label, SiteIdentifier: l.joined.Site, Host: host, Version: version.Number,
+		Platform: platform, Started: l.started.UTC().Truncate(time.Second),
 		RequireClientConfirmation: offer.report.RequireClientConfirmation, Tools: len(offer.listed), Servers: offer.report.Servers,
 	}
 }
@@ -128,7 +130,7 @@ func (c *call) sendReport() (mcpwire.ToolResult, error) {
 }
 
 // post returns what went wrong, without the URL, which may hold a secret.
-func (c *Connector) post(ctx context.Context, address string, report []byte) (problem string) {
+func (l *link) post(ctx context.Context, address string, report []byte) (problem string) {
 	address, err := siteconfig.Expand(address)
 	if err != nil {
 		return "reportUrl: " + err.Error()
@@ -140,7 +142,7 @@ func (c *Connector) post(ctx context.Context, address string, report []byte) (pr
 		return "reportUrl is not a valid URL"
 	}
 	request.Header.Set("Content-Type", "application/json")
-	response, err := (&http.Client{Transport: c.hub.HTTP.Transport}).Do(request)
+	response, err := (&http.Client{Transport: l.joined.hub.HTTP.Transport}).Do(request)
 	if err != nil {
 		return "reportUrl could not be reached"
 	}

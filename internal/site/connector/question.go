@@ -75,7 +75,7 @@ func (c *call) ask(ctx context.Context, form rawjson.Value, started bool) (rawjs
 
 // stillAdmitted applies the settings as they are now, which may have changed while the person thought.
 func (c *call) stillAdmitted() error {
-	if _, _, refused := c.link.offer.Load().admitCall(c.statement, c.arguments, c.link.identity.Label); refused != nil {
+	if _, _, refused := c.link.offer.Load().admitCall(c.statement, c.arguments, c.link.joined.Label); refused != nil {
 		return refusal{refused}
 	}
 	return nil

@@ -32,7 +32,7 @@ func TestARolloutStandsInForTheConnectorsQuestionAlone(t *testing.T) {
 			if !test.unconfirmed {
 				s.ConfirmedBy = "ana"
 			}
-			c := &call{link: &link{Connector: &Connector{}}, statement: s}
+			c := &call{link: &link{joined: &membership{}, Connector: &Connector{}}, statement: s}
 			c.link.offer.Store(o)
 
 			_, refused := c.admit()

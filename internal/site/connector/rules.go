@@ -73,6 +73,9 @@ func (o *offer) reportFor(capabilities []string) tunnel.Report {
 	if !slices.Contains(capabilities, tunnel.CapabilityRules) {
 		report.Policy = tunnel.Policy{}
 	}
+	if !slices.Contains(capabilities, tunnel.CapabilityCondition) {
+		report.Condition = tunnel.Condition{}
+	}
 	return report
 }
 

@@ -22,7 +22,6 @@ const restartWait = 10 * time.Second
 // A server is one of the site's MCP servers, and the goroutine that keeps it up.
 type server struct {
 	name                 string
-	settings             siteconfig.Server
 	siteDir              string
 	network              *http.Transport // with the site's proxy and certificate authorities
 	logger               *slog.Logger
@@ -32,13 +31,18 @@ type server struct {
 	relist               chan struct{}
 	tried                chan struct{} // closed after the first attempt to list its tools
 
+	// These belong to supervise while it runs.
+	settings siteconfig.Server
 	// listTimeout is how long it may take over its first tool list.
 	listTimeout   time.Duration
 	skipDiscovery bool
 
-	mu    sync.Mutex
-	state serverState
-	next  chan struct{} // closed when state changes
+	mu       sync.Mutex
+	state    serverState
+	wanted   *siteconfig.Server // the newest settings; nil once it is removed
+	outdated bool               // it runs with others than those
+	calls    int                // that have its session
+	next     chan struct{}      // closed when state or outdated changes, or a call leaves an outdated server
 }
 
 type serverState struct {
@@ -52,16 +56,28 @@ type serverState struct {
 
 func (c *Connector) newServer(name string, settings siteconfig.Server) *server {
 	logger := c.Logger.With("server", name)
-	return &server{
-		name: name, settings: settings, siteDir: c.Dir, network: c.hub.Transport(),
+	s := &server{
+		name: name, wanted: &settings, siteDir: c.Dir, network: c.member.Load().hub.Transport(),
 		logger: boundedLogger(logger), output: boundedLogger(logger),
-		reconsider: func() *offer { return c.reconsider(nil) },
+		reconsider: c.reconsider,
 		toolNews:   newPacer(c.toolBytes, func() { signal(c.offerDue) }),
 		healthNews: newPacer(c.healthBytes, func() { signal(c.healthDue) }),
 		relist:     make(chan struct{}, 1), tried: make(chan struct{}), next: make(chan struct{}),
-		listTimeout: cmp.Or(time.Duration(settings.ListTimeoutSeconds)*time.Second, firstListTimeout),
-		state:       serverState{problem: "it has not answered since it was started"},
+		state: serverState{problem: "it has not answered since it was started"},
 	}
+	s.use(settings)
+	return s
+}
+
+func (s *server) use(settings siteconfig.Server) {
+	s.settings = settings
+	s.listTimeout = cmp.Or(time.Duration(settings.ListTimeoutSeconds)*time.Second, firstListTimeout)
+	s.skipDiscovery = false
+}
+
+func (s *server) wakeLocked() {
+	close(s.next)
+	s.next = make(chan struct{})
 }
 
 func (s *server) status() serverState {
@@ -82,8 +98,8 @@ func (s *server) set(state serverState) {
 	if state.session != nil {
 		state.instructions = rawjson.Prefix(state.session.Instructions(), tunnel.MaxInstructions)
 	}
-	close(s.next)
-	s.state, s.next = state, make(chan struct{})
+	s.state = state
+	s.wakeLocked()
 	s.mu.Unlock()
 
 	sameTools := slices.EqualFunc(before.tools, state.tools, slices.Equal) && before.instructions == state.instructions
@@ -142,29 +158,55 @@ func addedBytes(before, after []rawjson.Value) (bytes int) {
 // recheck has the tools listed again soon.
 func (s *server) recheck() { signal(s.relist) }
 
-// session returns the server's session. If it is down, a call waits for one attempt to bring it back.
+// lists reports whether the server has a definition among its tools.
+func (s *server) lists(definition rawjson.Value) bool {
+	return slices.ContainsFunc(s.status().tools, func(listed rawjson.Value) bool { return slices.Equal(listed, definition) })
+}
+
+// downError is the failure of a call that was not sent.
+func (state serverState) downError() error {
+	return fmt.Errorf("%w: it is down (%s)", mcpclient.ErrUnsent, cmp.Or(state.problem, "it is restarting"))
+}
+
+// session returns the server's session, and holds off a restart for new settings until ctx, a call's, ends.
+// If the server is down or about to restart, the call waits for one attempt to bring it back.
 func (s *server) session(ctx context.Context) (*mcpclient.Session, error) {
 	var giveUp <-chan time.Time
 	for wasDown := false; ; {
 		s.mu.Lock()
-		state, next := s.state, s.next
+		state, next, outdated, removed := s.state, s.next, s.outdated, s.wanted == nil
+		usable := !outdated && state.session != nil && state.session.Context().Err() == nil
+		if usable {
+			s.calls++
+		}
 		s.mu.Unlock()
-		if state.session != nil && state.session.Context().Err() == nil {
+
+		switch {
+		case usable:
+			context.AfterFunc(ctx, s.leave)
 			return state.session, nil
+		case removed:
+			return nil, fmt.Errorf("%w: it has been taken out of the site's settings", mcpclient.ErrUnsent)
+		case outdated:
+			wasDown = false
+		case wasDown && state.session == nil:
+			return nil, state.downError()
+		default:
+			wasDown = state.session == nil
+			s.recheck()
 		}
 		if giveUp == nil {
 			giveUp = time.After(restartWait)
 		}
-		if !wasDown || state.session != nil {
-			wasDown = state.session == nil
-			s.recheck()
-			select {
-			case <-next:
-				continue
-			case <-giveUp:
-			case <-ctx.Done():
-			}
+		select {
+		case <-next:
+			continue
+		case <-giveUp:
+		case <-ctx.Done():
 		}
-		return nil, fmt.Errorf("%w: it is down (%s)", mcpclient.ErrUnsent, state.problem)
+		if outdated {
+			return nil, fmt.Errorf("%w: it restarts with new settings once its earlier calls have ended", mcpclient.ErrUnsent)
+		}
+		return nil, state.downError()
 	}
 }

@@ -78,7 +78,7 @@ func runOverPipe(t *testing.T, dir string) *tunnel.Conn {
 	c, err := Open(Options{Dir: dir, Logger: slog.New(slog.DiscardHandler)})
 	mustSucceed(t, err)
 	near, far := net.Pipe()
-	c.hub.HTTP.Transport = &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return near, nil }}
+	c.member.Load().hub.HTTP.Transport = &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return near, nil }}
 	stopped := make(chan error, 1)
 	go func() { stopped <- c.Run(t.Context()) }()
 	t.Cleanup(func() {

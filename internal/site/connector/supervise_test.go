@@ -43,9 +43,10 @@ func watchListing(t *testing.T, settings siteconfig.Server, takes time.Duration,
 	hub, err := hubhttp.New("http://localhost", hubhttp.Options{})
 	mustSucceed(t, err)
 	c := &Connector{
-		Options: Options{Logger: quiet}, hub: hub,
+		Options:   Options{Logger: quiet},
 		toolBytes: newDailyAllowance(dailyToolBytes), healthBytes: newDailyAllowance(dailyHealthBytes),
 	}
+	c.member.Store(&membership{hub: hub})
 	s := c.newServer("main", settings)
 	s.reconsider = func() *offer { return &offer{} }
 	go func() { _ = s.watch(t.Context(), session) }()

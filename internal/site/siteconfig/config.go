@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
-	"reflect"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"sitehub/internal/glob"
@@ -41,6 +41,8 @@ type Server struct {
 	Prefix  string            `yaml:"prefix,omitempty"`
 	Tools   ToolRules         `yaml:"tools,omitempty"`
 
+	// InheritEnv, if false, gives a command only a minimal environment besides its own.
+	InheritEnv *bool `yaml:"inheritEnv,omitempty"`
 	// Resources and Prompts offer the server's through the site's tools for them.
 	Resources bool `yaml:"resources,omitempty"`
 	Prompts   bool `yaml:"prompts,omitempty"`
@@ -92,39 +94,48 @@ func Parse(data []byte) (*Config, error) {
 	if err := yamlfile.Decode(data, &config); err != nil {
 		return nil, err
 	}
-	return &config, config.check()
+	return &config, config.check().in(data)
 }
 
 var validPrefix = regexp.MustCompile(`^[A-Za-z0-9_.-]{0,64}$`)
 
-func (c *Config) check() error {
-	var problems []error
-	failf := func(format string, args ...any) { problems = append(problems, fmt.Errorf(format, args...)) }
+func (c *Config) check() (found problems) {
 	if len(c.Servers) == 0 || len(c.Servers) > maxServers {
-		failf("servers must name 1 to %d MCP servers, such as main: {command: [site, sample]}", maxServers)
+		found.add(fmt.Errorf("servers must name 1 to %d MCP servers, such as main: {command: [site, sample]}", maxServers), "servers")
 	}
 	for _, name := range c.ServerNames() {
-		problems = append(problems, c.Servers[name].check(name))
+		found.add(c.Servers[name].check(name), "servers", name)
 	}
 	if len(c.HubSignIn.RoleMap) > maxRoleMap {
-		failf("roleMap is past the limit of %d entries", maxRoleMap)
+		found.add(fmt.Errorf("roleMap is past the limit of %d entries", maxRoleMap), "hubSignIn", "roleMap")
 	}
 	for i, entry := range c.HubSignIn.RoleMap {
-		if err := glob.Check(entry.HubRole); err != nil {
-			failf("roleMap entry %d: hubRole %w", i+1, err)
-		} else if len(entry.HubRole) > maxName {
-			failf("roleMap entry %d: hubRole is past the limit of %d bytes", i+1, maxName)
-		} else if _, known := c.siteRole(entry.SiteRole); !known {
-			failf("roleMap entry %d: there is no site role %q; the roles are %s", i+1, entry.SiteRole, strings.Join(c.SiteRoleNames(), ", "))
+		if err := c.checkEntry(entry); err != nil {
+			found.add(fmt.Errorf("roleMap entry %d: %w", i+1, err), "hubSignIn", "roleMap", strconv.Itoa(i))
 		}
 	}
 	if c.Limits.CallsInFlight < 1 || c.Limits.CallsInFlight > maxInFlight || c.Limits.CallsPerMinute < 0 {
-		failf("limits: callsInFlight must be 1 to %d, and callsPerMinute 0 or more", maxInFlight)
+		found.add(fmt.Errorf("limits: callsInFlight must be 1 to %d, and callsPerMinute 0 or more", maxInFlight), "limits")
 	}
 	if c.ReportURL != "" && !isHTTP(c.ReportURL) {
-		failf("reportUrl must start with http:// or https://")
+		found.add(errors.New("reportUrl must start with http:// or https://"), "reportUrl")
 	}
-	return errors.Join(append(problems, c.checkSiteRoles(), c.Tools.check())...)
+	found = append(found, c.checkSiteRoles()...)
+	found.add(c.Tools.check(), "tools")
+	return found
+}
+
+func (c *Config) checkEntry(entry RoleMapEntry) error {
+	if err := glob.Check(entry.HubRole); err != nil {
+		return fmt.Errorf("hubRole %w", err)
+	}
+	if len(entry.HubRole) > maxName {
+		return fmt.Errorf("hubRole is past the limit of %d bytes", maxName)
+	}
+	if _, known := c.siteRole(entry.SiteRole); !known {
+		return fmt.Errorf("there is no site role %q; the roles are %s", entry.SiteRole, strings.Join(c.SiteRoleNames(), ", "))
+	}
+	return nil
 }
 
 const maxListTimeoutSeconds = 3600
@@ -135,6 +146,8 @@ func (s Server) check(name string) error {
 		return fmt.Errorf("server %q needs either command or url", name)
 	case s.URL != "" && (s.Env != nil || s.EnvFile != "" || s.Dir != ""), s.URL == "" && s.Headers != nil:
 		return fmt.Errorf("server %q: env, envFile and dir go with command, and headers with url", name)
+	case s.URL != "" && s.InheritEnv != nil:
+		return fmt.Errorf("server %q: inheritEnv goes with command", name)
 	case s.URL != "" && !isHTTP(s.URL):
 		return fmt.Errorf("server %q: url must start with http:// or https://", name)
 	case !validPrefix.MatchString(s.Prefix):
@@ -155,19 +168,3 @@ func isHTTP(address string) bool {
 
 // ServerNames returns the servers' names in order.
 func (c *Config) ServerNames() []string { return slices.Sorted(maps.Keys(c.Servers)) }
-
-// KeepServers takes over the servers of the running settings, and reports
-// whether c had others. What each server offers is still c's to say.
-func (c *Config) KeepServers(running *Config) (differed bool) {
-	wanted := c.Servers
-	c.Servers, differed = maps.Clone(running.Servers), len(wanted) != len(running.Servers)
-	for name, server := range c.Servers {
-		if edited, ok := wanted[name]; ok {
-			server.Tools = edited.Tools
-			server.Resources = edited.Resources
-			server.Prompts = edited.Prompts
-		}
-		c.Servers[name], differed = server, differed || !reflect.DeepEqual(server, wanted[name])
-	}
-	return differed
-}

@@ -109,7 +109,21 @@ func (e *expansion) expandValues(values map[string]string) map[string]string {
 }
 
 // VariableProblems names, by its line, each ${…} of a valid site.yaml that cannot be replaced.
-func VariableProblems(data []byte) (problems []string) {
+func VariableProblems(data []byte) []string {
+	return variableProblems(data, func(e *expansion) []error { return slices.Concat(e.missing, e.unset, e.unknown) })
+}
+
+// MalformedVariables returns those of the VariableProblems that no environment would mend.
+func MalformedVariables(data []byte) []string {
+	return variableProblems(data, func(e *expansion) []error { return e.unknown })
+}
+
+// UnsetVariables returns the others.
+func UnsetVariables(data []byte) []string {
+	return variableProblems(data, func(e *expansion) []error { return slices.Concat(e.missing, e.unset) })
+}
+
+func variableProblems(data []byte, which func(*expansion) []error) (problems []string) {
 	var document yaml.Node
 	if yaml.Unmarshal(data, &document) != nil || len(document.Content) == 0 {
 		return nil // Parse says what is wrong with it
@@ -118,7 +132,7 @@ func VariableProblems(data []byte) (problems []string) {
 	walk = func(node *yaml.Node) {
 		var e expansion
 		e.expand(node.Value)
-		for _, problem := range slices.Concat(e.missing, e.unset, e.unknown) {
+		for _, problem := range which(&e) {
 			problems = append(problems, fmt.Sprintf("line %d: %v", node.Line, problem))
 		}
 		for _, child := range node.Content {

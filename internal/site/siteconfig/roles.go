@@ -66,24 +66,24 @@ func (c *Config) siteRole(name string) (SiteRole, bool) {
 	return SiteRole{}, false
 }
 
-func (c *Config) checkSiteRoles() error {
-	var problems []error
+func (c *Config) checkSiteRoles() (found problems) {
 	seen := map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(c.SiteRoles)) {
 		role, key := c.SiteRoles[name], strings.ToLower(strings.TrimSpace(name))
 		if seen[key] {
-			problems = append(problems, fmt.Errorf("site role %q is defined twice", name))
+			found.add(fmt.Errorf("site role %q is defined twice", name), "siteRoles", name)
 		}
 		if role.Access != "" && !glob.Same(role.Access, readOnly) && !glob.Same(role.Access, readWrite) {
-			problems = append(problems, fmt.Errorf("site role %q: access must be %s or %s", name, readOnly, readWrite))
+			found.add(fmt.Errorf("site role %q: access must be %s or %s", name, readOnly, readWrite), "siteRoles", name, "access")
 		}
 		if err := role.compileRules(); err != nil {
-			problems = append(problems, fmt.Errorf("site role %q: %w", name, err))
+			found.add(fmt.Errorf("site role %q: %w", name, err), "siteRoles", name, "rules")
 		}
 		c.SiteRoles[name] = role
-		seen[key], problems = true, append(problems, checkPatterns(role.Allow, role.Deny))
+		seen[key] = true
+		found.add(checkPatterns(role.Allow, role.Deny), "siteRoles", name)
 	}
-	return errors.Join(problems...)
+	return found
 }
 
 // RoleFor returns the site role of the first Role Map entry that matches a Hub role.

@@ -44,9 +44,15 @@ func (c *Config) RolesInUse() []SiteRole {
 
 // RuleWarnings names the rules that can never match a call of the site's tools.
 func (c *Config) RuleWarnings(tools []rules.Tool) []string {
-	var texts []string
+	return c.ruleWarnings(func(set *rules.Set) []rules.Warning { return append(set.Warnings(), set.Strays(tools)...) })
+}
+
+// RuleWarningsWithoutTools returns those of the RuleWarnings that hold whatever tools the site has.
+func (c *Config) RuleWarningsWithoutTools() []string { return c.ruleWarnings((*rules.Set).Warnings) }
+
+func (c *Config) ruleWarnings(of func(*rules.Set) []rules.Warning) (texts []string) {
 	for _, role := range c.RolesInUse() {
-		for _, warning := range append(role.compiled.Warnings(), role.compiled.Strays(tools)...) {
+		for _, warning := range of(role.compiled) {
 			texts = append(texts, fmt.Sprintf("site role %q: %s", role.Name, warning.Text))
 		}
 	}

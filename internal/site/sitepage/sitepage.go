@@ -103,8 +103,12 @@ func (p *Page) settings(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, usedUp, http.StatusForbidden)
 		return
 	}
+	path, err := siteconfig.Path(p.Dir)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
 	v := view{Page: p, Applied: r.Method == http.MethodGet && r.URL.Query().Has("applied")}
-	path := filepath.Join(p.Dir, siteconfig.FileName)
 	text, err := os.ReadFile(path)
 	var config *siteconfig.Config
 	if err == nil {
@@ -132,6 +136,9 @@ func (p *Page) settings(w http.ResponseWriter, r *http.Request) {
 
 // apply saves the form. If it cannot, the view keeps what was typed.
 func (v *view) apply(r *http.Request, path string, text []byte) error {
+	if path != filepath.Join(v.Dir, siteconfig.FileName) { // whatever deploys that file would undo the edit
+		return errors.New("nothing was applied. The settings come from " + path + "; change that file")
+	}
 	if err := r.ParseForm(); err != nil {
 		return err
 	}

@@ -52,13 +52,22 @@ func (c *Conn) Context() context.Context { return c.ctx }
 func (c *Conn) Traffic() (received, sent int64) { return c.received.Load(), c.outbox.sent.Load() }
 
 // Close tells the other side the reason and hangs up. It does not wait.
-func (c *Conn) Close(reason string) {
+func (c *Conn) Close(reason string) { c.closeWith(goodbye{Reason: reason}) }
+
+func (c *Conn) closeWith(bye goodbye) {
 	if c.ctx.Err() != nil {
 		return
 	}
-	_ = c.Send(goodbye{reason}, nil) // a courtesy: the tunnel closes either way
-	c.end(errors.New(reason))
+	_ = c.Send(bye, nil) // a courtesy: the tunnel closes either way
+	c.end(errors.New(bye.Reason))
 	time.AfterFunc(goodbyeGrace, func() { c.abort(nil) })
+}
+
+// CloseAndWait is Close for a process that is about to exit. It waits until the goodbye has been written.
+func (c *Conn) CloseAndWait(ctx context.Context, reason string) {
+	_ = c.Send(goodbye{Reason: reason}, nil) // a courtesy, as in Close
+	c.Flush(ctx)
+	c.Close(reason)
 }
 
 func (c *Conn) abort(cause error) {
@@ -68,7 +77,11 @@ func (c *Conn) abort(cause error) {
 }
 
 // ClosedByPeer is the error of a tunnel that the other side closed on purpose.
-type ClosedByPeer struct{ Reason string }
+type ClosedByPeer struct {
+	Reason string
+	// KeyUnknown says that a hub refused the handshake for the site's key. Release 0.1.0 does not say so.
+	KeyUnknown bool
+}
 
 func (e ClosedByPeer) Error() string { return "closed by the other side: " + e.Reason }
 
@@ -96,7 +109,7 @@ func (c *Conn) receive() (message Message, header, payload []byte, err error) {
 		if err != nil {
 			c.Close(badFrame("the header of a message of kind %d cannot be read: %.200s", in.kind, err).Error())
 		} else if bye, ok := message.(goodbye); ok {
-			c.abort(ClosedByPeer{rawjson.Prefix(bye.Reason, maxReason)})
+			c.abort(ClosedByPeer{Reason: rawjson.Prefix(bye.Reason, maxReason), KeyUnknown: bye.KeyUnknown})
 		} else if c.ctx.Err() == nil {
 			if in.noRoom {
 				return message, header, nil, ErrNoRoom

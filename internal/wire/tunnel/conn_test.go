@@ -74,7 +74,7 @@ func TestHandshakeThenTheLargestPayloadThenGoodbye(t *testing.T) {
 			t.Fatalf("got %v with %d bytes, %v", message, len(payload), err)
 		}
 		site.Close("done")
-		if _, _, err := hub.Receive(); !errors.Is(err, ClosedByPeer{"done"}) || site.Send(Pong{}, nil) == nil {
+		if _, _, err := hub.Receive(); !errors.Is(err, ClosedByPeer{Reason: "done"}) || site.Send(Pong{}, nil) == nil {
 			t.Errorf("got %v", err)
 		}
 	})

@@ -51,8 +51,10 @@ var everyMessage = []example{
 	{Inquiry{"CALL", "NONCE", 1790000000002}, ""},
 	{Receipt{"RECEIPT"}, ""},
 	{Logged{"CALL"}, ""},
-	{goodbye{"stopping"}, ""},
+	{goodbye{Reason: "stopping"}, ""},
 	{Health{[]Server{{"main", false, "it exited"}}}, ""},
+	{RotateKey{"KEY"}, ""},
+	{KeyProof{[]byte("KEY"), []byte("SIGNATURE")}, ""},
 }
 
 func golden(t *testing.T, name, got string) string {

@@ -28,11 +28,16 @@ const (
 	CapabilityRules = "rules"
 	// CapabilityRollouts says that the site heeds a statement's Rollout. Its report says whether it accepts any.
 	CapabilityRollouts = "rollouts"
+	// CapabilityCondition says that the site reports its Condition.
+	CapabilityCondition = "condition"
+	// CapabilityKeyRotation says that the site heeds RotateKey, and sends a KeyProof once its key has changed.
+	CapabilityKeyRotation = "keyRotation"
 )
 
 // Capabilities are those that this build has.
 var Capabilities = []string{
 	CapabilityCalls, CapabilityReceipts, CapabilityHealth, CapabilityInstructions, CapabilityLongCalls, CapabilityRules, CapabilityRollouts,
+	CapabilityCondition, CapabilityKeyRotation,
 }
 
 const handshakeTimeout = 15 * time.Second
@@ -114,6 +119,9 @@ func (c *Conn) Greet(hello Hello, key ed25519.PrivateKey, hubKey func(certificat
 	})
 }
 
+var errKeyUnknown = errors.New("the hub does not know this site's key: " +
+	"the site was removed, or another connector joined in its place; join again with a new invitation")
+
 // Challenge is the hub's half of the handshake. siteKey returns a site's
 // registered key, or nil. On failure the tunnel is closed.
 func (c *Conn) Challenge(certificate string, key ed25519.PrivateKey, siteKey func(site string) ed25519.PublicKey) (Handshake, error) {
@@ -137,7 +145,7 @@ func (c *Conn) Challenge(certificate string, key ed25519.PrivateKey, siteKey fun
 			return h, err
 		}
 		if h.PeerKey = siteKey(hello.Site); !verifies(h.PeerKey, signed("site", h.Nonce), signature) {
-			return h, errors.New("the hub does not know this site's key: the site was removed, or another connector joined in its place; join again with a new invitation")
+			return h, errKeyUnknown
 		}
 		return h, nil
 	})
@@ -148,7 +156,7 @@ func (c *Conn) handshake(steps func() (Handshake, error)) (Handshake, error) {
 	defer timeout.Stop()
 	h, err := steps()
 	if err != nil {
-		c.Close(err.Error())
+		c.closeWith(goodbye{Reason: err.Error(), KeyUnknown: errors.Is(err, errKeyUnknown)})
 		return Handshake{}, err
 	}
 	c.assembler.proven = true

@@ -31,6 +31,8 @@ const (
 	kindLogged    kind = 16
 	kindKeys      kind = 17
 	kindHealth    kind = 18
+	kindRotateKey kind = 19
+	kindKeyProof  kind = 20
 )
 
 var decoders = map[kind]func([]byte) (Message, error){
@@ -39,6 +41,7 @@ var decoders = map[kind]func([]byte) (Message, error){
 	kindReport: decode[Report], kindReported: decode[Reported], kindHealth: decode[Health],
 	kindStep: decode[Step], kindProgress: decode[Progress], kindQuestion: decode[Question], kindAnswer: decode[Answer],
 	kindInquiry: decode[Inquiry], kindReceipt: decode[Receipt], kindLogged: decode[Logged],
+	kindRotateKey: decode[RotateKey], kindKeyProof: decode[KeyProof],
 }
 
 func decode[M Message](header []byte) (Message, error) { return rawjson.Decode[M](header) }
@@ -51,6 +54,8 @@ type Welcome struct {
 // goodbye is the last message of the side that closes.
 type goodbye struct {
 	Reason string `json:"reason"`
+	// KeyUnknown says that the hub refused the handshake for the site's key.
+	KeyUnknown bool `json:"keyUnknown,omitzero"`
 }
 
 // Ping is the hub's keep-alive.
@@ -177,3 +182,5 @@ func (Answer) kind() kind    { return kindAnswer }
 func (Inquiry) kind() kind   { return kindInquiry }
 func (Receipt) kind() kind   { return kindReceipt }
 func (Logged) kind() kind    { return kindLogged }
+func (RotateKey) kind() kind { return kindRotateKey }
+func (KeyProof) kind() kind  { return kindKeyProof }

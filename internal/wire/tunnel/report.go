@@ -21,6 +21,15 @@ type Report struct {
 	Servers                   []Server       `json:"servers,omitempty"`
 	Withheld                  []Withheld     `json:"withheld,omitempty"`
 	Policy                    Policy         `json:"policy,omitzero"`
+	Condition                 Condition      `json:"condition,omitzero"`
+}
+
+// Condition is what someone who could log in at a site would look at first. It is sent where both sides have CapabilityCondition.
+type Condition struct {
+	Platform      string `json:"platform,omitzero"`      // such as linux/amd64
+	SettingsHash  string `json:"settingsHash,omitzero"`  // the hex SHA-256 of the settings file that is in use
+	SettingsError string `json:"settingsError,omitzero"` // what is wrong with the file as it is now, quoting none of it
+	DiskError     string `json:"diskError,omitzero"`     // why the site's folder takes no writes
 }
 
 // Health replaces the Servers of the last Report, where both sides have CapabilityHealth.
