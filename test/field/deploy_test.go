@@ -78,7 +78,9 @@ func TestASiteStartsFromOneFileAndExplainsItself(t *testing.T) {
 	}
 
 	fails(t, rig.Try(t, site.Command(run(hub.URL, "lba")...)), 1, `only for registered sites of the tag East, and "lba" is not one`)
-	site.Process = rig.Start(t, site.Command(run(front.URL, "lab")...))
+	fails(t, rig.Try(t, withEnv(site.Command(run(hub.URL, "lab")...), "SITE_LABEL_FROM_HOSTNAME=true")), 2, "only one of --label and")
+	variables := []string{"SITE_HUB=" + front.URL, "SITE_SETTINGS=" + settings.path(), "SITE_INVITE_FILE=" + inviteFile, "SITE_LABEL=lab"}
+	site.Process = rig.Start(t, withEnv(site.Command("run"), variables...))
 	site.Await("cannot join the hub yet")
 	hubIsUp.Store(true)
 	site.AwaitConnected()
