@@ -76,15 +76,15 @@ func (c *demoCommand) play(ctx context.Context, n *node.Node, sitesDir string) e
 	if err := errors.Join(showSites(ctx, session), showTagCall(ctx, session), showComputedAnswer(ctx, session)); err != nil {
 		return err
 	}
-	if err := showApproval(ctx, n.URL, fleet.ContractorToken); err != nil {
-		return err
-	}
 	link, err := n.SignInLink(demo.Person)
 	if err != nil {
 		return err
 	}
 	shopDir := shell.Word(filepath.Join(sitesDir, "east-shop"))
 	if _, err := fmt.Fprintf(cli.Stdout, demoGuide, n.URL, fleet.Token, link, shell.Word(n.DataDir), shopDir); err != nil {
+		return err
+	}
+	if err := showApproval(ctx, n.URL, fleet.ContractorToken); err != nil {
 		return err
 	}
 	if !c.Once {

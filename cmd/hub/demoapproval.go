@@ -12,10 +12,11 @@ import (
 	"sitehub/projections"
 )
 
-const demoApprovalGuide = `A rule of the role Contractors holds it back. Sign in with the Console link below, and approve it at
+const demoApprovalGuide = `A rule of the role Contractors holds it back. Sign in with the Console link above, and approve it at
   %s
 Then repeat the call, which runs once:
   hub call --url %s --token %s %s '%s'
+
 `
 
 // showApproval makes a call that meets a rule, and leaves its request waiting for the demo's person.
@@ -32,7 +33,7 @@ func showApproval(ctx context.Context, hubURL, token string) error {
 	}
 	defer session.Close()
 
-	cli.Printf("\n> %s %s, as contractor\n", tool, arguments)
+	cli.Printf("> %s %s, as contractor\n", tool, arguments)
 	raw, err := session.CallTool(ctx, mcpclient.Call{Name: tool, Arguments: rawjson.Value(arguments)})
 	if err != nil {
 		return err

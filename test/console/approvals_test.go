@@ -31,7 +31,7 @@ people: [{name: lea, role: Leads}]`)
 
 	b.open("approvals/" + ana.Call("payroll", call).Approval.ID)
 	b.sees("#arguments", `<b>May</b>\u200b`)
-	b.fitsAPhone("approval")
+	rig.Inspect(b.ctx, t, "approval")
 	b.press("#decision", "Approve…")
 	b.press("#approve", "Approve")
 	b.sees("#standing", "It runs once")

@@ -16,7 +16,7 @@ const approvingFleet = `
 roles:
   - name: Operators
     mcpTags: [East]
-    rules: [{tools: [wipe, payroll], effect: approve, approvers: Leads}]
+    rules: [{tools: [wipe, payroll], effect: approve, approvers: Leads, message: Name the ticket}]
   - {name: Leads, mcpTags: [East]}
 people:
   - {name: lea, role: Leads}
@@ -48,7 +48,7 @@ func TestApprovals(t *testing.T) {
 		if refused.Code != events.PermissionDenied || refused.MayHaveRun || refused.Approval.State != projections.ApprovalWaiting {
 			t.Fatalf("%s %s: %s", tool, arguments, refused.Raw)
 		}
-		rig.Contains(t, refused.Text(), "repeat the same call", refused.Approval.URL, "/console/approvals/"+refused.Approval.ID)
+		rig.Contains(t, refused.Text(), "repeat the same call", "Name the ticket.", refused.Approval.URL, "/console/approvals/"+refused.Approval.ID)
 		return refused.Approval.ID
 	}
 	fails := func(t *testing.T, command *exec.Cmd, says string) {
@@ -116,6 +116,17 @@ func TestApprovals(t *testing.T) {
 		rig.Contains(t, string(done.Groups[0].Result), "approved by lea")
 		rig.Contains(t, rig.Must(t, hub.Replay("call", j.id)), "approve the job at 2 sites", "given by lea")
 		ask(t, "start_job", `{"tool":"payroll","tag":"East"}`)
+	})
+
+	t.Run("an offline site spends no approval", func(t *testing.T) {
+		const call = `{"site":"shop","offline":true}`
+		rig.Must(t, approvals(lea, "approve", ask(t, "wipe", call)))
+		shop.Stop()
+		rig.Eventually(t, "the hub has lost the site", func() bool { return !shop.View().Connected })
+		expect(t, "the code", ana.Call("wipe", call).Code, events.OperationRefused)
+		shop.Start()
+		shop.AwaitConnected()
+		expect(t, "the next repeat's answer", ana.Call("wipe", call).Text(), "approved by lea")
 	})
 
 	t.Run("a site demands what no rule asks for", func(t *testing.T) {

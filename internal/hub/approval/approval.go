@@ -17,6 +17,7 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -152,7 +153,7 @@ func (d *Desk) Obtain(subject Subject) (*projections.Approved, *projections.Refu
 	if request.Decision != nil && request.Decision.Approved {
 		return &projections.Approved{Approval: request.Approval(), Definitions: subject.Definitions}, nil
 	}
-	return nil, d.refusalOf(request)
+	return nil, d.refusalOf(request, subject.Ruling.Rule)
 }
 
 // lookUp returns the request that a subject joins or, if there is none, why it may not open one.
@@ -201,8 +202,8 @@ func (d *Desk) open(subject Subject, binding string) (projections.ApprovalReques
 	return request, refusal
 }
 
-// refusalOf tells of a request that waits or was denied.
-func (d *Desk) refusalOf(request projections.ApprovalRequest) *projections.Refusal {
+// refusalOf tells of a request that waits or was denied. rule is the number of the one that asks for it now.
+func (d *Desk) refusalOf(request projections.ApprovalRequest, rule int) *projections.Refusal {
 	notice := projections.ApprovalNotice{
 		ID: request.ID, URL: d.hubURL + "/console/approvals/" + request.ID, Expires: request.Expires, State: projections.ApprovalWaiting,
 	}
@@ -222,7 +223,8 @@ func (d *Desk) refusalOf(request projections.ApprovalRequest) *projections.Refus
 		const waiting = "You may not run %s yet: rule %d of the role '%s' needs it approved by someone else, of the role '%s'. " +
 			"Give the person this link to pass to an approver: %s (open until %s). " +
 			"Once it is approved, repeat the same call with the same arguments. An assistant cannot approve it."
-		message = fmt.Sprintf(waiting, what, request.Request.Ruling.Rule, request.Request.Role, request.Approvers, notice.URL, until)
+		message = fmt.Sprintf(waiting, what, rule, request.Request.Role, request.Approvers, notice.URL, until)
+		message += ledger.Get(d.ledger, func(s *projections.State) string { return adviceOf(s.RoleOf(request.Person.ID), rule) })
 		if !ledger.Get(d.ledger, func(s *projections.State) bool { return s.HasApprover(request.ApprovalAsked, time.Now()) }) {
 			message += " At present nobody else has that role with the MCP grant there, so ask a Hub administrator."
 		}
@@ -232,6 +234,18 @@ func (d *Desk) refusalOf(request projections.ApprovalRequest) *projections.Refus
 	refusal.Reason = "its request for approval is " + string(notice.State)
 	refusal.Approval = &notice
 	return refusal
+}
+
+// adviceOf returns a rule's own message as one more sentence. The role may have changed since the rule was judged.
+func adviceOf(role *projections.Role, rule int) string {
+	if role == nil || rule < 1 || rule > len(role.Rules) {
+		return ""
+	}
+	advice := strings.TrimSpace(role.Rules[rule-1].Message)
+	if advice == "" {
+		return ""
+	}
+	return " " + strings.TrimSuffix(advice, ".") + "."
 }
 
 // Use spends an approval on a call, durably. Of any that try, on any nodes, one succeeds.
