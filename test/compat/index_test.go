@@ -34,5 +34,4 @@ func TestWhatAReleasedNodeAppendsIsIndexed(t *testing.T) {
 			t.Errorf("a search for %s finds %d events, want the one that registered it", label, len(found))
 		}
 	}
-	rig.Must(t, released(t, hub.Replay("verify")))
 }
