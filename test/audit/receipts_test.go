@@ -120,6 +120,13 @@ func TestAFaultAtEachStepOfAWrite(t *testing.T) {
 				}
 				s.checkTruth(at, said)
 			}
+			listed := map[step]string{}
+			for _, call := range rig.Structured[siteCalls](ana, "list_site_calls", `{"writesOnly":true}`).Calls {
+				listed[step(call.Arguments["step"])] = call.Fate
+			}
+			if !maps.Equal(listed, last) {
+				t.Errorf("list_site_calls says %v, and get_call %v", listed, last)
+			}
 			expect(t, rig.Try(t, s.hub.Replay("verify")), 0)
 			expect(t, rig.Try(t, s.hub.Replay("call", s.ids[answered])), 0, "State       "+last[answered], "CallStarted", "may have run")
 		})
