@@ -6,8 +6,10 @@ import (
 	"net/url"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"sitehub/events"
 	"sitehub/internal/audit"
@@ -51,7 +53,7 @@ func open(t *testing.T, dir string) {
 
 	hub := serve(t, data)
 	ana := hub.Connect(want.Token, false)
-	if got := listSites(ana); !reflect.DeepEqual(got, want.Sites) {
+	if got := listSites(ana); !listsAllOf(got, want.Sites) {
 		t.Errorf("the hub lists %+v\nand used to list %+v", got, want.Sites)
 	}
 	response, err := rig.Visitor().PostForm(hub.URL+"/signin", url.Values{"name": {"ana"}, "password": {want.Password}})
@@ -75,10 +77,20 @@ func open(t *testing.T, dir string) {
 
 	bundle := filepath.Join(dir, "audit.jsonl")
 	expect(t, replay(t, append(verify, "--file", bundle)...), 0, "0 not yet sealed", "Declared gap")
-	if got := rig.Decode[listing](t, []byte(replay(t, "sites", "--person", "ana", "--json", "--file", bundle).Stdout)); !reflect.DeepEqual(got, want.Sites) {
+	replayed := replay(t, "sites", "--person", "ana", "--json", "--file", bundle).Stdout
+	if got := rig.Decode[listing](t, []byte(replayed)); !listsAllOf(got, want.Sites) {
 		t.Errorf("the bundle lists %+v\nand the hub used to list %+v", got, want.Sites)
 	}
 	hub.Do("restore", filepath.Join(dir, "backup.zip"), "--data", t.TempDir())
+}
+
+// listsAllOf compares two listings, less what the older release did not list.
+func listsAllOf(newer, older listing) bool {
+	newer.Sites = slices.Clone(newer.Sites)
+	for i := range newer.Sites {
+		newer.Sites[i].OfflineSince = time.Time{}
+	}
+	return reflect.DeepEqual(newer, older)
 }
 
 // checkMembersAreKept finds a member that has been renamed or dropped, which decoding alone would pass over.

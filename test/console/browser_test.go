@@ -86,7 +86,7 @@ func (b *tab) sees(selector string, parts ...string) {
 				return false
 			}
 		}
-		return true
+		return eval[bool](b, `document.readyState === "complete"`) // or the page's scripts would miss the next key
 	})
 }
 
