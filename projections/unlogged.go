@@ -8,7 +8,7 @@ import (
 	"sitehub/internal/wire/tooldef"
 )
 
-// KeepsArgumentsOut reports whether a call's arguments stay out of the log, by a rule of its caller's role or by a site's class for the tool.
+// KeepsArgumentsOut reports whether a call's arguments stay out of the log, by a rule of its role or a site's tool class.
 //
 // It goes by the tool alone, so it holds for a call that is refused before it is judged. A call that names no
 // site with the tool is kept out if any of the role's sites asks for that, since all of them get the same arguments.

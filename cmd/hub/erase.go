@@ -36,7 +36,7 @@ func (c *eraseCommand) Run(ctx context.Context, hub *commands) error {
 	for _, warning := range result.Warnings {
 		cli.Note("Warning: %s", warning)
 	}
-	if !c.DryRun {
+	if !c.DryRun && result.Calls > 0 {
 		cli.Note("Backups, and bundles that have been given out, still hold them.")
 	}
 	return nil

@@ -41,7 +41,9 @@ type SealKey struct {
 }
 
 // DeclareErasure returns erased with the declaration that lets these remainders verify, once it is logged with this cause.
-func DeclareErasure(by events.Cause, erased events.ArgumentsErased, remainders []events.Event, key SealKey) (events.ArgumentsErased, error) {
+func DeclareErasure(
+	by events.Cause, erased events.ArgumentsErased, remainders []events.Event, key SealKey,
+) (events.ArgumentsErased, error) {
 	declared := checkpoint.Erasure{Hub: key.Hub, Account: sha256.Sum256(events.Encode(by, erased).Body)}
 	for i := range remainders {
 		declared.Remainders = append(declared.Remainders, tlog.Hash(remainders[i].HashRemainder()))

@@ -16,7 +16,8 @@ var ana = events.Ref{ID: "ana-id", Name: "ana"}
 // read logs a call with arguments, and returns its event's index.
 func (h *history) read(id string, person, site events.Ref) int {
 	call := events.Call{ID: id, Person: person, Site: site, Tool: "look"}
-	h.add(events.CallsStream("run", h.now), events.CallFinished{Call: call, Request: events.Request{Arguments: `{"to":"Elm Street"}`}, Outcome: events.Done})
+	request := events.Request{Arguments: `{"to":"Elm Street"}`}
+	h.add(events.CallsStream("run", h.now), events.CallFinished{Call: call, Request: request, Outcome: events.Done})
 	return len(h.log) - 1
 }
 
@@ -28,7 +29,8 @@ func (h *history) erase(key ed25519.PrivateKey, indexes ...int) {
 		remainders = append(remainders, h.log[index])
 	}
 	account := events.ArgumentsErased{Person: ana, Reason: "she asked"}
-	h.add(events.Erasures, must(DeclareErasure(events.ByHub("run"), account, remainders, SealKey{statement.HubID(public(rootKey)), 1, key})))
+	signer := SealKey{statement.HubID(public(rootKey)), 1, key}
+	h.add(events.Erasures, must(DeclareErasure(events.ByHub("run"), account, remainders, signer)))
 }
 
 func expectFinding(t *testing.T, err error, want string) {

@@ -55,10 +55,11 @@ func (*partAccount) mayLack(string) bool { return true }
 func (p *partAccount) finish() error {
 	v := p.verifier
 	if v.Events != p.sealed.Count {
-		return findingf("the part stands for %d events, and its checkpoint seals %d: events were added or removed", v.Events, p.sealed.Count)
+		const miscounted = "the part stands for %d events, and its checkpoint seals %d: events were added or removed"
+		return findingf(miscounted, v.Events, p.sealed.Count)
 	}
 	if v.seals.matches(p.sealed) != nil {
-		return Finding("the part does not match its checkpoint: an event, or a hash in the place of those left out, was changed or moved")
+		return Finding("the part does not match its checkpoint: an event, or a hash in the place of others, was changed or moved")
 	}
 	return nil
 }

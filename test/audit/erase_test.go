@@ -109,6 +109,7 @@ people: [{name: cy, role: Leads}]`)
 	expectGone("Elm Street")
 	expect(t, on("call", write), 0, "east-lab", "change", `"[erased]"`, "ran, done", "request 114")
 	rig.Contains(t, ana.Call("get_call", `{"callId":"`+write+`"}`).Text(), "ran")
+	rig.Contains(t, ana.Call("list_site_calls", `{"writesOnly":true}`).Text(), write, "[erased]")
 
 	// One site's part of a tag call has the same arguments as the whole.
 	expect(t, erase("--call", idOf("CallFinished", "Oak Avenue")), 0, "2 calls of ana")
@@ -122,7 +123,8 @@ people: [{name: cy, role: Leads}]`)
 	if isStored(t, store, jobstore.RecordStream(job)) || isStored(t, store, approval.TextStream(asked)) {
 		t.Error("the whole arguments of the job or of the request for approval are still stored")
 	}
-	if answer := ana.Call("get_job", `{"jobId":"`+job+`"}`).Text(); !strings.Contains(answer, "expired") || strings.Contains(answer, "Ash") {
+	answer := ana.Call("get_job", `{"jobId":"`+job+`"}`).Text()
+	if !strings.Contains(answer, "expired") || strings.Contains(answer, "Ash") {
 		t.Errorf("get_job answers %s", answer)
 	}
 
@@ -144,7 +146,8 @@ people: [{name: cy, role: Leads}]`)
 	hub.Stop()
 	expect(t, on("copy", "--to", copied), 0, "the copy verifies")
 	for _, flags := range [][]string{{"--store", copied}, {"--data", restored}, {"--file", save(t, "audit.jsonl", on("export").Stdout)}} {
-		expect(t, replay(t, append(flags, verify...)...), 0, "Erased ", "admin erased call "+write+" of ana: request 114", "1 also bear out the logged tool")
+		verified := replay(t, append(flags, verify...)...)
+		expect(t, verified, 0, "Erased ", "admin erased call "+write+" of ana: request 114", "1 also bear out the logged tool")
 	}
 	hub.Start()
 	mustCall(t, hub.Assistant("ana"), "list_jobs", `{}`)
@@ -212,7 +215,8 @@ func TestErasingReachesArchives(t *testing.T) {
 	}
 	expectHistory := func(has, lacks string) {
 		t.Helper()
-		if all := rig.Must(t, hub.Replay("events", "--json", "--archive", folder)); !strings.Contains(all, has) || strings.Contains(all, lacks) {
+		all := rig.Must(t, hub.Replay("events", "--json", "--archive", folder))
+		if !strings.Contains(all, has) || strings.Contains(all, lacks) {
 			t.Errorf("the history should have %q and not %q:\n%s", has, lacks, all)
 		}
 	}

@@ -36,7 +36,7 @@ type auditView struct {
 func (auditView) Streams() []string {
 	return []string{
 		events.Directory, events.CallsCategory, events.CallCategory, events.JobCategory, events.SiteCategory,
-		events.Approvals, events.Catalog, events.Credentials, events.Nodes, events.Seals, events.Prunings,
+		events.Approvals, events.Catalog, events.Credentials, events.Nodes, events.Seals, events.Prunings, events.Erasures,
 	}
 }
 

@@ -80,8 +80,8 @@ func (s *Service) Erase(ctx context.Context, by events.Cause, order Order) (Resu
 	}
 	store, canErase := s.Ledger.Store.(events.Eraser)
 	if !canErase {
-		return Result{}, refuse(manage.Conflict, "KurrentDB cannot change a stored event, so nothing can be erased from this hub's log; "+
-			"move it to PostgreSQL or SQLite with `replay copy` first")
+		return Result{}, refuse(manage.Conflict, "KurrentDB cannot change a stored event, so nothing can be erased; "+
+			"move the log to PostgreSQL or SQLite with `replay copy` first")
 	}
 	if !s.erasing.TryLock() {
 		return Result{}, refuse(manage.Conflict, "this node is erasing already; try again when it has finished")
@@ -125,7 +125,7 @@ func (s *Service) checkFound(order Order, found *survey, warnings []string) erro
 	return ledger.Get(s.Ledger, func(state *projections.State) error {
 		for _, id := range found.jobs {
 			if state.IsUnderWay(id) {
-				return refuse(manage.Conflict, "job %s has not ended, and would log its arguments again; cancel it or let it finish first", id)
+				return refuse(manage.Conflict, "job %s has not ended, and would log its arguments again; cancel it or wait", id)
 			}
 		}
 		if found.person.ID != "" {
