@@ -108,6 +108,7 @@ func guardCase(value ref.Val) ref.Val {
 			if types.IsError(members[key]) {
 				return members[key]
 			}
+			members[key] = guardRounding(members[key])
 		}
 		return caseGuarded{types.NewRefValMap(types.DefaultTypeAdapter, members), spellings}
 	case traits.Lister:
@@ -117,10 +118,25 @@ func guardCase(value ref.Val) ref.Val {
 			if types.IsError(all[i]) {
 				return all[i]
 			}
+			all[i] = guardRounding(all[i])
 		}
 		return types.NewRefValList(types.DefaultTypeAdapter, all)
 	}
 	return value
+}
+
+// guardRounding gives an error, for a rule that reads it, in place of a fraction that a 64-bit float cannot hold.
+// To most servers 5.0000000000000000001 is 5, and to a rule it would be unequal to 5.
+func guardRounding(value ref.Val) ref.Val {
+	number, isFraction := value.(fraction)
+	if !isFraction || number.IsInt() {
+		return value
+	}
+	nearest, _ := number.Float64()
+	if number.Equal(types.Double(nearest)) == types.True {
+		return value
+	}
+	return types.NewErr("a number has more digits than most servers keep; write it as %v", nearest)
 }
 
 // CaseClash is the error for two names of arguments that differ only in case.

@@ -47,6 +47,33 @@ func TestAnArgumentOfAnotherKindDoesNotSlipPastARule(t *testing.T) {
 	}
 }
 
+func TestANumberThatServersRoundDoesNotSlipPastARule(t *testing.T) {
+	const nearlyFive = `5.0000000000000000001`
+	for _, c := range []struct {
+		when, x string
+		judged  bool
+	}{
+		{`args.x == 5`, nearlyFive, false},
+		{`args.x >= 5`, `4.9999999999999999999`, false},
+		{`args.x == 0`, `1e-400`, false},
+		{`args.?x.orValue(0) in [5, 6]`, nearlyFive, false},
+		{`5 in args.x`, `[1,` + nearlyFive + `]`, false},
+		{`args.x.exists(zone, zone == 5)`, `[` + nearlyFive + `]`, false},
+		{`args.x == [5]`, `[` + nearlyFive + `]`, false},
+		{`args.x == {"zone": 5}`, `{"zone":` + nearlyFive + `}`, false},
+
+		{`args.x == 5`, `0.30000000000000004`, true},
+		{`args.x == 9007199254740992`, `9007199254740993`, true},
+		{`args.x == 5`, `123456789012345678901234567890`, true},
+		{`args.x.zone == 5`, `{"zone":4,"unread":` + nearlyFive + `}`, true},
+	} {
+		verdict := must(t, rule("*", c.when, Deny)).Judge(callOf("write", `{"x":`+c.x+`}`))
+		if verdict.Lets() != c.judged || (verdict.Failure == nil) != c.judged {
+			t.Errorf("%s with %s: got %s", c.when, c.x, describe(verdict))
+		}
+	}
+}
+
 func TestAVariableAfterADotIsStillSeen(t *testing.T) {
 	if !must(t, rule("*", `"reboot" in .site.tools`, Deny)).Uses("site.tools") {
 		t.Error("the rule would be judged with no tools")

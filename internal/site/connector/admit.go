@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"sitehub/internal/rawjson"
 	"sitehub/internal/site/siteconfig"
@@ -147,7 +148,7 @@ func (o *offer) admit(s *statement.Statement) (*tool, siteconfig.SiteRole, *tunn
 
 // withholds returns why the answer of a long read must stay at the site, whose settings may have changed in the hour since
 // it was admitted. A write's answer always goes, because the hub has to know what was done.
-func (o *offer) withholds(s *statement.Statement) *tunnel.Refusal {
+func (o *offer) withholds(s *statement.Statement, arguments rawjson.Value, label string, admitted time.Time) *tunnel.Refusal {
 	if s.RunUntil == 0 || s.Class != statement.Read {
 		return nil
 	}
@@ -155,7 +156,7 @@ func (o *offer) withholds(s *statement.Statement) *tunnel.Refusal {
 	if t := o.tools[s.Tool]; t != nil {
 		again.Definition = t.hash // a new description is no reason to lose the answer
 	}
-	_, _, refused := o.admit(&again)
+	_, _, refused := o.admitCallAt(&again, arguments, label, admitted)
 	return refused
 }
 

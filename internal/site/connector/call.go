@@ -28,6 +28,7 @@ type call struct {
 	stop     context.CancelCauseFunc
 	deadline *time.Timer // stopped while the person is asked
 
+	admitted  time.Time
 	caller    Caller
 	journaled bool
 	fate      statement.Fate
@@ -104,7 +105,7 @@ func (c *call) run() (rawjson.Value, *tunnel.Refusal) {
 	if result != nil {
 		c.fate = statement.Ran
 	}
-	if refused := c.link.offer.Load().withholds(c.statement); refused != nil {
+	if refused := c.link.offer.Load().withholds(c.statement, c.arguments, c.link.joined.Label, c.admitted); refused != nil {
 		return nil, refused
 	}
 	if err != nil {
@@ -125,7 +126,8 @@ func (c *call) run() (rawjson.Value, *tunnel.Refusal) {
 
 func (c *call) admit() (*tool, *tunnel.Refusal) {
 	offer, s := c.link.offer.Load(), c.statement
-	t, role, refused := offer.admitCall(s, c.arguments, c.link.joined.Label)
+	c.admitted = time.Now()
+	t, role, refused := offer.admitCallAt(s, c.arguments, c.link.joined.Label, c.admitted)
 	c.caller = newCaller(s, role, c.link.joined.Label)
 	switch {
 	case refused != nil:

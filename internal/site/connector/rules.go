@@ -16,13 +16,19 @@ import (
 
 // admitCall is admit, and then the site role's rules, on the arguments that the server will get.
 func (o *offer) admitCall(s *statement.Statement, arguments rawjson.Value, label string) (*tool, siteconfig.SiteRole, *tunnel.Refusal) {
+	// The time is the site's own, so that a hub cannot move it into a rule's hours.
+	return o.admitCallAt(s, arguments, label, time.Now())
+}
+
+func (o *offer) admitCallAt(
+	s *statement.Statement, arguments rawjson.Value, label string, at time.Time,
+) (*tool, siteconfig.SiteRole, *tunnel.Refusal) {
 	t, role, refused := o.admit(s)
 	// A denial comes before a want of confirmation, since no other assistant could get past it.
 	if len(role.Rules) == 0 || refused != nil && refused.Cause != tunnel.CauseMustAsk {
 		return t, role, refused
 	}
-	// The time is the site's own, so that a hub cannot move it into a rule's hours.
-	call := expr.Call{Arguments: arguments, Person: s.PersonName, Role: s.Role, Time: time.Now()}
+	call := expr.Call{Arguments: arguments, Person: s.PersonName, Role: s.Role, Time: at}
 	verdict := role.Judge(rules.Call{Tool: t.forRules(), Site: &expr.Site{Label: label}, Call: call})
 	if verdict.Lets() {
 		return t, role, refused

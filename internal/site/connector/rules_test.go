@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"sitehub/internal/rawjson"
 	"sitehub/internal/site/siteconfig"
@@ -61,6 +62,20 @@ func TestASiteRolesRulesJudgeWhatTheServerGets(t *testing.T) {
 		}
 		if refused.Cause != tunnel.CauseDenied || refused.Message != c.want || !strings.Contains(refused.Detail, c.detail) {
 			t.Errorf("%+v: got %+v", c, refused)
+		}
+	}
+}
+
+func TestARuleAddedDuringALongReadWithholdsItsAnswer(t *testing.T) {
+	o := offerWithRules(t, `[{tools: [read], when: 'under(args.path, "/payroll") || now.getFullYear() > 2001', effect: deny}]`)
+	admitted := time.Date(2001, 1, 1, 0, 0, 0, 0, time.UTC) // the hours that count are those in which it began
+	s := &statement.Statement{
+		Subject:  statement.Subject{PersonName: "ana", Role: "Clerks", Tool: "fs_read", Class: statement.Read},
+		RunUntil: statement.DateOf(admitted.Add(time.Hour)),
+	}
+	for arguments, want := range map[string]bool{`{"path":"/payroll/a"}`: true, `{"path":"/data/a"}`: false} {
+		if refused := o.withholds(s, rawjson.Value(arguments), "lab", admitted); (refused != nil) != want {
+			t.Errorf("%s: got %+v", arguments, refused)
 		}
 	}
 }
