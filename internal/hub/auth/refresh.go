@@ -36,9 +36,13 @@ func (s *Service) refresh(secret string, client events.Hash) (tokens, error) {
 		if err := state.CheckCaller(found.Caller(), time.Now()); err != nil {
 			return nil, invalidGrant(err.Error())
 		}
+		next := withinOwnLife(state, found.Person, found.Issued, secrets)
+		if !time.Now().Before(next.RefreshExpires) { // the limit has been lowered
+			return nil, invalidGrant("the connection is older than the Hub's ownTokenDays allows; connect again")
+		}
 		switch now := state.Token(found.Token).Connection; {
 		case now.Current.Refresh == projections.HashSecret(secret):
-			return []events.Body{events.AssistantRefreshed{Token: found.Token, Secrets: secrets}}, nil
+			return []events.Body{events.AssistantRefreshed{Token: found.Token, Secrets: next}}, nil
 		case now.Current.Refresh == secrets.Refresh && arrived.Before(now.Refreshed.Add(max(refreshOverlap, s.config.RefreshGrace))):
 			return nil, nil
 		}

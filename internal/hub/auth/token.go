@@ -49,6 +49,15 @@ func (s *Service) mint(connectionID, seed string, access events.Access) (tokens,
 	}
 }
 
+// withinOwnLife holds a connection, however often it is refreshed, to the life of a token that its person could make.
+func withinOwnLife(state *projections.State, person events.Ref, connected time.Time, secrets events.Secrets) events.Secrets {
+	life := manage.OwnTokenLife(state, events.ByPerson(person, ""))
+	if end := connected.Add(life).UTC(); life > 0 && end.Before(secrets.RefreshExpires) {
+		secrets.RefreshExpires = end
+	}
+	return secrets
+}
+
 // connectionOf returns the id of the connection that a refresh token, current or not, was issued for.
 func (s *Service) connectionOf(refreshToken string) string {
 	text, _ := s.config.Keys.Unwrap(refreshPurpose, strings.TrimPrefix(refreshToken, refreshPrefix))
@@ -108,7 +117,7 @@ func (s *Service) connect(ctx context.Context, code string, given consent) (toke
 		}
 		return append(makeRoom(state.Connections(given.Person.ID, time.Now())), events.AssistantConnected{
 			Token: given.Token, Person: given.Person, Access: given.Access, Assistant: given.Assistant,
-			Audience: s.audience(), Vouched: given.Vouched, Secrets: secrets,
+			Audience: s.audience(), Vouched: given.Vouched, Secrets: withinOwnLife(state, given.Person, time.Now(), secrets),
 		}), nil
 	})
 	if err != nil {
