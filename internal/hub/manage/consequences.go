@@ -12,7 +12,7 @@ import (
 // Consequences returns a sentence for each thing that facts would bring about
 // without saying so. The console asks about them first, and the API warns of them.
 func Consequences(s *projections.State, facts []events.Body, now time.Time) []string {
-	sentences := []string{lockdownBy(s, facts)}
+	sentences := append([]string{lockdownBy(s, facts)}, endsThatDoNotBind(s, facts, now)...)
 	for _, fact := range facts {
 		switch e := fact.(type) {
 		case events.TagRemoved:
@@ -23,6 +23,8 @@ func Consequences(s *projections.State, facts []events.Body, now time.Time) []st
 			sentences = append(sentences, tokensRevivedBy(s, e, now), stillEnded(s, e, facts))
 		case events.PersonEndSet:
 			sentences = append(sentences, endsAtOnce("the access of "+e.Person.Name, e.Until, now), tokensRenewedBy(s, e, now))
+		case events.PersonRemoved:
+			sentences = append(sentences, endForgottenBy(s, e))
 		case events.GrantEndSet:
 			sentences = append(sentences, endsAtOnce("the grant of "+e.Role+" for "+e.Tag, e.Until, now))
 		case events.RulesSet:

@@ -64,7 +64,7 @@ func check(t *testing.T, rules map[string]rule) {
 // streamOf returns the stream that a fact of these tests belongs on.
 func streamOf(fact events.Body) string {
 	switch fact.(type) {
-	case events.TokenIssued, events.TokenRevoked, events.InvitationIssued, events.InvitationRevoked:
+	case events.ProviderVouched, events.TokenIssued, events.TokenRevoked, events.InvitationIssued, events.InvitationRevoked:
 		return events.Credentials
 	case events.ToolDefined, events.ToolsetDefined, events.ToolApproved:
 		return events.Catalog

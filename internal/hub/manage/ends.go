@@ -1,6 +1,8 @@
 package manage
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -15,11 +17,19 @@ import (
 
 // An end changes only where an entry names it, even in a prune: silence must never lengthen someone's access.
 
+// readEnd takes no blank for never, since that is what an unset variable leaves in a file.
+func readEnd(text string) (time.Time, error) {
+	if strings.TrimSpace(text) == "" {
+		return time.Time{}, errors.New("it is empty; give a time, a date or never")
+	}
+	return when.End(text)
+}
+
 func (p *plan) personEnd(person *projections.Person, said *string) {
 	if said == nil {
 		return
 	}
-	until, err := when.End(*said)
+	until, err := readEnd(*said)
 	if err != nil {
 		p.ok(invalid("person %s: until: %v", person.Name, err))
 		return
@@ -42,7 +52,7 @@ func (p *plan) grantEnds(role string, granted []string, said map[string]string) 
 		if !p.mention("in mcpUntil of role "+role+", the tag", tag, nil) {
 			continue
 		}
-		until, err := when.End(said[spelled])
+		until, err := readEnd(said[spelled])
 		if err != nil {
 			p.ok(invalid("role %s: mcpUntil: %s: %v", role, tag, err))
 			continue
@@ -144,6 +154,48 @@ func stillEnded(s *projections.State, changed events.PersonChanged, facts []even
 		return ""
 	}
 	return fmt.Sprintf("The access of %s ended on %s, and enabling them does not renew it.", person.Name, when.EndText(person.Until))
+}
+
+// endsThatDoNotBind warns of each person whom a change leaves an administrator with an end to come.
+func endsThatDoNotBind(s *projections.State, facts []events.Body, now time.Time) (sentences []string) {
+	changed := map[events.Ref]*projections.Person{}
+	edit := func(who events.Ref) *projections.Person {
+		if changed[who] == nil {
+			changed[who] = new(*cmp.Or(s.PersonByID(who.ID), &projections.Person{}))
+		}
+		return changed[who]
+	}
+	for _, fact := range facts {
+		switch e := fact.(type) {
+		case events.PersonAdded:
+			edit(e.Person).Profile = e.Profile
+		case events.PersonChanged:
+			edit(e.Person).Profile = e.Profile
+		case events.PersonEndSet:
+			edit(e.Person).Until = e.Until
+		}
+	}
+	isUnbound := func(person *projections.Person) bool {
+		return person != nil && person.Console == events.Administrator && person.Until.After(now)
+	}
+	for who, person := range changed {
+		if isUnbound(person) && !isUnbound(s.PersonByID(who.ID)) {
+			const warning = "%s is an administrator, and so can lift their own end, or make tokens for other people that outlive it."
+			sentences = append(sentences, fmt.Sprintf(warning, who.Name))
+		}
+	}
+	slices.Sort(sentences)
+	return sentences
+}
+
+// endForgottenBy warns that a single sign-on adds a removed person anew.
+func endForgottenBy(s *projections.State, removed events.PersonRemoved) string {
+	person := s.PersonByID(removed.Person.ID)
+	if person == nil || person.Until.IsZero() || s.Account(person.ID).Identity == (events.Identity{}) {
+		return ""
+	}
+	const warning = "Removing %s forgets the end of their access. If their groups have a role here, their next single sign-on adds them with no end."
+	return fmt.Sprintf(warning, person.Name)
 }
 
 const maxOwnTokenDays = 3650

@@ -2,6 +2,7 @@ package manage
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -26,11 +27,14 @@ func aDayPasses(s *projections.State) ([]events.Body, error) {
 func TestDecisionsAboutEnds(t *testing.T) {
 	ending := given(endOf("ana", onePM), GrantUntil("Operators", "east", onePM))
 	ended := append(slices.Clone(ending), aDayPasses)
+	blankEnd := RoleEntry{Name: "Operators", MCPUntil: map[string]string{"East": ""}}
 	deputy := ChangePerson(PersonEntry{Name: "ana", Console: new("administrator")})
 	check(t, map[string]rule{
 		"a person is added with an end":       {when: AddPerson(PersonEntry{Name: "cy", Until: new(onePM)}), then: "PersonAdded PersonEndSet"},
 		"a grant is given with an end":        {when: GrantUntil("Operators", "Labs", onePM), then: "GrantGiven GrantEndSet"},
 		"a file gives no duration":            {when: endOf("ana", "4h"), kind: Invalid, then: "is not a time"},
+		"a blank lifts no person's end":       {given: ending, when: endOf("ana", " "), kind: Invalid, then: "until: it is empty"},
+		"a blank lifts no grant's end":        {given: ending, when: ChangeRole(blankEnd), kind: Invalid, then: "East: it is empty"},
 		"another edit leaves an end":          {given: ending, when: ChangePerson(PersonEntry{Name: "ana", Email: new("")}), then: "PersonChanged"},
 		"a plain grant leaves an end":         {given: ending, when: SetGrant("Operators", "East", true)},
 		"a plain grant renews nothing":        {given: ended, when: SetGrant("Operators", "East", true), kind: Conflict, then: "ended on " + onePM},
@@ -75,6 +79,14 @@ func TestNoFileChangesAnEndTwiceOrLiftsOneInSilence(t *testing.T) {
 	}
 	if again, _ := yamlfile.EncodeByLine(Export(other)); string(again) != string(exported) {
 		t.Errorf("another hub exports\n%s\nafter applying\n%s", again, exported)
+	}
+}
+
+func TestAnEndWithNothingAfterItIsAnError(t *testing.T) {
+	for _, file := range []string{"people:\n  - name: ana\n    until:\n", "roles:\n  - name: Operators\n    mcpUntil:\n      East:\n"} {
+		if _, err := applied(t, withFleet(t), file, false); err == nil || !strings.Contains(err.Error(), "it is empty") {
+			t.Errorf("got %v for\n%s", err, file)
+		}
 	}
 }
 

@@ -50,7 +50,7 @@ type RoleEntry struct {
 	Rules    *[]rules.Rule     `yaml:"rules,omitempty" json:"rules,omitzero"`
 }
 
-// PersonEntry is a person in a fleet file. An empty string clears a member.
+// PersonEntry is a person in a fleet file. An empty string clears a member, except Until.
 type PersonEntry struct {
 	Name    string  `yaml:"name" json:"name"`
 	Role    *string `yaml:"role,omitempty" json:"role,omitzero"`
