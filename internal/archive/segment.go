@@ -19,7 +19,7 @@ import (
 
 const (
 	// SegmentBytes is the sum of its events' Size at which a segment is full.
-	SegmentBytes = 8 << 20
+	SegmentBytes = 4 << 20
 	// maxBytes bounds what is read of a segment, compressed or not, and so the memory that a hostile one can take.
 	maxBytes = 4 * SegmentBytes
 	maxLine  = 4 << 20

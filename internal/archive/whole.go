@@ -14,7 +14,7 @@ import (
 )
 
 // maxLoaded bounds the segments that a read keeps at hand, as the sum of their events' Size.
-const maxLoaded = 8 * SegmentBytes
+const maxLoaded = 16 * SegmentBytes
 
 // Whole returns a log with its pruned events put back from archives. It reads only forward.
 func Whole(source audit.Source, archives ...*Archive) audit.Source { return whole{source, archives} }
