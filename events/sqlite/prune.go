@@ -32,7 +32,8 @@ func (s *Store) Hold(ctx context.Context) (release func(), err error) {
 		return nil, err
 	}
 	lock := flock.New(path, flock.SetFlag(os.O_RDONLY))
-	if _, err := lock.TryRLockContext(ctx, holdRetry); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	_, err = lock.TryRLockContext(ctx, holdRetry)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
 		return nil, err
 	}
 	return func() { _ = lock.Close() }, nil

@@ -33,24 +33,20 @@ func (a *Admin) StartPruning(ctx context.Context, asked PruneRequest, by events.
 	if err := manage.CheckArchive(asked.Archive); err != nil {
 		return nil, err
 	}
-	order, err := prune.NewOrder(asked.Before, asked.Archive, by)
-	if err != nil {
-		return nil, invalid("%v", err)
-	}
-	ended, err := a.Prunings.Start(ctx, order)
+	ended, err := a.Prunings.Start(ctx, asked.Before, asked.Archive, by)
 	switch {
 	case errors.Is(err, events.ErrCannotPrune):
 		return nil, problem(http.StatusNotImplemented, "%v", err)
-	case err != nil:
+	case errors.Is(err, prune.ErrBusy):
 		return nil, problem(http.StatusConflict, "%v", err)
 	}
-	return ended, nil
+	return ended, err
 }
 
 // PruneRoutes returns the handlers that start a pruning and tell of the latest.
 func (a *Admin) PruneRoutes() map[string]http.Handler {
 	return map[string]http.Handler{
-		"GET /api/v1/prune":  Handle(a, func(Request) (prune.Status, error) { return a.Prunings.Status(), nil }),
+		"GET /api/v1/prune":  Handle(a, func(r Request) (prune.Status, error) { return a.Prunings.Latest(r.Context()) }),
 		"POST /api/v1/prune": http.HandlerFunc(a.servePrune),
 	}
 }
@@ -79,7 +75,7 @@ func (a *Admin) servePrune(w http.ResponseWriter, r *http.Request) {
 		case status = <-ended:
 			running = false
 		case <-time.After(progressInterval):
-			status = prune.Status{Progress: a.Prunings.Status().Progress, Before: asked.Before, Running: true}
+			status = prune.Status{Progress: a.Prunings.Own().Progress, Before: asked.Before, Running: true}
 		}
 		// A write that fails ends the request's context, and so the pruning.
 		_, _ = w.Write(append(rawjson.Encode(status), '\n'))

@@ -31,14 +31,17 @@ type declaredPruning struct {
 	Time time.Time
 }
 
-func (c *Console) retention(v visit) (retentionView, error) {
-	view := retentionView{
+func (c *Console) retention(v visit) (view retentionView, err error) {
+	view = retentionView{
 		Settings:  ledger.Get(c.ledger, func(s *projections.State) events.Settings { return s.Settings }),
-		MayChange: v.May(administrators...), Latest: c.Admin.Prunings.Status(),
+		MayChange: v.May(administrators...),
 	}
 	if _, ok := c.ledger.Store.(events.Pruner); !ok {
 		view.Impossible = events.ErrCannotPrune
 		return view, nil
+	}
+	if view.Latest, err = c.Admin.Prunings.Latest(v.Context()); err != nil {
+		return view, err
 	}
 	for event, err := range c.ledger.Store.Read(v.Context(), events.Query{Categories: []string{events.Prunings}, Backward: true}) {
 		if err != nil || len(view.Declarations) == declarationRows {

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"slices"
 	"time"
 
 	"sitehub/events"
@@ -11,7 +12,8 @@ import (
 
 func (n *Node) newPrunings() *prune.Service {
 	hub := &prune.Hub{Store: n.ledger.Store, Log: n.ledger.Log, Keys: n.keys, Seal: n.seal, Awaited: n.Admin.Webhooks.Awaited}
-	service := prune.NewService(hub, n.Logger)
+	isOpen := func(run string) bool { return slices.Contains(ledger.Get(n.ledger, (*projections.State).OpenRuns), run) }
+	service := prune.NewService(hub, prune.Node{Run: n.run, IsOpen: isOpen, Logger: n.Logger})
 	n.cleanup = append(n.cleanup, func() error { service.Close(); return nil })
 	return service
 }
@@ -19,7 +21,7 @@ func (n *Node) newPrunings() *prune.Service {
 func (n *Node) keepPruning() {
 	daily := func() {
 		settings := ledger.Get(n.ledger, func(s *projections.State) events.Settings { return s.Settings })
-		n.Admin.Prunings.Daily(settings, events.ByHub(n.run), time.Now())
+		n.Admin.Prunings.Daily(settings, time.Now())
 	}
 	daily()
 	n.every(prune.DailyInterval, daily)

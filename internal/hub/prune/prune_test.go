@@ -40,14 +40,13 @@ type fixture struct {
 	t       *testing.T
 	folder  string
 	archive *archive.Archive
-	made    biglog.Log
 	whole   []events.Event // the log before any pruning
 }
 
 func newFixture(t *testing.T) *fixture {
 	dir := t.TempDir()
 	f := &fixture{t: t, folder: filepath.Join(dir, "archive")}
-	f.made = biglog.Write(t, dir, "", biglog.Shape{Events: 600, EventsPerDay: 150, Sites: 3, People: 2})
+	biglog.Write(t, dir, "", biglog.Shape{Events: 600, EventsPerDay: 150, Sites: 3, People: 2})
 	var err error
 	f.Store, err = stores.In(dir, "").Open(t.Context())
 	check(t, err)
@@ -327,15 +326,57 @@ func TestDiscardedEventsAreReportedBesideArchivedOnes(t *testing.T) {
 	}
 }
 
+// service runs on a node that takes every run but "lost" for open.
+func (f *fixture) service(run string) *Service {
+	isOpen := func(run string) bool { return run != "lost" }
+	service := NewService(&f.Hub, Node{Run: run, IsOpen: isOpen, Logger: slog.New(slog.DiscardHandler)})
+	f.t.Cleanup(service.Close)
+	return service
+}
+
+func TestNodesPruneOneAtATime(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	one, two := f.service("one"), f.service("two")
+	start := func(ctx context.Context, service *Service) (<-chan Status, error) {
+		return service.Start(ctx, f.whole[300].Time, f.folder, events.ByHub("run"))
+	}
+	f.prune(20, f.archive) // from now on, a hold has its effect
+	release, err := events.Hold(t.Context(), f.Store)
+	check(t, err)
+	asking, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	ended, err := start(asking, one)
+	check(t, err)
+	for _, service := range []*Service{one, two} {
+		if _, err := start(t.Context(), service); !errors.Is(err, ErrBusy) {
+			t.Errorf("a second pruning got %v", err)
+		}
+	}
+	interrupt()
+	<-ended
+	release()
+	if seen, err := two.Latest(t.Context()); err != nil || seen.Running || seen.Events > 0 || seen.Failure != errInterrupted.Error() {
+		t.Errorf("the other node sees %+v, %v", seen, err)
+	}
+
+	check(t, one.note(Status{Run: "lost", Running: true}, events.AnyRevision))
+	ended, err = start(t.Context(), two)
+	check(t, err)
+	if status := <-ended; status.Failure != "" || status.Events < 250 {
+		t.Errorf("after a lost node's pruning, the next did %+v", status)
+	}
+	f.checkNothingIsLost()
+}
+
 func TestTheDailyPruningFollowsTheSettings(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	service := NewService(&f.Hub, slog.New(slog.DiscardHandler))
-	defer service.Close()
+	service := f.service("one")
 	now := time.Now()
 	daily := func(days int, where string, at time.Time) Status {
-		service.Daily(events.Settings{RetentionDays: days, Archive: where}, events.ByHub("run"), at)
-		return service.Status()
+		service.Daily(events.Settings{RetentionDays: days, Archive: where}, at)
+		return service.Own()
 	}
 	if status := daily(0, f.folder, now); status != (Status{}) {
 		t.Errorf("with retention off, it did %+v", status)
@@ -350,6 +391,11 @@ func TestTheDailyPruningFollowsTheSettings(t *testing.T) {
 	done := daily(2, where, later)
 	if done.Events == 0 || done.Failure != "" || later.Sub(done.Before) < 2*day || later.Sub(done.Before) > 3*day {
 		t.Errorf("hours later, it did %+v", done)
+	}
+	other := f.service("two")
+	other.Daily(events.Settings{RetentionDays: 2, Archive: where}, later)
+	if other.Own() != (Status{}) {
+		t.Errorf("another node did it again: %+v", other.Own())
 	}
 	if again, next := daily(2, where, later), daily(2, where, later.Add(day)); again != done || next.Events == 0 {
 		t.Errorf("the same day it did %+v, and the next %+v", again, next)

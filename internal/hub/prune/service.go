@@ -3,57 +3,65 @@ package prune
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"sync"
 	"time"
 
 	"sitehub/events"
 	"sitehub/internal/archive"
+	"sitehub/internal/rawjson"
 )
 
+// The start and the end of each pruning are noted in a passing stream, which no seal covers. It tells every
+// node how the latest one stands, and keeps them from starting a second. A pruning is safe without it.
 const (
-	day = 24 * time.Hour
-	// DailyInterval is how often to call Daily.
-	DailyInterval = time.Minute
-	// dailyRetry is how long a daily pruning that has failed waits to try again.
-	dailyRetry = time.Hour
+	noteType = "PruningNoted"
+	noteLife = 50 * 365 * day
 )
 
-var errStopping = errors.New("the hub node is stopping; run the same pruning again, and it goes on from here")
+var noteStream = events.PassingStream("pruning")
 
-// A Service runs the prunings of one node, one at a time.
-type Service struct {
-	hub    *Hub
-	logger *slog.Logger
-	ctx    context.Context
-	stop   context.CancelCauseFunc
-	tasks  sync.WaitGroup
+var (
+	errStopping    = errors.New("the hub node stopped; run the same pruning again, and it goes on from there")
+	errInterrupted = errors.New("it was interrupted")
+)
 
-	mu     sync.Mutex
-	status Status
-
-	// Only Daily touches these.
-	attempted dailyOrder
-	retryAt   time.Time // zero if it succeeded
+// Node is where a Service runs.
+type Node struct {
+	Run    string
+	IsOpen func(run string) bool
+	Logger *slog.Logger
 }
 
-// Status describes the node's latest pruning. It is zero before the first.
+// A Service runs a node's prunings, one at a time among all the nodes.
+type Service struct {
+	hub   *Hub
+	node  Node
+	ctx   context.Context
+	stop  context.CancelCauseFunc
+	tasks sync.WaitGroup
+
+	mu  sync.Mutex
+	own Status // of this node's latest pruning
+
+	daily daily
+}
+
+// Status describes a pruning. It is zero before the hub's first.
 type Status struct {
 	Progress
-	Before  time.Time `json:"before"`
+	Before  time.Time `json:"before,omitzero"`
+	Archive string    `json:"archive,omitzero"`
+	Run     string    `json:"run,omitzero"` // of its node
 	Running bool      `json:"running"`
 	Ended   time.Time `json:"ended,omitzero"`
 	Failure string    `json:"failure,omitzero"`
 }
 
-type dailyOrder struct {
-	before  time.Time
-	archive string
-}
-
 // NewService returns a Service that must be closed.
-func NewService(hub *Hub, logger *slog.Logger) *Service {
-	s := &Service{hub: hub, logger: logger}
+func NewService(hub *Hub, node Node) *Service {
+	s := &Service{hub: hub, node: node}
 	s.ctx, s.stop = context.WithCancelCause(context.Background())
 	return s
 }
@@ -71,24 +79,41 @@ func (s *Service) Close() {
 	s.tasks.Wait()
 }
 
-// Status returns that of the latest pruning.
-func (s *Service) Status() Status {
+// Own returns how this node's latest pruning stands.
+func (s *Service) Own() Status {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.status
+	return s.own
 }
 
-// NewOrder returns an order for an archive's location, or for events.NoArchive.
-func NewOrder(before time.Time, where string, by events.Cause) (order Order, err error) {
-	order = Order{Before: before, By: by}
-	if where != events.NoArchive {
-		order.Archive, err = archive.Open(where)
+// Latest returns how the hub's latest pruning stands. Only its own node knows how far a running one has come.
+func (s *Service) Latest(ctx context.Context) (Status, error) {
+	status, _, err := s.latest(ctx, s.Own())
+	return status, err
+}
+
+func (s *Service) latest(ctx context.Context, own Status) (_ Status, revision int64, _ error) {
+	note, err := s.hub.Store.Last(ctx, noteStream)
+	if err != nil || note.Revision == 0 {
+		return Status{}, 0, err
 	}
-	return order, err
+	status, err := rawjson.Decode[Status](note.Body)
+	switch {
+	case status.Run == s.node.Run:
+		status = own
+	case status.Running && !s.node.IsOpen(status.Run):
+		status.Running = false
+		status.Failure = errStopping.Error()
+	}
+	return status, note.Revision, err
 }
 
-// Start begins a pruning, which stops if ctx ends. The channel gets its last Status.
-func (s *Service) Start(ctx context.Context, order Order) (<-chan Status, error) {
+func (s *Service) note(status Status, revision int64) error {
+	return s.hub.Log.Append(noteStream, revision, events.Passing(noteType, rawjson.Encode(status), noteLife))
+}
+
+// Start begins a pruning into an archive's location, or events.NoArchive. It stops if ctx ends. The channel gets its last Status.
+func (s *Service) Start(ctx context.Context, before time.Time, where string, by events.Cause) (<-chan Status, error) {
 	if _, ok := s.hub.Store.(events.Pruner); !ok {
 		return nil, events.ErrCannotPrune
 	}
@@ -97,65 +122,71 @@ func (s *Service) Start(ctx context.Context, order Order) (<-chan Status, error)
 	if s.ctx.Err() != nil {
 		return nil, errStopping
 	}
-	if s.status.Running {
+	latest, revision, err := s.latest(ctx, s.own)
+	if err != nil {
+		return nil, err
+	}
+	if latest.Running || s.own.Running {
 		return nil, ErrBusy
 	}
-	s.status = Status{Before: order.Before, Running: true}
+	status := Status{Before: before.UTC(), Archive: where, Run: s.node.Run, Running: true}
+	err = s.note(status, revision)
+	if errors.Is(err, events.ErrConflict) {
+		return nil, ErrBusy
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the event log cannot be written: %w", err)
+	}
+	s.own = status
 	ended := make(chan Status, 1)
-	s.tasks.Go(func() { ended <- s.run(ctx, order) })
+	s.tasks.Go(func() { ended <- s.end(s.run(ctx, status, by), revision+1) })
 	return ended, nil
 }
 
-func (s *Service) run(asker context.Context, order Order) Status {
+func (s *Service) run(asker context.Context, status Status, by events.Cause) Status {
 	ctx, cancel := context.WithCancelCause(s.ctx)
 	defer cancel(nil)
-	defer context.AfterFunc(asker, func() { cancel(errors.New("it was interrupted")) })()
-	progress, err := s.hub.Prune(ctx, order, func(progress Progress) { s.setStatus(Status{Progress: progress, Before: order.Before, Running: true}) })
+	unlink := context.AfterFunc(asker, func() { cancel(errInterrupted) })
+	defer unlink()
+
+	order := Order{Before: status.Before, By: by}
+	var err error
+	if status.Archive != events.NoArchive {
+		order.Archive, err = archive.Open(status.Archive)
+	}
+	if err == nil {
+		status.Progress, err = s.hub.Prune(ctx, order, s.report)
+	}
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	status := Status{Progress: progress, Before: order.Before, Ended: time.Now()}
 	if err != nil {
 		status.Failure = err.Error()
-		s.logger.Warn("a pruning stopped short", "before", order.Before, "events", progress.Events, "error", err)
-	} else {
-		s.logger.Info("pruned the event log", "before", order.Before, "events", progress.Events, "segments", progress.Segments)
 	}
-	s.setStatus(status)
 	return status
 }
 
-func (s *Service) setStatus(status Status) {
+func (s *Service) report(progress Progress) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.status = status
+	s.own.Progress = progress
 }
 
-// Daily prunes as the settings say, unless this node has done so today. Every node calls it:
-// the first does the work, and the others find none or give way. One goroutine may call it.
-func (s *Service) Daily(settings events.Settings, by events.Cause, now time.Time) {
-	due := dailyOrder{now.UTC().Truncate(day).AddDate(0, 0, -settings.RetentionDays), settings.Archive}
-	retry := !s.retryAt.IsZero() && now.After(s.retryAt)
-	if settings.RetentionDays == 0 || settings.Archive == "" || due == s.attempted && !retry || s.Status().Running {
-		return
+// end tries until the other nodes have been told, because they start no pruning until then.
+func (s *Service) end(status Status, revision int64) Status {
+	status.Running = false
+	status.Ended = time.Now().UTC()
+	for err := s.note(status, revision); err != nil && !errors.Is(err, events.ErrConflict) && s.ctx.Err() == nil; {
+		time.Sleep(retryAfter)
+		err = s.note(status, revision)
 	}
-	s.attempted, s.retryAt = due, now.Add(dailyRetry)
-	order, err := NewOrder(due.before, due.archive, by)
-	var ended <-chan Status
-	if err == nil {
-		ended, err = s.Start(context.Background(), order)
+	s.mu.Lock()
+	s.own = status
+	s.mu.Unlock()
+	if status.Failure != "" {
+		s.node.Logger.Warn("a pruning stopped short", "before", status.Before, "events", status.Events, "error", status.Failure)
+	} else {
+		s.node.Logger.Info("pruned the event log", "before", status.Before, "events", status.Events, "segments", status.Segments)
 	}
-	switch {
-	case err == nil:
-		if status := <-ended; status.Failure == "" {
-			s.retryAt = time.Time{}
-		}
-	case !errors.Is(err, ErrBusy):
-		s.logger.Warn("the daily pruning could not start", "error", err)
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if !s.status.Running {
-			s.status = Status{Before: due.before, Ended: now, Failure: err.Error()}
-		}
-	}
+	return status
 }
