@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"math/rand/v2"
@@ -120,8 +121,24 @@ func TestASnapshotChangesOnlyHowMuchIsRead(t *testing.T) {
 	if other, _ := open(t, dir, "other.db"); sites(other) != nil || other.state.Position != 0 {
 		t.Error("another log took the snapshot")
 	}
-	if err := os.Truncate(live.snapshotPath, 1000); err != nil {
+	saved, err := os.ReadFile(live.snapshotPath)
+	if err := errors.Join(err, os.Truncate(live.snapshotPath, 1000)); err != nil {
 		t.Fatal(err)
 	}
+	check(snapshotEvery + 200)
+	if err := os.WriteFile(live.snapshotPath, saved, 0o600); err != nil {
+		t.Fatal(err)
+	}
+
+	// A pruning may have taken the end of a tunnel that the snapshot holds open.
+	declare := func(through events.Position) {
+		t.Helper()
+		if err := live.Record(events.Prunings, events.ByHub("run"), events.Pruned{Through: int64(through)}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	declare(snapshotEvery)
+	check(200)
+	declare(live.state.Position)
 	check(snapshotEvery + 200)
 }
