@@ -45,6 +45,7 @@ func pruneWhileServing(t *testing.T, hub *rig.Hub) {
 	expect(t, rig.Try(t, hub.Command("prune", "--before", now(), "--archive", archive)), 0, "Pruned ", "segments: 1")
 	site.Start()
 	work("late")
+	rig.Contains(t, ana.Call("get_call", `{"callId":"019b5a0e-7c1d-7e55-8a3f-2f6d1c9e4b70"}`).Text(), "prunes old calls", "may have run")
 
 	run := func(args ...string) rig.Output { return rig.Try(t, hub.Replay(args...)) }
 	expect(t, run("verify", "--checkpoint", kept), 0, "Prunings     1 declared", "0 discarded", "give --archive")

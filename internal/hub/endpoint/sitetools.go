@@ -1,6 +1,8 @@
 package endpoint
 
 import (
+	"time"
+
 	"sitehub/events"
 	"sitehub/internal/hub/ledger"
 	"sitehub/internal/wire/statement"
@@ -40,8 +42,7 @@ func getCall(c ownCall, arguments callArguments) (callAnswer, *projections.Refus
 		}
 	}
 	if story.Call.Person.ID != c.Caller.Person.ID {
-		return callAnswer{}, projections.Refuse(events.NotFound,
-			"None of your calls that may have changed something has this id. Reads, and calls refused before they were sent, are not tracked.")
+		return callAnswer{}, c.noSuchCall()
 	}
 	answer := callAnswer{CallID: id, Site: story.Call.Site.Name, Tool: story.Call.Tool}
 	answer.State, answer.Outcome = story.Fate()
@@ -57,4 +58,18 @@ func getCall(c ownCall, arguments callArguments) (callAnswer, *projections.Refus
 		answer.Note = "The site cannot tell. Look at what the tool would have changed before calling it again."
 	}
 	return answer, nil
+}
+
+// noSuchCall must not let an assistant conclude that a pruned call never ran.
+func (c ownCall) noSuchCall() *projections.Refusal {
+	const unknown = "None of your calls that may have changed something has this id. Reads, and calls refused before they were sent, are not tracked."
+	pruning, err := c.Ledger.Store.Last(c.ctx, events.Prunings)
+	if err != nil {
+		return projections.Refuse(events.InternalError, "The Hub cannot read its event log.")
+	}
+	if pruning.Revision == 0 {
+		return projections.Refuse(events.NotFound, unknown)
+	}
+	return projections.Refuse(events.NotFound, unknown+" The Hub also prunes old calls from its log, so one made before %s may have run.",
+		pruning.Time.Format(time.RFC3339))
 }

@@ -12,7 +12,9 @@ import (
 
 func (n *Node) newPrunings() *prune.Service {
 	hub := &prune.Hub{Store: n.ledger.Store, Log: n.ledger.Log, Keys: n.keys, Seal: n.seal, Awaited: n.Admin.Webhooks.Awaited}
-	isOpen := func(run string) bool { return slices.Contains(ledger.Get(n.ledger, (*projections.State).OpenRuns), run) }
+	isOpen := func(run string) bool {
+		return slices.Contains(ledger.Get(n.ledger, (*projections.State).OpenRuns), run)
+	}
 	service := prune.NewService(hub, prune.Node{Run: n.run, IsOpen: isOpen, Logger: n.Logger})
 	n.cleanup = append(n.cleanup, func() error { service.Close(); return nil })
 	return service
