@@ -57,6 +57,7 @@ func TestNothingIsSentWithoutThePersonsYes(t *testing.T) {
 		setting("x", `"check":{"tool":"set","expect":"true"}`):     "takes tag",
 		setting("x", `"check":{"tool":"get","expect":"data ==="}`): "check.expect",
 		`{"tool":"set","tag":"East","arguments":{"site":"a"}}`:     "leave out site",
+		setting("x", `"check":{"expect":"true"}`):                  "check.tool is required",
 		`{"tool":"set"}`: "tag is required",
 	} {
 		expectRefusal(t, formless.Call("start_rollout", arguments), events.ValidationFailed, why)

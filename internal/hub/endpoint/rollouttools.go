@@ -113,6 +113,9 @@ func (c ownCall) rolloutRequest(arguments rolloutArguments) (request rollouts.Re
 	if refusal != nil || arguments.Check == nil {
 		return request, refusal
 	}
+	if arguments.Check.Tool == "" {
+		return request, projections.Unsent(events.ValidationFailed, "check.tool is required: a tool that reads, and takes tag.")
+	}
 	check, refusal := c.callOfMany(arguments.Check.Tool, arguments.Check.Arguments, arguments.TimeoutSeconds)
 	if refusal != nil {
 		refusal.Message = "check: " + refusal.Message
