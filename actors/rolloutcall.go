@@ -227,8 +227,8 @@ func (s *rolloutSender) fateOf(story projections.Story) (_ finding, known bool) 
 	case lostRead, fate == string(statement.Unknown): // sites keep no receipt of a read
 		return finding{RolloutResult: events.RolloutResult{Fate: events.FateUnknown, Reason: "the site cannot tell whether it ran"}}, true
 	case fate == string(statement.DidNotRun):
-		const reason = "the call was lost on its way"
-		return finding{RolloutResult: events.RolloutResult{Fate: events.FateDidNotRun, Outcome: events.Refused, Reason: reason, Again: true}}, true
+		lost := events.RolloutResult{Fate: events.FateDidNotRun, Outcome: events.Refused, Reason: "the call was lost on its way", Again: true}
+		return finding{RolloutResult: lost}, true
 	case fate != string(statement.Ran):
 		return finding{}, false
 	}

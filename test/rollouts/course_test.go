@@ -3,10 +3,12 @@ package rollouts
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"sitehub/actors"
 	"sitehub/events"
 	"sitehub/internal/wire/tunnel"
 	"sitehub/projections"
@@ -112,11 +114,9 @@ func TestTheCourseOfARollout(t *testing.T) {
 		_, forms := ana.saw()
 		expect(t, "the number of forms", forms, 1)
 
-		id = ana.start("d", `"soakSeconds":1`, `"check":{"tool":"get","expect":"data.value == 'd'"}`)
-		rig.Eventually(t, "the canary has passed", func() bool { return ana.do("get_job", id).Finished > 0 })
-		servers.spoil(label(0))
+		id = ana.start(fading, `"soakSeconds":1`, checking(fading))
 		expect(t, "failures after the soak", ana.await(id, events.JobHalted).Failures, 1)
-		expect(t, "writes before the halt", servers.ran("d", ""), 1)
+		expect(t, "writes before the halt", servers.ran(fading, ""), 1)
 		ana.do("cancel_job", id)
 	})
 
@@ -148,6 +148,25 @@ func TestTheCourseOfARollout(t *testing.T) {
 		swarm.Sites[0].Set(rig.Healthy)
 		expect(t, "the sites that ran", ana.await(id, events.JobDone).Fates[events.FateRan], 8)
 		servers.audit(ana, id, "g")
+	})
+
+	t.Run("an operator restarts its actor and cancels it", func(t *testing.T) {
+		ana := confirming(t, hub.Assistant("ana"))
+		defer servers.hold("i")()
+		id := ana.start("i", `"maxFailures":1`, `"pauseAfterStage":1`)
+		servers.awaitRan(t, "i", 1)
+		for _, node := range rig.API[[]actors.Tree](hub, http.MethodGet, "/actors?match=rollout", struct{}{}) {
+			for _, actor := range node.Actors {
+				if actor.Crew != nil && actor.Crew.Call == id {
+					hub.Do("actors", "restart", actor.ID)
+				}
+			}
+		}
+		// The restart cuts the write short, and the next actor has its fate from the receipt.
+		expect(t, "the sites that ran", ana.await(id, events.JobPaused).Fates[events.FateRan], 1)
+		hub.Do("actors", "cancel", id)
+		rig.Eventually(t, "it is cancelled", func() bool { return ana.do("get_job", id).State == events.JobCancelled })
+		servers.audit(ana, id, "i")
 	})
 
 	t.Run("each site has the last word, when the plan is made and when it is called", func(t *testing.T) {

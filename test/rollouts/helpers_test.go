@@ -139,10 +139,17 @@ func (s *shops) set(ctx context.Context, call rig.ToolCall) string {
 	return "set"
 }
 
+// fading is a value that is spoilt once it has been read.
+const fading = "fading"
+
 func (s *shops) get(_ context.Context, call rig.ToolCall) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return fmt.Sprintf(`{"value":%q}`, s.values[call.Site])
+	value := s.values[call.Site]
+	if value == fading {
+		s.values[call.Site] = "spoilt"
+	}
+	return fmt.Sprintf(`{"value":%q}`, value)
 }
 
 func (s *shops) spoil(site string) {

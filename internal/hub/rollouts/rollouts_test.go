@@ -57,6 +57,7 @@ func TestWhoMayDoWhatToARollout(t *testing.T) {
 	begun := events.RolloutCallsBegun{Stage: 1, Calls: []events.RolloutCall{{Site: 0}}}
 	failed := events.RolloutResultsKnown{Results: []events.RolloutResult{{Fate: events.FateUnknown}}}
 	paused := events.RolloutHeld{State: events.JobPaused}
+	pausedByOperator := events.RolloutHeld{State: events.JobPaused, ByOperator: true}
 	halted := events.RolloutHeld{State: events.JobHalted}
 	confirming := func(by Requester, question int, at time.Time) decision {
 		return func(r *projections.Rollout) ([]events.Body, *projections.Refusal) {
@@ -82,7 +83,7 @@ func TestWhoMayDoWhatToARollout(t *testing.T) {
 		"a plan's yes is not a resume's":   {given{confirmed, halted, events.RolloutResumeAsked{}}, confirming(ana, 1, now), "operation_refused"},
 		"a pause needs no second yes":      {given{confirmed, paused}, resuming(ana, ""), "Resumed"},
 		"unless the limit changes":         {given{confirmed, paused}, resuming(ana, "1"), "ResumeAsked"},
-		"or an operator made it":           {given{confirmed, events.RolloutHeld{State: events.JobPaused, ByOperator: true}}, resuming(ana, ""), "ResumeAsked"},
+		"or an operator made it":           {given{confirmed, pausedByOperator}, resuming(ana, ""), "ResumeAsked"},
 		"a halt does":                      {given{confirmed, begun, failed, halted}, resuming(ana, ""), "ResumeAsked"},
 		"a limit counts past failures":     {given{confirmed, begun, failed, halted}, resuming(ana, "0"), "validation_failed"},
 		"an operator does not resume":      {given{confirmed, paused}, resuming(operator, ""), "permission_denied"},
