@@ -105,6 +105,9 @@ people: [{name: cy, role: Leads}]`)
 
 	write := idOf("CallStarted", "Elm Street")
 	expect(t, erase("--call", write, "--dry-run"), 0, "Would erase the arguments of 1 call of ana")
+	if !store.Shared() && filesWith(t, filepath.Dir(store.Path()), "Elm Street") == nil {
+		t.Fatal("no file has the arguments after a dry run")
+	}
 	expect(t, erase("--call", write), 0, "Erased the arguments of 1 call of ana")
 	expectGone("Elm Street")
 	expect(t, on("call", write), 0, "east-lab", "change", `"[erased]"`, "ran, done", "request 114")
@@ -116,6 +119,9 @@ people: [{name: cy, role: Leads}]`)
 	expectGone("Oak Avenue")
 
 	job, asked := idOf("JobStarted", "Ash Road"), idOf("ApprovalAsked", "Fir Lane")
+	if !isStored(t, store, jobstore.RecordStream(job)) || !isStored(t, store, approval.TextStream(asked)) {
+		t.Fatal("the whole arguments of the job or of the request for approval were never stored")
+	}
 	expect(t, erase("--call", job), 0, "2 calls of ana")
 	expect(t, erase("--call", asked), 0, "2 calls of ana")
 	expectGone("Ash Road")
