@@ -57,7 +57,9 @@ func TestThreeFilesystemSitesFromFirstCallToAudit(t *testing.T) {
 		if listing.Protocol != protocols[a.library] {
 			t.Errorf("%s speaks %q", a.library, listing.Protocol)
 		}
-		listed := rig.Decode[map[string][]listedSite](t, listing.tool.StructuredContent)["sites"]
+		listed := rig.Decode[struct {
+			Sites []listedSite `json:"sites"`
+		}](t, listing.tool.StructuredContent).Sites
 		if !slices.Equal(listed, []listedSite{{"annex", true, true}, {"barn", true, true}, {"cellar", true, true}}) {
 			t.Errorf("%s lists %v", a.library, listed)
 		}
