@@ -2,4 +2,4 @@
 package version
 
 // Number is the release that the programs report to people and to each other.
-const Number = "0.1.0"
+const Number = "0.2.0"
