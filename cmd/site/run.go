@@ -56,7 +56,7 @@ func (c *runCommand) Run(ctx context.Context) error {
 
 func (c *runCommand) join(ctx context.Context, options connector.Options) error {
 	if c.Hub == "" || c.InviteFile == "" {
-		return cli.UsageError("no site has joined a hub in " + c.Dir + "; give both --hub and --invite-file, or run `site join` first")
+		return fmt.Errorf("%w in %s; give both --hub and --invite-file, or run `site join` first", connector.ErrNotJoined, c.Dir)
 	}
 	label, err := c.label()
 	if err != nil {

@@ -21,7 +21,8 @@ func (c *Console) rotateKeys(v visit) (outcome, error) {
 	}
 	extent := func(s *projections.State) []string {
 		asked, _ := decide(s) // a caution sees only a state on which the decision has succeeded
-		const question = "The hub asks for a new key at %s. Calls go on meanwhile. A copy of a site's folder made before then no longer connects."
+		const question = "The hub asks for a new key at %s. Calls go on meanwhile. " +
+			"A copy of a site's folder made before then no longer connects."
 		return append([]string{fmt.Sprintf(question, plural(int64(len(asked)), "site"))}, delays...)
 	}
 	return c.change(v, decide, "", extent)
