@@ -59,7 +59,7 @@ func checkPrograms(t *testing.T, dir string) {
 func TestTheArchiveInstalls(t *testing.T) {
 	onlyInCI(t)
 	out, name := t.TempDir(), fmt.Sprintf("sitehub_%s_%s_%s", version.Number, runtime.GOOS, runtime.GOARCH)
-	goCommand(t, nil, "run", "./internal/release", "--out", out, "--platforms", runtime.GOOS+"/"+runtime.GOARCH)
+	goCommand(t, nil, "run", "./internal/release", "--no-packages", "--out", out, "--platforms", runtime.GOOS+"/"+runtime.GOARCH)
 	archive := name + ".tar.gz"
 	if got, want := read(t, out, "SHA256SUMS"), fmt.Sprintf("%x  %s\n", sha256.Sum256([]byte(read(t, out, archive))), archive); got != want {
 		t.Errorf("SHA256SUMS is %q, want %q", got, want)

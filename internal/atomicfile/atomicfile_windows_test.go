@@ -1,0 +1,43 @@
+package atomicfile
+
+import (
+	"io/fs"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/windows"
+)
+
+func TestOnlyAPrivateFileIsClosedToEveryone(t *testing.T) {
+	const everyone = ";WD)"
+	dir := t.TempDir()
+	open, err := windows.SecurityDescriptorFromString("D:(A;OICI;FA;;" + everyone)
+	if err != nil {
+		t.Fatal(err)
+	}
+	permissions, _, _ := open.DACL()
+	err = windows.SetNamedSecurityInfo(dir, windows.SE_FILE_OBJECT, windows.DACL_SECURITY_INFORMATION, nil, nil, permissions, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	isOpen := func(path string) bool {
+		security, err := windows.GetNamedSecurityInfo(path, windows.SE_FILE_OBJECT, windows.DACL_SECURITY_INFORMATION)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return strings.Contains(security.String(), everyone)
+	}
+	for mode, want := range map[fs.FileMode]bool{0o600: false, 0o644: true} {
+		path := filepath.Join(dir, mode.String())
+		if err := WriteFile(path, []byte("x"), mode); err != nil {
+			t.Fatal(err)
+		}
+		if isOpen(path) != want {
+			t.Errorf("a file of mode %v is open to everyone: %t", mode, !want)
+		}
+	}
+	if err := RestrictFolder(dir); err != nil || isOpen(dir) {
+		t.Errorf("the folder is still open to everyone: %v", err)
+	}
+}
