@@ -10,8 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/renameio/v2/maybe"
-
+	"sitehub/internal/atomicfile"
 	"sitehub/internal/audit"
 	"sitehub/internal/cli"
 	"sitehub/internal/hubhttp"
@@ -41,7 +40,7 @@ func (f cursorFile) save(cursor audit.Cursor) error {
 	if f == "" {
 		return nil
 	}
-	if err := maybe.WriteFile(string(f), []byte(cursor+"\n"), 0o600); err != nil {
+	if err := atomicfile.WriteFile(string(f), []byte(cursor+"\n"), 0o600); err != nil {
 		return fmt.Errorf("the cursor cannot be saved in %s: %w", f, err)
 	}
 	return nil

@@ -11,8 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/renameio/v2/maybe"
-
+	"sitehub/internal/atomicfile"
 	"sitehub/internal/cli"
 	"sitehub/internal/hubhttp"
 	"sitehub/internal/site/connector"
@@ -99,12 +98,12 @@ func saveSettings(path string, text, existing []byte) error {
 		return nil
 	}
 	if existing != nil {
-		if err := maybe.WriteFile(path+".before", existing, 0o600); err != nil {
+		if err := atomicfile.WriteFile(path+".before", existing, 0o600); err != nil {
 			return err
 		}
 		cli.Note("The earlier settings are in %s.before.", path)
 	}
-	return maybe.WriteFile(path, text, 0o600)
+	return atomicfile.WriteFile(path, text, 0o600)
 }
 
 // settings returns the site.yaml that the flags ask for.

@@ -29,6 +29,7 @@ type commands struct {
 	RotateKey  rotateKeyCommand  `cmd:"" help:"Replace the site's key, with no invitation and no outage." example:"site rotate-key --dir east-lab"`
 	Settings   settingsCommand   `cmd:"" help:"Open the site's settings page, with the Hub Sign-In tab." example:"site settings --dir east-lab"`
 	Checkpoint checkpointCommand `cmd:"" help:"Print the hub's checkpoints that this site has kept, for an auditor." example:"site checkpoint --dir east-lab > east-lab.checkpoints"`
+	Service    serviceCommands   `cmd:"" help:"Run the site as a service of Windows or macOS."`
 	Sample     sampleCommand     `cmd:"" help:"Be a sample MCP server on standard input and output." example:"site sample --state zones.json"`
 }
 

@@ -19,8 +19,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2/maybe"
 
+	"sitehub/internal/atomicfile"
 	"sitehub/internal/rawjson"
 	"sitehub/internal/wire/statement"
 )
@@ -90,7 +90,7 @@ func writeKeys(dir string, root ed25519.PrivateKey, number int, secret []byte) e
 	if err != nil {
 		return err
 	}
-	return maybe.WriteFile(filepath.Join(dir, WorkingFile), rawjson.Indent(rawjson.Encode(keys)), 0o600)
+	return atomicfile.WriteFile(filepath.Join(dir, WorkingFile), rawjson.Indent(rawjson.Encode(keys)), 0o600)
 }
 
 // Open reads a key folder. It does not need the root's private half.

@@ -9,7 +9,7 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/google/renameio/v2/maybe"
+	"sitehub/internal/atomicfile"
 )
 
 // NewKey makes an Ed25519 key.
@@ -60,7 +60,7 @@ func ReadOrCreatePrivate(path string) (ed25519.PrivateKey, error) {
 	if err != nil {
 		return nil, err
 	}
-	return key, maybe.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}), 0o600)
+	return key, atomicfile.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}), 0o600)
 }
 
 // PublicPEM returns a key as a PublicFile holds it.
@@ -74,5 +74,5 @@ func writePublic(path string, key ed25519.PublicKey) error {
 	if err != nil {
 		return err
 	}
-	return maybe.WriteFile(path, text, 0o644)
+	return atomicfile.WriteFile(path, text, 0o644)
 }

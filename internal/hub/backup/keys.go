@@ -6,8 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/google/renameio/v2/maybe"
-
+	"sitehub/internal/atomicfile"
 	"sitehub/internal/keyring"
 )
 
@@ -40,7 +39,7 @@ func (k keyFiles) write(dir string) error {
 		if k[name] == nil {
 			continue
 		}
-		if err := maybe.WriteFile(filepath.Join(dir, name), k[name], 0o600); err != nil {
+		if err := atomicfile.WriteFile(filepath.Join(dir, name), k[name], 0o600); err != nil {
 			return err
 		}
 	}

@@ -5,9 +5,8 @@ import (
 	"os"
 	"slices"
 
-	"github.com/google/renameio/v2/maybe"
-
 	"sitehub/events"
+	"sitehub/internal/atomicfile"
 	"sitehub/internal/rawjson"
 	"sitehub/internal/version"
 	"sitehub/projections"
@@ -91,5 +90,5 @@ func (l *Ledger) SaveSnapshot() error {
 		return nil
 	}
 	l.saved = applied
-	return maybe.WriteFile(l.snapshotPath, rawjson.Encode(file), 0o600)
+	return atomicfile.WriteFile(l.snapshotPath, rawjson.Encode(file), 0o600)
 }

@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2/maybe"
 	"github.com/google/uuid"
 
 	"sitehub/events"
+	"sitehub/internal/atomicfile"
 	"sitehub/internal/hub/ledger"
 	"sitehub/internal/hub/manage"
 	"sitehub/internal/keyring"
@@ -121,5 +121,5 @@ func WriteAdminToken(a *manage.Hub, dataDir string) error {
 	if err != nil {
 		return err
 	}
-	return maybe.WriteFile(filepath.Join(dataDir, AdminTokenFile), []byte(token.Secret+"\n"), 0o600)
+	return atomicfile.WriteFile(filepath.Join(dataDir, AdminTokenFile), []byte(token.Secret+"\n"), 0o600)
 }

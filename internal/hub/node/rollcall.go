@@ -11,9 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/renameio/v2/maybe"
-
 	"sitehub/events"
+	"sitehub/internal/atomicfile"
 	"sitehub/internal/hub/ledger"
 	"sitehub/projections"
 )
@@ -115,7 +114,7 @@ func runNote(dataDir, run string) string {
 }
 
 func (n *Node) noteRun() error {
-	return maybe.WriteFile(filepath.Join(n.DataDir, runFile), []byte(runNote(n.DataDir, n.run)), 0o644)
+	return atomicfile.WriteFile(filepath.Join(n.DataDir, runFile), []byte(runNote(n.DataDir, n.run)), 0o644)
 }
 
 func hostname() string {

@@ -6,10 +6,10 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/google/renameio/v2/maybe"
 	"golang.org/x/mod/sumdb/tlog"
 
 	"sitehub/events"
+	"sitehub/internal/atomicfile"
 	"sitehub/internal/wire/checkpoint"
 )
 
@@ -56,5 +56,5 @@ func (n *Node) seal() (string, error) {
 		return "", err
 	}
 	n.checkpoint.Store(&note)
-	return note, maybe.WriteFile(filepath.Join(n.DataDir, checkpoint.NewestFile), []byte(note), 0o644)
+	return note, atomicfile.WriteFile(filepath.Join(n.DataDir, checkpoint.NewestFile), []byte(note), 0o644)
 }

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/google/renameio/v2/maybe"
+	"sitehub/internal/atomicfile"
 )
 
 // drainTimeout outlasts the longest that one site may take to answer.
@@ -29,7 +29,7 @@ func Serve(ctx context.Context, listener net.Listener, localURL string, options 
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
-	if err = maybe.WriteFile(filepath.Join(options.DataDir, URLFile), []byte(localURL+"\n"), 0o644); err == nil {
+	if err = atomicfile.WriteFile(filepath.Join(options.DataDir, URLFile), []byte(localURL+"\n"), 0o644); err == nil {
 		options.Logger.Info("the hub is ready", "url", options.URL, "mcp", options.URL+"/mcp", "run", n.run)
 		if started != nil {
 			started(n)

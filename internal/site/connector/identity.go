@@ -8,8 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/google/renameio/v2/maybe"
-
+	"sitehub/internal/atomicfile"
 	"sitehub/internal/hubhttp"
 	"sitehub/internal/rawjson"
 	"sitehub/internal/wire/statement"
@@ -74,5 +73,5 @@ func LoadIdentity(dir string) (Identity, error) {
 }
 
 func (i Identity) save(dir string) error {
-	return maybe.WriteFile(filepath.Join(dir, identityFile), rawjson.Indent(rawjson.Encode(i)), 0o600)
+	return atomicfile.WriteFile(filepath.Join(dir, identityFile), rawjson.Indent(rawjson.Encode(i)), 0o600)
 }

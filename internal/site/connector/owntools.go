@@ -11,8 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/renameio/v2/maybe"
-
+	"sitehub/internal/atomicfile"
 	"sitehub/internal/rawjson"
 	"sitehub/internal/site/siteconfig"
 	"sitehub/internal/version"
@@ -116,7 +115,7 @@ func (c *call) sendReport() (mcpwire.ToolResult, error) {
 		Problem string `json:"problem,omitzero"`
 	}{Saved: report.Time.Format("20060102-150405.000000000") + ".json"}
 	if err = os.MkdirAll(dir, 0o700); err == nil {
-		err = maybe.WriteFile(filepath.Join(dir, answer.Saved), text, 0o600)
+		err = atomicfile.WriteFile(filepath.Join(dir, answer.Saved), text, 0o600)
 	}
 	if err != nil {
 		c.link.Logger.Error("a report could not be saved", "error", err)

@@ -20,8 +20,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/google/renameio/v2/maybe"
-
+	"sitehub/internal/atomicfile"
 	"sitehub/internal/hubhttp"
 	"sitehub/internal/keyring"
 	"sitehub/internal/rawjson"
@@ -119,7 +118,7 @@ func (r rotation) keep(change tunnel.KeyChange) error {
 		return nil
 	}
 	changes = append(changes[max(0, len(changes)+1-maxKeyChanges):], change)
-	return maybe.WriteFile(filepath.Join(r.dir, keyChangesFile), rawjson.Indent(rawjson.Encode(changes)), 0o600)
+	return atomicfile.WriteFile(filepath.Join(r.dir, keyChangesFile), rawjson.Indent(rawjson.Encode(changes)), 0o600)
 }
 
 // retell sends the kept changes again, to a hub that does not know the site's key. It fails only if a retry may go better.

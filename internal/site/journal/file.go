@@ -10,8 +10,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/google/renameio/v2/maybe"
-
+	"sitehub/internal/atomicfile"
 	"sitehub/internal/rawjson"
 	"sitehub/internal/wire/statement"
 )
@@ -133,7 +132,7 @@ func (j *Journal) rewrite() error {
 	for _, t := range j.tunnels {
 		data = j.appendLine(data, record{Tunnel: t})
 	}
-	if err := maybe.WriteFile(j.path, data, 0o600); err != nil {
+	if err := atomicfile.WriteFile(j.path, data, 0o600); err != nil {
 		return err
 	}
 	file, err := os.OpenFile(j.path, os.O_WRONLY|os.O_APPEND, 0)

@@ -11,8 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/google/renameio/v2/maybe"
-
+	"sitehub/internal/atomicfile"
 	"sitehub/internal/rawjson"
 )
 
@@ -81,7 +80,7 @@ func (b *building) save() error {
 	if b.Changed = time.Now().UTC(); b.file == "" {
 		return nil
 	}
-	return maybe.WriteFile(b.file, rawjson.Indent(rawjson.Encode(b)), 0o600)
+	return atomicfile.WriteFile(b.file, rawjson.Indent(rawjson.Encode(b)), 0o600)
 }
 
 func (z *zone) permits(who caller) bool {

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/google/renameio/v2/maybe"
+	"sitehub/internal/atomicfile"
 )
 
 // pointerFile names a settings file that is kept outside the site's folder,
@@ -32,5 +32,5 @@ func SetPath(dir, path string) error {
 	case path == filepath.Join(dir, FileName):
 		return os.Remove(filepath.Join(dir, pointerFile))
 	}
-	return maybe.WriteFile(filepath.Join(dir, pointerFile), []byte(path+"\n"), 0o600)
+	return atomicfile.WriteFile(filepath.Join(dir, pointerFile), []byte(path+"\n"), 0o600)
 }

@@ -15,8 +15,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/google/renameio/v2/maybe"
-
+	"sitehub/internal/atomicfile"
 	"sitehub/internal/glob"
 	"sitehub/internal/hubhttp"
 	"sitehub/internal/site/siteconfig"
@@ -167,5 +166,5 @@ func (v *view) apply(r *http.Request, path string, text []byte) error {
 	if len(wanted.Shadowed()) > 0 && !slices.Equal(wanted.RoleMap, held.RoleMap) {
 		return errors.New("nothing was applied. Change the order of the Role Map, or remove the entry that never applies")
 	}
-	return maybe.WriteFile(path, edited, 0o600)
+	return atomicfile.WriteFile(path, edited, 0o600)
 }

@@ -7,8 +7,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/google/renameio/v2/maybe"
-
+	"sitehub/internal/atomicfile"
 	"sitehub/internal/rawjson"
 )
 
@@ -59,7 +58,7 @@ func Keep(path string, newest Kept) error {
 		}
 		last.Pinned = last.Pinned || newest.Count <= last.Count
 	}
-	return maybe.WriteFile(path, rawjson.Encode(thin(append(history, newest), newest.Received)), 0o600)
+	return atomicfile.WriteFile(path, rawjson.Encode(thin(append(history, newest), newest.Received)), 0o600)
 }
 
 // thin keeps the first checkpoint of each period, with longer periods further
