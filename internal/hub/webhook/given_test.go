@@ -56,6 +56,7 @@ func (s *scene) given(stream string, facts ...events.Body) {
 		event := events.Encode(events.ByHub("run"), fact)
 		event.Stream = stream
 		event.Time = s.now
+		event.Position = s.state.Position + 1
 		if err := s.state.Apply(&event); err != nil {
 			s.t.Fatal(err)
 		}

@@ -72,6 +72,10 @@ type watch struct {
 
 	troubledSince map[string]time.Time // by a site's id
 	gatherings    map[events.WebhookKind]*gathering
+
+	looked events.Position // the state's, at the last look
+	// waiting says that time alone can bring a notice. Otherwise an idle hub's sites are not gone through again.
+	waiting bool
 }
 
 var siteKinds = []events.WebhookKind{events.OnSiteOffline, events.OnSiteOnline, events.OnSiteUnhealthy, onSiteHealthy}
@@ -86,6 +90,11 @@ func newWatch(webhook projections.Webhook, nodeStarted time.Time) *watch {
 
 // look returns the notices that are due.
 func (w *watch) look(s *projections.State, told *known, now time.Time) (due []Notice) {
+	if s.Position == w.looked && !w.waiting {
+		return nil
+	}
+	w.looked = s.Position
+	w.waiting = false
 	news := map[events.WebhookKind][]Site{}
 	if w.webhook.Wants(events.OnSiteOffline) || w.webhook.Wants(events.OnSiteOnline) {
 		news[events.OnSiteOffline], news[events.OnSiteOnline] = w.presence(s, told, now)
@@ -94,6 +103,7 @@ func (w *watch) look(s *projections.State, told *known, now time.Time) (due []No
 		news[events.OnSiteUnhealthy], news[onSiteHealthy] = w.health(s, told, now)
 	}
 	for _, kind := range siteKinds {
+		w.waiting = w.waiting || len(news[kind]) > 0
 		if w.gatherings[kind].due(len(news[kind]), now) {
 			due = append(due, aboutSites(kind, now, news[kind])...)
 		}
@@ -113,7 +123,10 @@ func (w *watch) presence(s *projections.State, told *known, now time.Time) (gone
 		switch {
 		case connected && told.offline[site.ID]:
 			back = append(back, Site{Label: site.Name, ID: site.ID, Since: tunnel.Opened})
-		case !connected && !told.offline[site.ID] && w.isMissed(site, now):
+		case connected || told.offline[site.ID] || !site.Joined() || !site.Enabled:
+		case !w.isMissed(site, now):
+			w.waiting = true
+		default:
 			gone = append(gone, Site{Label: site.Name, ID: site.ID, Since: site.OfflineSince, Reason: site.LastClose})
 		}
 	}
@@ -122,7 +135,7 @@ func (w *watch) presence(s *projections.State, told *known, now time.Time) (gone
 
 // isMissed reports whether a site that is not connected should be by now.
 func (w *watch) isMissed(site *projections.Site, now time.Time) bool {
-	if !site.Joined() || !site.Enabled || site.OfflineFor(now) < w.after() {
+	if site.OfflineFor(now) < w.after() {
 		return false
 	}
 	if site.Returning() {
@@ -151,7 +164,11 @@ func (w *watch) health(s *projections.State, told *known, now time.Time) (unheal
 		}
 		troubledSince[site.ID] = since
 		isNew := func(problem string) bool { return !slices.Contains(told.problems[site.ID], problem) }
-		if now.Sub(since) >= w.after() && slices.ContainsFunc(problems, isNew) {
+		switch {
+		case !slices.ContainsFunc(problems, isNew):
+		case now.Sub(since) < w.after():
+			w.waiting = true
+		default:
 			unhealthy = append(unhealthy, Site{Label: site.Name, ID: site.ID, Since: since, Problems: problems})
 		}
 	}
