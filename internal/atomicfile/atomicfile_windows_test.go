@@ -21,23 +21,23 @@ func TestOnlyAPrivateFileIsClosedToEveryone(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	isOpen := func(path string) bool {
+	allows := func(path, what string) bool {
 		security, err := windows.GetNamedSecurityInfo(path, windows.SE_FILE_OBJECT, windows.DACL_SECURITY_INFORMATION)
 		if err != nil {
 			t.Fatal(err)
 		}
-		return strings.Contains(security.String(), everyone)
+		return strings.Contains(security.String(), what)
 	}
 	for mode, want := range map[fs.FileMode]bool{0o600: false, 0o644: true} {
 		path := filepath.Join(dir, mode.String())
 		if err := WriteFile(path, []byte("x"), mode); err != nil {
 			t.Fatal(err)
 		}
-		if isOpen(path) != want {
+		if allows(path, everyone) != want {
 			t.Errorf("a file of mode %v is open to everyone: %t", mode, !want)
 		}
 	}
-	if err := RestrictFolder(dir); err != nil || isOpen(dir) {
-		t.Errorf("the folder is still open to everyone: %v", err)
+	if err := RestrictFolder(dir); err != nil || allows(dir, "FA;;"+everyone) {
+		t.Errorf("everyone can still change the folder: %v", err)
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/prometheus/procfs"
+
 	"sitehub/internal/testkit/need"
 	"sitehub/test/rig"
 )
@@ -27,7 +29,7 @@ func newWine(t *testing.T) wine {
 		w.runQuietly("wineserver", "--kill")
 		w.runQuietly("wineserver", "--wait")
 	})
-	w.runQuietly("wine", "wineboot", "--init")
+	w.runQuietly("wine", "cmd", "/c", "exit") // The first program sets Windows up.
 
 	// Go takes its randomness from a library that Wine has only after version 8.0. This one forwards to the older call.
 	library := w.path("windows/system32/bcryptprimitives.dll")
@@ -60,8 +62,20 @@ func (w wine) site(args ...string) *exec.Cmd {
 }
 
 // count returns how many processes run a program.
-func (w wine) count(program string) int {
-	return strings.Count(rig.Must(w.t, w.command("wine", "wmic", "process", "get", "name")), program)
+func (w wine) count(program string) (running int) {
+	processes, err := procfs.AllProcs()
+	if err != nil {
+		w.t.Fatal(err)
+	}
+	for _, process := range processes {
+		if name, _ := process.Comm(); name != program { // it may have ended
+			continue
+		}
+		if variables, _ := process.Environ(); slices.Contains(variables, "WINEPREFIX="+w.prefix) {
+			running++
+		}
+	}
+	return running
 }
 
 func TestTheWindowsConnectorUnderWine(t *testing.T) {
@@ -72,7 +86,12 @@ func TestTheWindowsConnectorUnderWine(t *testing.T) {
 	goCommand(t, forWindows, "test", "-c", "-vet=off", "-o", w.path("atomicfile.exe"), "./internal/atomicfile")
 
 	t.Run("files are replaced whole, and keys are private", func(t *testing.T) {
-		rig.Contains(t, rig.Must(t, w.command("wine", `C:\atomicfile.exe`)), "PASS")
+		// The exit status says nothing: on Wine 8.0, Go cannot remove a test's temporary folder.
+		out := rig.Try(t, w.command("wine", `C:\atomicfile.exe`, "-test.v"))
+		rig.Contains(t, out.Stdout, "TestAFileIsReplacedWhole", "TestAFailedWrite", "TestOnlyAPrivateFile")
+		if strings.Contains(out.Stdout, "_test.go:") || strings.Contains(out.Stderr, "panic") {
+			t.Errorf("%+v", out)
+		}
 	})
 
 	hub := rig.NewHub(t)
