@@ -1,11 +1,9 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -38,12 +36,11 @@ func (f folder) serviceConfig() *service.Config {
 	}
 }
 
-// openService takes a program only if the service is to be run.
-func openService(config *service.Config, program service.Interface) (service.Service, error) {
+func openService(config *service.Config) (service.Service, error) {
 	if runtime.GOOS != "windows" && runtime.GOOS != "darwin" {
 		return nil, errUseSystemd
 	}
-	return service.New(program, config)
+	return service.New(nil, config) // with no program, since it is only to be controlled
 }
 
 type serviceInstall struct {
@@ -79,7 +76,7 @@ func (c *serviceInstall) Run() error {
 	if err != nil {
 		return err
 	}
-	installed, err := openService(config, nil)
+	installed, err := openService(config)
 	if err != nil {
 		return err
 	}
@@ -114,7 +111,7 @@ type serviceUninstall struct{ folder }
 
 func (c *serviceUninstall) Run() error {
 	config := c.serviceConfig()
-	installed, err := openService(config, nil)
+	installed, err := openService(config)
 	if err != nil {
 		return err
 	}
@@ -140,7 +137,7 @@ type serviceStatus struct{ folder }
 
 func (c *serviceStatus) Run() error {
 	config := c.serviceConfig()
-	installed, err := openService(config, nil)
+	installed, err := openService(config)
 	if err != nil {
 		return err
 	}
@@ -162,70 +159,5 @@ func (c *serviceStatus) Run() error {
 type serviceRun struct{ runCommand }
 
 func (c *serviceRun) Run(ctx context.Context) error {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	running, err := openService(c.serviceConfig(), &managed{
-		run: func() error { return c.runCommand.Run(ctx) }, stop: stop, stopped: ctx.Done(), ended: make(chan struct{}),
-	})
-	if err != nil {
-		return err
-	}
-	return running.Run()
-}
-
-// managed is a connector under Windows' service manager, which gives it neither signals nor a standard error.
-type managed struct {
-	run     func() error
-	stop    func()
-	stopped <-chan struct{} // closed by stop
-	ended   chan struct{}
-}
-
-// Start implements service.Interface.
-func (m *managed) Start(s service.Service) error {
-	eventLog, err := s.SystemLogger(nil)
-	if err != nil {
-		return err
-	}
-	lines, stderr, err := os.Pipe()
-	if err != nil {
-		return err
-	}
-	os.Stderr = stderr
-	go copyToEventLog(eventLog, lines)
-	go func() {
-		defer close(m.ended)
-		err := m.run()
-		select {
-		case <-m.stopped:
-		default:
-			// Windows restarts only a service that ends without saying that it has stopped.
-			_ = eventLog.Error("the connector has ended: ", err) // there is nowhere else to say it
-			os.Exit(1)
-		}
-	}()
-	return nil
-}
-
-// Stop implements service.Interface. It returns once the connector's calls have finished.
-func (m *managed) Stop(service.Service) error {
-	m.stop()
-	<-m.ended
-	return nil
-}
-
-func copyToEventLog(eventLog service.Logger, from io.Reader) {
-	for lines := bufio.NewReader(from); ; {
-		line, err := lines.ReadString('\n')
-		if err != nil {
-			return
-		}
-		write := eventLog.Info
-		if strings.Contains(line, " level=ERROR ") {
-			write = eventLog.Error
-		} else if strings.Contains(line, " level=WARN ") {
-			write = eventLog.Warning
-		}
-		_ = write(strings.TrimSpace(line)) // there is nowhere else to say it
-	}
+	return runAsService(ctx, c.serviceConfig().Name, c.runCommand.Run)
 }
