@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -22,6 +23,14 @@ const (
 
 // runAsService runs a connector under the service manager, which gives it neither signals nor a standard error.
 func runAsService(ctx context.Context, name string, run func(context.Context) error) error {
+	program, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	// A service starts in System32, which is no place for the files that its servers write.
+	if err := os.Chdir(filepath.Dir(program)); err != nil {
+		return err
+	}
 	log, err := eventlog.Open(name)
 	if err != nil {
 		return err
