@@ -9,6 +9,9 @@ import "io/fs"
 // permissions. Only the system, administrators, the writer and the folder's owner can then open it.
 func WriteFile(path string, data []byte, mode fs.FileMode) error { return writeFile(path, data, mode) }
 
+// Rename puts a file in the place of another in the same folder, and returns once that is on the disk.
+func Rename(from, to string) error { return rename(from, to) }
+
 // RestrictFolder gives a folder on Windows, and what inherits from it, the permissions of a private file.
 // Elsewhere it does nothing: the mode that the folder was made with has done so.
 func RestrictFolder(dir string) error { return restrictFolder(dir) }

@@ -29,8 +29,12 @@ func writeFile(path string, data []byte, mode fs.FileMode) error {
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return err
 	}
-	if err := replace(temporary, path); err != nil {
-		return &fs.PathError{Op: "replace", Path: path, Err: err}
+	return rename(temporary, path)
+}
+
+func rename(from, to string) error {
+	if err := replace(from, to); err != nil {
+		return &os.LinkError{Op: "rename", Old: from, New: to, Err: err}
 	}
 	return nil
 }

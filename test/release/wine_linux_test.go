@@ -23,13 +23,16 @@ type wine struct {
 func newWine(t *testing.T) wine {
 	need.Program(t, "wine")
 	w := wine{t, t.TempDir()}
+	// The first program sets Windows up. Until it has been shut down once, its services get no PATH.
+	w.runQuietly("wine", "cmd", "/c", "exit")
+	w.runQuietly("wineserver", "--wait")
 	// A server that outlives its last program keeps services running between commands.
 	w.runQuietly("wineserver", "--persistent")
 	t.Cleanup(func() {
 		w.runQuietly("wineserver", "--kill")
 		w.runQuietly("wineserver", "--wait")
 	})
-	w.runQuietly("wine", "cmd", "/c", "exit") // The first program sets Windows up.
+	w.runQuietly("wine", "cmd", "/c", "exit")
 
 	// Go takes its randomness from a library that Wine has only after version 8.0. This one forwards to the older call.
 	library := w.path("windows/system32/bcryptprimitives.dll")

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"sitehub/internal/atomicfile"
 	"sitehub/internal/hubhttp"
 	"sitehub/internal/keyring"
 	"sitehub/internal/rawjson"
@@ -105,7 +106,7 @@ func (i Identity) finishJoin(dir string) error {
 			return err
 		}
 	}
-	return os.Rename(filepath.Join(dir, newKeyFile), filepath.Join(dir, keyFile))
+	return atomicfile.Rename(filepath.Join(dir, newKeyFile), filepath.Join(dir, keyFile))
 }
 
 func exists(dir, name string) bool {

@@ -80,7 +80,7 @@ func (r rotation) rotate(ctx context.Context) (ed25519.PrivateKey, error) {
 	if err := r.send(ctx, change); err != nil {
 		return nil, fmt.Errorf("%w. The new key waits in %s, and a running connector finishes the rotation once it can", err, nextKeyFile)
 	}
-	return next, os.Rename(nextPath, filepath.Join(r.dir, keyFile))
+	return next, atomicfile.Rename(nextPath, filepath.Join(r.dir, keyFile))
 }
 
 // finish completes a rotation that was cut short, if there is one.
