@@ -95,7 +95,7 @@ func (all *approvals) apply(body events.Body, at time.Time) {
 		if request := all.byID[e.Approval.ID]; request != nil && request.UsedBy == e.ID {
 			request.UsedBy = ""
 		}
-	case events.HubRestored:
+	case events.HubRestored, events.LossDetected:
 		all.byID = nil // the events that are lost may have spent any of them
 	}
 	all.forgetExpired(at)

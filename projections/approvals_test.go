@@ -73,6 +73,11 @@ func TestWhatARepeatJoins(t *testing.T) {
 
 	h.given(events.Directory, events.HubRestored{})
 	joins("after a restore", h.clock, "")
+
+	h.ask("third")
+	h.decide("third", true)
+	h.given(events.Directory, events.LossDetected{})
+	joins("once the log is found to have lost events", h.clock, "")
 }
 
 func TestAPersonHasALimitOfOpenRequests(t *testing.T) {
