@@ -65,7 +65,7 @@ type rolloutSender struct {
 	write     projections.Call
 	entry     calllog.Entry // of the rollout as a whole
 	assistant Assistant
-	approval  *events.Approval // nil unless a second person has approved the plan
+	approved  *projections.Approved // nil unless a second person has approved the plan
 
 	callCheck siteCaller // nil if there is no check
 	expect    *expr.Program
@@ -76,7 +76,10 @@ type rolloutSender struct {
 func newRolloutSender(calls *Calls, rollout *projections.Rollout, inputs jobstore.RolloutInputs) *rolloutSender {
 	plan := rollout.Plan
 	arguments, _ := rawjson.ParseObject(inputs.Arguments) // the plan has checked them
-	s := &rolloutSender{calls: calls, assistant: Assistant{Meta: inputs.Meta}, approval: rollout.Approval}
+	s := &rolloutSender{calls: calls, assistant: Assistant{Meta: inputs.Meta}}
+	if rollout.Approval != nil {
+		s.approved = &projections.Approved{Approval: *rollout.Approval, Definitions: inputs.Approved}
+	}
 	s.write = projections.Call{Caller: rollout.Caller(), Tool: rollout.Tool, Arguments: arguments, TimeoutSeconds: plan.Request.TimeoutSeconds}
 	s.entry = *calls.config.Calls.Begin(s.write)
 	s.entry.Call = rollout.Call
@@ -121,9 +124,7 @@ func (s *rolloutSender) do(ctx context.Context, task stages.Task, allowed time.D
 func (s *rolloutSender) send(ctx context.Context, site projections.RolloutSite, allowed time.Duration) finding {
 	call := s.write
 	call.Rollout = &projections.InRollout{ID: s.entry.ID, ConfirmedBy: call.Caller.Person, Definition: site.Definition}
-	if s.approval != nil {
-		call.Approved = &projections.Approved{Approval: *s.approval, Definitions: map[string]string{site.ID: site.Definition}}
-	}
+	call.Approved = s.approved
 	c := &siteCall{
 		calls: s.calls, request: projections.Request{Call: call, Site: site.Label, AmongMany: true},
 		entry: s.entry.Part(), assistant: s.assistant,

@@ -118,6 +118,22 @@ func TestApprovals(t *testing.T) {
 		ask(t, "start_job", `{"tool":"payroll","tag":"East"}`)
 	})
 
+	t.Run("a job keeps its approval when it resumes", func(t *testing.T) {
+		const waiting = `"waitForSitesSeconds":600`
+		shop.Stop()
+		rig.Must(t, approvals(lea, "approve", ask(t, "start_job", `{"tool":"payroll","tag":"East",`+waiting+`}`)))
+		j := start(t, ana, "payroll", waiting)
+		j.awaitFinished(1)
+		hub.Stop()
+		hub.Start()
+		shop.Start()
+		done := j.await(events.JobDone)
+		expect(t, "the groups", outline(done.Groups), "2 done")
+		rig.Contains(t, string(done.Groups[0].Result), "approved by lea")
+		expect(t, "its stream", courseOf(hub, j), "JobStarted JobResumed JobEnded")
+		lab.AwaitConnected()
+	})
+
 	t.Run("an offline site spends no approval", func(t *testing.T) {
 		const call = `{"site":"shop","offline":true}`
 		rig.Must(t, approvals(lea, "approve", ask(t, "wipe", call)))

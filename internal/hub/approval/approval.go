@@ -127,8 +127,10 @@ func (s Subject) check() *projections.Refusal {
 		const message = "This needs a second person's approval at %d sites, past the limit of %d for one request; choose fewer."
 		return projections.Unsent(events.ValidationFailed, message, len(s.Definitions), projections.MaxApprovalSites)
 	}
-	if !s.Arguments.IsValid() { // the approver could not know which of the two a server takes
-		return projections.Unsent(events.ValidationFailed, "This needs a second person's approval, so its arguments must name each member once.")
+	// The approver could not know how a server reads these, and two that differ could have one binding.
+	if !s.Arguments.IsValid() || s.Plan != nil && !s.Plan.IsValid() {
+		const message = "This needs a second person's approval, so its arguments must name each member once, and be valid Unicode."
+		return projections.Unsent(events.ValidationFailed, message)
 	}
 	return nil
 }

@@ -18,11 +18,14 @@ type RolloutInputs struct {
 	Arguments      rawjson.Value `json:"arguments"`
 	CheckArguments rawjson.Value `json:"checkArguments,omitzero"`
 	Meta           rawjson.Value `json:"meta,omitzero"`
+	// Approved has the Definitions of the rollout's approval, if it has one. They are stored in parts, with the sites.
+	Approved map[string]string `json:"-"`
 }
 
 // KeepRolloutInputs begins a rollout's record, which is a job's with the inputs for its arguments.
 func (s *Store) KeepRolloutInputs(rollout *projections.Rollout, inputs RolloutInputs) error {
-	return s.begin(rollout.Job(), projections.JobRecord{Arguments: rawjson.Encode(inputs), Sites: sitesOf(rollout)})
+	record := projections.JobRecord{Arguments: rawjson.Encode(inputs), Sites: sitesOf(rollout), Approved: inputs.Approved}
+	return s.begin(rollout.Job(), record)
 }
 
 func sitesOf(rollout *projections.Rollout) []projections.JobSite {
@@ -41,6 +44,7 @@ func (s *Store) OpenRollout(ctx context.Context, rollout *projections.Rollout) (
 	}
 	writer.limit = projections.MaxRolloutAnswerBytes
 	inputs, err := rawjson.Decode[RolloutInputs](record.Arguments)
+	inputs.Approved = record.Approved
 	return inputs, writer, err
 }
 

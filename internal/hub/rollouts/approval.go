@@ -19,7 +19,8 @@ type approvedPlan struct {
 	SoakSeconds         int            `json:"soakSeconds,omitzero"`
 	PauseAfter          []int          `json:"pauseAfterStages,omitempty"`
 	WaitForSitesSeconds int            `json:"waitForSitesSeconds,omitzero"`
-	Sites               []string       `json:"sites"`
+	// SitesInAll also counts those where no rule asks. They are not named, since the approver may have no grant there.
+	SitesInAll int `json:"sitesInAll"`
 }
 
 type approvedCheck struct {
@@ -52,7 +53,7 @@ func (s *Service) toApprove(
 	}
 	plan := approvedPlan{
 		Stages: limits.Stages, Concurrency: limits.Concurrency, MaxFailures: limits.MaxFailures, TimeoutSeconds: request.Call.TimeoutSeconds,
-		SoakSeconds: limits.SoakSeconds, PauseAfter: limits.PauseAfter, WaitForSitesSeconds: limits.WaitForSitesSeconds, Sites: labels,
+		SoakSeconds: limits.SoakSeconds, PauseAfter: limits.PauseAfter, WaitForSitesSeconds: limits.WaitForSitesSeconds, SitesInAll: len(ids),
 	}
 	if check := request.Check; check != nil {
 		plan.Check = &approvedCheck{Tool: check.Tool, Arguments: check.Arguments.JSON(), Expect: request.Expect}
@@ -84,6 +85,7 @@ func (s *Service) spendApproval(plan *Plan) *projections.Refusal {
 		return refusal
 	}
 	plan.Approval = &approved.Approval
+	plan.inputs.Approved = approved.Definitions
 	return nil
 }
 
