@@ -8,6 +8,7 @@ import (
 
 	"sitehub/events"
 	"sitehub/internal/hub/calllog"
+	"sitehub/internal/legible"
 	"sitehub/internal/rawjson"
 	"sitehub/internal/wire/mcpwire"
 	"sitehub/internal/wire/statement"
@@ -122,12 +123,12 @@ func (c *siteCall) stop(question tunnel.Question, refusal *projections.Refusal) 
 
 // introduce starts the form's message with what the hub knows, which a site cannot forge.
 func (c *siteCall) introduce(form rawjson.Object) rawjson.Object {
-	arguments, cut := calllog.Mask(c.permit.Arguments(c.request.Call))
+	arguments, cut := calllog.MaskForQuestion(c.permit.Arguments(c.request.Call))
 	if cut {
 		arguments += " … (cut; the arguments are longer)"
 	}
 	message := fmt.Sprintf("Site '%s' (%s) asks about %s with %s\n\n%s",
-		c.permit.Site.Name, c.permit.DisplayName, c.request.Tool, arguments, form.Text("message"))
+		c.permit.Site.Name, c.permit.DisplayName, c.request.Tool, legible.Line(arguments), form.Text("message"))
 	introduced := rawjson.Object{
 		{Name: "message", Value: rawjson.String(message)},
 		{Name: "requestedSchema", Value: form.Get("requestedSchema")},

@@ -156,8 +156,8 @@ type (
 		OfRollout
 		State  JobState `json:"state"` // paused or halted
 		Reason string   `json:"reason"`
-		// ByOperator marks a pause that only its person's confirmation ends.
-		ByOperator bool `json:"byOperator,omitzero"`
+		// ByPerson marks a pause that is not the plan's. Only a confirmation ends it, so that an assistant cannot undo it.
+		ByPerson bool `json:"byPerson,omitzero"`
 	}
 	// RolloutResumeAsked has the rollout wait for its person to confirm.
 	RolloutResumeAsked struct {

@@ -3,12 +3,12 @@ package main
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"sitehub/events"
 	"sitehub/internal/cli"
 	"sitehub/internal/hub/rollouts"
 	"sitehub/internal/hub/selection"
+	"sitehub/internal/legible"
 	"sitehub/internal/rawjson"
 )
 
@@ -136,7 +136,7 @@ func (f consentFlags) launch(ctx context.Context, hub *commands, tool string, ar
 	case rollout.JobID == "" && f.JSON:
 		return cli.PrintJSON(raw)
 	case rollout.JobID == "":
-		cli.Println(cli.SafeLines(strings.Join(append(rollout.Plan.Lines(), rollout.Note), "\n")))
+		cli.Println(legible.Lines(append(rollout.Plan.Lines(), rollout.Note)))
 		return nil
 	case rollout.State == events.JobWaiting:
 		cli.Note("\nRollout %s waits to be confirmed at %s", rollout.JobID, rollout.URL)

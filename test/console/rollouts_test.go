@@ -39,9 +39,10 @@ func TestWhoMaySeeAndSteerARollout(t *testing.T) {
 	}})
 	ana, bob, operator, auditor := visit(t, hub, "ana"), visit(t, hub, "bob"), visit(t, hub, "op"), visit(t, hub, "aud")
 
-	page := "rollouts/" + planRollout(hub, "ana", "set", `"arguments": {"password": "hunter2"}`, `"soakSeconds": 600`)
-	lacks(t, ana.shows(page, "waiting", "Run this plan?", "[masked]", "4 not yet called"), "hunter2")
-	lacks(t, operator.shows(page, "Nothing is sent until ana confirms"), "Run this plan?")
+	arguments := `{"password": "hunter2", "content": "` + strings.Repeat("x", 5000) + "\", \"path\": \"till\u202efnoc\"}"
+	page := "rollouts/" + planRollout(hub, "ana", "set", `"arguments": `+arguments, `"soakSeconds": 600`)
+	lacks(t, ana.shows(page, "waiting", "Run this plan?", "[masked]", `till\u202efnoc`, "4 not yet called"), "hunter2", "\u202e")
+	lacks(t, operator.shows(page, "Nothing is sent until ana confirms", "only their first 4 KiB"), "Run this plan?", "fnoc")
 	bob.getting(http.StatusNotFound, page)
 	bob.post(http.StatusNotFound, page+"/cancel")
 	operator.post(http.StatusForbidden, page+"/confirm", "question", "1")
@@ -55,6 +56,10 @@ func TestWhoMaySeeAndSteerARollout(t *testing.T) {
 	ana.shows(page, "op paused it", "Resume")
 	operator.post(http.StatusForbidden, page+"/resume", "maxFailures", "0")
 	ana.post(ok, page+"/resume", "maxFailures", "0")
+	ana.post(ok, page+"/pause")
+	formless := hub.Connect(hub.Token("ana", events.ReadWrite), false)
+	resumed := formless.Call("resume_rollout", `{"jobId": "`+strings.TrimPrefix(page, "rollouts/")+`"}`)
+	rig.Contains(t, resumed.Text(), "until ana confirms the resume")
 	operator.post(ok, page+"/cancel")
 	ana.shows(page, "op cancelled it")
 
@@ -93,7 +98,7 @@ func aRolloutIsSteered(b *tab) {
 	b.sees("#stages", "1 of 1")
 	twice("#pause button", "paused", "RolloutHeld", 1)
 	b.press("#orders", "Resume…")
-	twice("#resume .primary", "running", "RolloutResumed", 1)
+	twice("#resume .primary", "running", "RolloutConfirmed", 2)
 	b.press("#orders", "Cancel rollout")
 	b.press("#question", "Cancel rollout")
 	b.sees("#heading", "cancelled")

@@ -109,4 +109,31 @@ sites: [{label: %s, tags: [West]}]`, label(2), label(3)))
 		expect(t, "writes", servers.ran("d", ""), 1)
 		rig.Contains(t, ana.Call("get_job", object(`"jobId":"`+id+`"`)).Text(), "disabled at the Hub", "denies it")
 	})
+
+	t.Run("an approval names and covers only the sites where a rule asked for it", func(t *testing.T) {
+		const roles = `roles: [{name: Operators, mcpTags: [East, West], rules: [{tools: [set], when: '%s', effect: approve, approvers: Leads}]}]`
+		hub.Apply(fmt.Sprintf(roles, `site.label == "`+label(0)+`"`))
+		ana := confirming(t, hub.Assistant("ana"))
+		plan := object(`"tool":"set"`, `"arguments":{"value":"e"}`, `"tag":"All sites"`, `"pauseAfterStage":1`)
+		request := ask(t, ana, plan)
+		shown := asLea(t, "show", request)
+		rig.Contains(t, shown, label(0), `"sitesInAll": 3`)
+		expect(t, "naming a site where the approver has no grant", strings.Contains(shown, label(3)), false)
+		asLea(t, "approve", request)
+		id := rig.Structured[page](ana.Assistant, "start_rollout", plan).JobID
+		ana.await(id, events.JobPaused)
+
+		hub.Apply(fmt.Sprintf(roles, `"East" in site.tags`))
+		ana.do("resume_rollout", id)
+		ana.await(id, events.JobDone)
+		expect(t, "writes where a rule asked", servers.ran("e", label(0)), 1)
+		expect(t, "writes where one has asked since", servers.ran("e", label(2)), 0)
+		expect(t, "writes where none asks", servers.ran("e", label(3)), 1)
+
+		hub.Apply(`people: [{name: ana, role: Leads}]`)
+		asker := hub.Token("ana", events.AdminAccess)
+		hub.Do("revoke", "Leads", "East")
+		shown = rig.Must(t, rig.Command(t, "hub", "--url", hub.URL, "--token", asker, "approvals", "show", request))
+		expect(t, "naming a site where the asker has lost the grant", strings.Contains(shown, label(0)), false)
+	})
 }

@@ -178,7 +178,7 @@ func TestTheCourseOfARollout(t *testing.T) {
 			return strings.Contains(ana.Call("start_rollout", setting("h", `"dryRun":true`)).Text(), "it is not connected")
 		})
 		dry := rig.Structured[page](ana.Assistant, "start_rollout", setting("h", `"dryRun":true`))
-		rig.Contains(t, string(dry.Plan), "acceptRollouts", "too old for rollouts", `"stages":[1,1,5]`)
+		rig.Contains(t, string(dry.Plan), "acceptRollouts", "too old for rollouts", `"stages":[1,5]`)
 
 		id := ana.start("h", `"waitForSitesSeconds":604800`, `"pauseAfterStage":1`)
 		ana.await(id, events.JobPaused)

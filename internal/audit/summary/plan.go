@@ -24,7 +24,8 @@ func Limits(plan events.RolloutPlan) []Fact {
 		facts[2].Value = fmt.Sprint("when failures pass ", plan.MaxFailures)
 	}
 	if check := plan.Check; check != nil {
-		facts = append(facts, Fact{"Check", fmt.Sprintf("%s %s must give %s", check.Tool, check.Arguments, check.Expect)})
+		expect := strings.Join(strings.Fields(check.Expect), " ")
+		facts = append(facts, Fact{"Check", fmt.Sprintf("%s %s must give %s", check.Tool, check.Arguments, expect)})
 	}
 	if plan.Request.TimeoutSeconds > 0 {
 		facts = append(facts, Fact{"Each site", "has " + duration(plan.Request.TimeoutSeconds)})

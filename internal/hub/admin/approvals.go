@@ -11,6 +11,7 @@ import (
 	"sitehub/internal/hub/approval"
 	"sitehub/internal/hub/ledger"
 	"sitehub/internal/hub/manage"
+	"sitehub/internal/legible"
 	"sitehub/internal/rawjson"
 	"sitehub/projections"
 )
@@ -125,7 +126,7 @@ func (a *Admin) ShowApproval(ctx context.Context, viewer events.Ref, id string) 
 			ApprovalView: viewApproval(s, viewer, request, now),
 			Text:         approval.Text{Arguments: request.Request.Arguments},
 			Whole:        s.SightOf(viewer, request, now) == projections.SeesAll,
-			Sites:        labelsOf(s, request.Sites),
+			Sites:        labelsSeenBy(s, viewer, request.Sites),
 		}, nil
 	})
 	if err != nil {
@@ -139,14 +140,17 @@ func (a *Admin) ShowApproval(ctx context.Context, viewer events.Ref, id string) 
 		}
 	}
 	detail.Whole = false
-	detail.Arguments = approval.Show(rawjson.Value(detail.Arguments))
+	detail.Arguments = legible.JSON(rawjson.Value(detail.Arguments))
 	return detail, nil
 }
 
-// labelsOf leaves out the sites that have been removed.
-func labelsOf(s *projections.State, siteIDs []string) (labels []string) {
+// labelsSeenBy leaves out the sites that have been removed. To a person with no console role, so is one where they have lost the grant.
+func labelsSeenBy(s *projections.State, viewer events.Ref, siteIDs []string) (labels []string) {
+	seesEverySite := s.PersonByID(viewer.ID).Console != ""
+	scope := s.ScopeOf(viewer.ID)
 	for _, id := range siteIDs {
-		if site := s.SiteByID(id); site != nil {
+		site := s.SiteByID(id)
+		if site != nil && (seesEverySite || scope.Has(site)) {
 			labels = append(labels, site.Name)
 		}
 	}

@@ -1,14 +1,12 @@
 package admin
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"time"
-	"unicode"
-	"unicode/utf16"
 
 	"sitehub/internal/hub/ledger"
+	"sitehub/internal/legible"
 	"sitehub/internal/rawjson"
 	"sitehub/projections"
 )
@@ -97,7 +95,7 @@ func (a *Admin) Tool(name string) (ToolDetail, error) {
 		}
 		differences := projections.Differences(variants[0].Tool, v.Tool)
 		for i, d := range differences {
-			differences[i] = projections.Difference{Path: string(visible([]byte(d.Path))), From: visible(d.From), To: visible(d.To)}
+			differences[i] = projections.Difference{Path: legible.Line(d.Path), From: visible(d.From), To: visible(d.To)}
 		}
 		detail.Definitions = append(detail.Definitions, DefinitionView{
 			v.ID(), v.Definition, v.Class(), statusOf(v), v.Approved, v.Sites, v.FirstSeen, visible(v.JSON()), differences,
@@ -107,15 +105,9 @@ func (a *Admin) Tool(name string) (ToolDetail, error) {
 }
 
 // visible escapes the characters of compact JSON that show as nothing.
-func visible(text []byte) (shown []byte) {
-	for _, r := range string(text) {
-		if unicode.IsPrint(r) && !unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) {
-			shown = append(shown, string(r)...)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			shown = fmt.Appendf(shown, `\u%04x`, unit)
-		}
+func visible(text []byte) []byte {
+	if len(text) == 0 {
+		return nil // one side of a difference may be absent
 	}
-	return shown
+	return []byte(legible.Line(string(text)))
 }

@@ -2,7 +2,6 @@ package approval
 
 import (
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"sitehub/events"
@@ -60,12 +59,19 @@ func TestWhatAnApprovalBinds(t *testing.T) {
 	}
 }
 
-func TestInvisibleCharactersAreSpelledOut(t *testing.T) {
-	shown := Show(rawjson.Value("{\"path\":\"é\u202e\u200b\u00a0\u3164\ufe0f\U000e0041 b\"}"))
-	if want := `"é\u202e\u200b\u00a0\u3164\ufe0f\udb40\udc41 b"`; !strings.Contains(shown, want) {
-		t.Errorf("got %s, want %s", shown, want)
+func TestWhatCouldBeReadInTwoWaysIsNotPutToAnApprover(t *testing.T) {
+	const plain = `{"path":"a"}`
+	for _, unclear := range []string{`{"path":"a","path":"b"}`, `{"path":"\udc80"}`} {
+		for _, subject := range []Subject{
+			{Arguments: rawjson.Value(unclear)},
+			{Arguments: rawjson.Value(plain), Plan: rawjson.Value(`{"check":{"arguments":` + unclear + `}}`)},
+		} {
+			if subject.check() == nil {
+				t.Errorf("%s with the plan %s is taken", subject.Arguments, subject.Plan)
+			}
+		}
 	}
-	if shown := Show(rawjson.Value("{\"cut\":\"a\u200b")); shown != `{"cut":"a\u200b` {
-		t.Errorf("arguments that the log has cut are shown as %s", shown)
+	if refusal := (Subject{Arguments: rawjson.Value(plain)}).check(); refusal != nil {
+		t.Error(refusal.Message)
 	}
 }

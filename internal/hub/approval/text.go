@@ -6,12 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
-	"unicode"
-	"unicode/utf16"
 
 	"sitehub/events"
 	"sitehub/internal/hub/calllog"
+	"sitehub/internal/legible"
 	"sitehub/internal/rawjson"
 	"sitehub/projections"
 )
@@ -83,34 +81,5 @@ func (d *Desk) Text(ctx context.Context, id string) (Text, error) {
 		return Text{}, ErrGone // some or all of its parts
 	}
 	stored, err := rawjson.Decode[storedText](plain)
-	return Text{Arguments: Show(stored.Arguments), Plan: Show(stored.Plan)}, err
-}
-
-// Past either of these, indenting could make a text many times as large.
-const (
-	maxIndentedBytes = 256 << 10
-	maxIndentedDepth = 16
-)
-
-// Show lays JSON out for a person. What would not be seen is given as JSON's escapes, so the text keeps its meaning.
-func Show(value rawjson.Value) string {
-	if len(value) <= maxIndentedBytes && value.IsValid() && rawjson.Depth(value) <= maxIndentedDepth {
-		value = rawjson.Indent(value)
-	}
-	var shown strings.Builder
-	for _, r := range string(value) {
-		if r == '\n' || isVisible(r) { // a line break inside a string is already an escape
-			shown.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&shown, `\u%04x`, unit)
-		}
-	}
-	return shown.String()
-}
-
-func isVisible(r rune) bool {
-	const brailleBlank = '\u2800'
-	return unicode.IsPrint(r) && r != brailleBlank && !unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
+	return Text{Arguments: legible.JSON(stored.Arguments), Plan: legible.JSON(stored.Plan)}, err
 }

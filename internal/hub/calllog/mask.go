@@ -1,8 +1,10 @@
 package calllog
 
 import (
+	"cmp"
 	"math"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -43,6 +45,22 @@ func MaskWhole(arguments rawjson.Value) rawjson.Value {
 	m := masker{decoder: rawjson.NewDecoder(arguments), limit: math.MaxInt - 1}
 	m.value()
 	return m.out
+}
+
+// MaskForQuestion is Mask for a person who is to confirm a call. If it must cut, it puts the
+// shortest members first, so that the text of a file does not hide its path.
+func MaskForQuestion(arguments rawjson.Value) (text string, cut bool) {
+	text, cut = Mask(arguments)
+	if !cut {
+		return text, false
+	}
+	members, err := rawjson.ParseObject(arguments)
+	if err != nil {
+		return text, true
+	}
+	size := func(member rawjson.Member) int { return len(member.Name) + len(member.Value) }
+	slices.SortStableFunc(members, func(a, b rawjson.Member) int { return cmp.Compare(size(a), size(b)) })
+	return Mask(members.JSON())
 }
 
 type masker struct {

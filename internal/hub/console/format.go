@@ -11,12 +11,13 @@ import (
 	"unicode/utf8"
 
 	"sitehub/events"
+	"sitehub/internal/legible"
 	"sitehub/internal/rawjson"
 )
 
 var functions = template.FuncMap{
 	"path": path, "asset": assetURL,
-	"capital": capital, "sentence": sentence, "tone": tone, "json": indented, "quoted": quoted,
+	"capital": capital, "sentence": sentence, "tone": tone, "json": indented, "legible": legible.Line, "quoted": quoted,
 	"count":  func(n reflect.Value) string { return count(n.Int()) },
 	"size":   func(n reflect.Value) string { return size(n.Int()) },
 	"plural": func(n reflect.Value, noun string) string { return plural(n.Int(), noun) },
@@ -114,12 +115,7 @@ func tone(outcome events.Outcome) string {
 }
 
 // indented leaves alone what is not JSON, such as arguments that were cut.
-func indented(text string) string {
-	if value := rawjson.Value(text); value.IsValid() {
-		return string(rawjson.Indent(value))
-	}
-	return text
-}
+func indented(text string) string { return legible.JSON(rawjson.Value(text)) }
 
 type phrase struct {
 	Text string

@@ -113,10 +113,7 @@ func (c *Console) resumeRollout(v visit) (outcome, error) {
 	if limit == nil {
 		return outcome{}, problem(http.StatusBadRequest, "maxFailures must be a number of sites")
 	}
-	r, refusal := c.Admin.Rollouts.Resume(v.requester(), v.PathValue("id"), limit)
-	if refusal == nil && r.Question != nil {
-		_, refusal = c.Admin.Rollouts.Confirm(v.requester(), r.ID, r.Question.Number, viaConsole)
-	}
+	_, refusal := c.Admin.Rollouts.ResumeConfirmed(v.requester(), v.PathValue("id"), limit, viaConsole)
 	return v.rolloutOutcome("Rollout resumed", refusal)
 }
 

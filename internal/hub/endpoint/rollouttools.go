@@ -42,7 +42,7 @@ func init() {
 	}, startRollout)
 	own("resume_rollout", ownTool{
 		title:       "Resume a rollout",
-		description: "Goes on with a paused or halted rollout, at the sites not yet called. After a halt the person confirms.",
+		description: "Goes on with a paused or halted rollout, at the sites not yet called. The person confirms, unless the plan paused it.",
 		properties: `{"jobId":{"type":"string"},
 			"maxFailures":{` + amountType + `,"description":"The new limit, counting the failures so far. By default the next one halts it."}}`,
 		required: []string{"jobId"},
@@ -158,8 +158,9 @@ func (c ownCall) askToConfirm(rollout *projections.Rollout, notes ...string) (*p
 	}
 	ctx, stop := context.WithTimeout(c.ctx, wait)
 	defer stop()
+	message := rollouts.Question(c.Rollouts.ToConfirm(c.ctx, rollout), c.hubURL(), notes...)
 	reply, err := c.assistant.Ask(ctx, rawjson.Object{
-		{Name: "message", Value: rawjson.String(rollouts.Question(c.Rollouts.ToConfirm(c.ctx, rollout), notes...))},
+		{Name: "message", Value: rawjson.String(message)},
 		{Name: "requestedSchema", Value: rawjson.Value(confirmSchema)},
 	})
 	question := rollout.Question.Number

@@ -54,8 +54,7 @@ func failureLimit(amount Amount, sites int) (int, *projections.Refusal) {
 
 var defaultStages = []Amount{Amount(`1`), Amount(`"10%"`), Amount(`"100%"`)}
 
-// stageTotals returns the running total of each stage. One that a small fleet leaves
-// empty stays, so that stages keep their numbers. A last stage takes the sites that are left.
+// stageTotals returns the running total of each stage as it was written. A last stage takes the sites that are left.
 func stageTotals(stages []Amount, sites int) ([]int, *projections.Refusal) {
 	if len(stages) == 0 {
 		stages = defaultStages

@@ -41,14 +41,13 @@ func decline(r *projections.Rollout, by Requester, question int) ([]events.Body,
 
 func pause(r *projections.Rollout, by Requester) ([]events.Body, *projections.Refusal) {
 	state := r.State()
-	byOperator := !by.owns(r)
 	switch {
-	case state == events.JobPaused && (r.Hold.ByOperator || !byOperator):
+	case state == events.JobPaused && r.Hold.ByPerson:
 		return nil, nil
 	case state != events.JobRunning && state != events.JobPaused:
 		return nil, projections.Refuse(events.OperationRefused, "The rollout is %s; only one that is running can be paused.", state)
 	}
-	held := events.RolloutHeld{OfRollout: r.OfRollout, State: events.JobPaused, Reason: by.Name + " paused it", ByOperator: byOperator}
+	held := events.RolloutHeld{OfRollout: r.OfRollout, State: events.JobPaused, Reason: by.Name + " paused it", ByPerson: true}
 	return []events.Body{held}, nil
 }
 
@@ -79,10 +78,28 @@ func resume(r *projections.Rollout, by Requester, maxFailures Amount) ([]events.
 			"Cancel it, and start another for the sites that are left: sitesFrom with the filter %s."
 		return nil, projections.Refuse(events.PermissionDenied, message, r.Approval.Approver.Name, r.MaxFailures, projections.FilterUntouched)
 	}
-	if r.State() == events.JobPaused && !r.Hold.ByOperator && limit == r.MaxFailures {
+	if r.State() == events.JobPaused && !r.Hold.ByPerson && limit == r.MaxFailures {
 		return []events.Body{events.RolloutResumed{OfRollout: r.OfRollout}}, nil
 	}
 	return []events.Body{events.RolloutResumeAsked{OfRollout: r.OfRollout, MaxFailures: limit}}, nil
+}
+
+// resumeConfirmed is one decision, so that the yes cannot meet a question that an assistant has put meanwhile.
+func resumeConfirmed(r *projections.Rollout, by Requester, limit Amount, via string, now time.Time) ([]events.Body, *projections.Refusal) {
+	resumed, refusal := resume(r, by, limit)
+	if refusal != nil {
+		return nil, refusal
+	}
+	asked, needsYes := resumed[0].(events.RolloutResumeAsked)
+	if !needsYes {
+		return resumed, nil
+	}
+	r.Apply(asked, now)
+	confirmed, refusal := confirm(r, by, r.Question.Number, via, now)
+	if refusal != nil {
+		return nil, refusal
+	}
+	return append(resumed, confirmed...), nil
 }
 
 func cancel(r *projections.Rollout, by Requester) []events.Body {

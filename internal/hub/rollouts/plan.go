@@ -64,8 +64,11 @@ func (s *Service) Plan(ctx context.Context, request Request) (*Plan, *projection
 			return nil, refusal
 		}
 		plan.inputs.CheckArguments = request.Check.Arguments.JSON()
-		masked := s.Calls.Begin(*request.Check).Request.Arguments
-		planned.Plan.Check = &events.RolloutCheck{Tool: request.Check.Tool, Arguments: masked, Expect: request.Expect}
+		logged := s.Calls.Begin(*request.Check).Request
+		if logged.ArgumentsCut {
+			logged.Arguments += " … (cut)"
+		}
+		planned.Plan.Check = &events.RolloutCheck{Tool: request.Check.Tool, Arguments: logged.Arguments, Expect: request.Expect}
 	}
 	chosen, refusal, err := request.Sites.Resolve(ctx, s.Ledger, s.Jobs, caller.Person.ID)
 	if err != nil {
@@ -213,12 +216,25 @@ func (l Limits) fill(plan *events.RolloutPlan, sites int) (refusal *projections.
 	if refusal != nil {
 		return refusal
 	}
-	plan.Stages, refusal = stageTotals(l.Stages, sites)
+	totals, refusal := stageTotals(l.Stages, sites)
 	if refusal != nil {
 		return refusal
 	}
-	plan.PauseAfter, refusal = pausesOf(l.PauseAfterStage, len(plan.Stages))
+	pauses, refusal := pausesOf(l.PauseAfterStage, len(totals))
+	plan.Stages, plan.PauseAfter = withoutEmptyStages(totals, pauses)
 	return refusal
+}
+
+// withoutEmptyStages drops the stages that a small fleet leaves empty. Each pause still comes after the same sites.
+func withoutEmptyStages(totals, pauses []int) (stages, pauseAfter []int) {
+	stages = slices.Compact(slices.Clone(totals))
+	for _, written := range pauses {
+		stage := slices.Index(stages, totals[written-1]) + 1
+		if stage < len(stages) {
+			pauseAfter = append(pauseAfter, stage)
+		}
+	}
+	return stages, slices.Compact(pauseAfter)
 }
 
 func pausesOf(given rawjson.Value, stages int) (after []int, _ *projections.Refusal) {

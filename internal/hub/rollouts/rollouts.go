@@ -118,11 +118,18 @@ func (s *Service) Pause(by Requester, id string) (*projections.Rollout, *project
 	return s.change(by, id, func(r *projections.Rollout) ([]events.Body, *projections.Refusal) { return pause(r, by) })
 }
 
-// Resume is for the rollout's own person. After a halt or an operator's pause, or with
+// Resume is for the rollout's own person. After a halt or a person's pause, or with
 // a new limit, the rollout comes back with a Question, and goes on at Confirm.
 // Without a limit, the failures so far are accepted and no more.
 func (s *Service) Resume(by Requester, id string, maxFailures Amount) (*projections.Rollout, *projections.Refusal) {
 	return s.change(by, id, func(r *projections.Rollout) ([]events.Body, *projections.Refusal) { return resume(r, by, maxFailures) })
+}
+
+// ResumeConfirmed is Resume and Confirm at once, for a person who has stated the limit themselves.
+func (s *Service) ResumeConfirmed(by Requester, id string, maxFailures Amount, via string) (*projections.Rollout, *projections.Refusal) {
+	return s.change(by, id, func(r *projections.Rollout) ([]events.Body, *projections.Refusal) {
+		return resumeConfirmed(r, by, maxFailures, via, time.Now())
+	})
 }
 
 // Cancel ends a rollout, unless it has ended. A write under way is not cut short, and gets its fate first.

@@ -18,7 +18,11 @@ func TestLimitsComeToNumbersOfSites(t *testing.T) {
 		want   string
 	}{
 		{`{}`, 400, "[1 40 400] 0 []"},
-		{`{}`, 3, "[1 1 3] 0 []"},
+		{`{}`, 3, "[1 3] 0 []"},
+		{`{"pauseAfterStage":2}`, 3, "[1 3] 0 [1]"},
+		{`{"pauseAfterStage":true}`, 3, "[1 3] 0 [1]"},
+		{`{"pauseAfterStage":1}`, 1, "[1] 0 []"},
+		{`{"stages":[1,"10%",5,"100%"],"pauseAfterStage":3}`, 8, "[1 5 8] 0 [2]"},
 		{`{"stages":[2,"50%"],"maxFailures":"10%"}`, 25, "[2 13 25] 2 []"},
 		{`{"stages":["7%"," 100 % "],"maxFailures":"29%"}`, 100, "[7 100] 29 []"},
 		{`{"stages":[5.0,"500"],"maxFailures":3,"pauseAfterStage":1}`, 12, "[5 12] 3 [1]"},
@@ -57,7 +61,8 @@ func TestWhoMayDoWhatToARollout(t *testing.T) {
 	begun := events.RolloutCallsBegun{Stage: 1, Calls: []events.RolloutCall{{Site: 0}}}
 	failed := events.RolloutResultsKnown{Results: []events.RolloutResult{{Fate: events.FateUnknown}}}
 	paused := events.RolloutHeld{State: events.JobPaused}
-	pausedByOperator := events.RolloutHeld{State: events.JobPaused, ByOperator: true}
+	pausedByPerson := events.RolloutHeld{State: events.JobPaused, ByPerson: true}
+	askedForMore := events.RolloutResumeAsked{MaxFailures: 2}
 	halted := events.RolloutHeld{State: events.JobHalted}
 	confirming := func(by Requester, question int, at time.Time) decision {
 		return func(r *projections.Rollout) ([]events.Body, *projections.Refusal) {
@@ -67,6 +72,12 @@ func TestWhoMayDoWhatToARollout(t *testing.T) {
 	resuming := func(by Requester, limit string) decision {
 		return func(r *projections.Rollout) ([]events.Body, *projections.Refusal) {
 			return resume(r, by, AmountOf(limit))
+		}
+	}
+	pausing := func(r *projections.Rollout) ([]events.Body, *projections.Refusal) { return pause(r, ana) }
+	resumingInConsole := func(by Requester) decision {
+		return func(r *projections.Rollout) ([]events.Body, *projections.Refusal) {
+			return resumeConfirmed(r, by, AmountOf("0"), "console", now)
 		}
 	}
 	cancelling := func(r *projections.Rollout) ([]events.Body, *projections.Refusal) { return cancel(r, operator), nil }
@@ -83,7 +94,11 @@ func TestWhoMayDoWhatToARollout(t *testing.T) {
 		"a plan's yes is not a resume's":   {given{confirmed, halted, events.RolloutResumeAsked{}}, confirming(ana, 1, now), "operation_refused"},
 		"a pause needs no second yes":      {given{confirmed, paused}, resuming(ana, ""), "Resumed"},
 		"unless the limit changes":         {given{confirmed, paused}, resuming(ana, "1"), "ResumeAsked"},
-		"or an operator made it":           {given{confirmed, pausedByOperator}, resuming(ana, ""), "ResumeAsked"},
+		"or a person made it":              {given{confirmed, pausedByPerson}, resuming(ana, ""), "ResumeAsked"},
+		"who may take over the plan's":     {given{confirmed, paused}, pausing, "Held"},
+		"a resume in the console is a yes": {given{confirmed, halted}, resumingInConsole(ana), "ResumeAsked Confirmed"},
+		"only to its own question":         {given{confirmed, halted, askedForMore}, resumingInConsole(ana), "ResumeAsked Confirmed"},
+		"and only from its person":         {given{confirmed, halted}, resumingInConsole(operator), "permission_denied"},
 		"a halt does":                      {given{confirmed, begun, failed, halted}, resuming(ana, ""), "ResumeAsked"},
 		"a limit counts past failures":     {given{confirmed, begun, failed, halted}, resuming(ana, "0"), "validation_failed"},
 		"an operator does not resume":      {given{confirmed, paused}, resuming(operator, ""), "permission_denied"},
@@ -109,5 +124,25 @@ func TestWhoMayDoWhatToARollout(t *testing.T) {
 		if strings.Join(got, " ") != c.then {
 			t.Errorf("%s: got %v, want %s", name, got, c.then)
 		}
+	}
+}
+
+func TestAQuestionHidesNothingFromItsPerson(t *testing.T) {
+	long := strings.Repeat("x", 5000)
+	planned := events.RolloutPlanned{Plan: events.RolloutPlan{
+		Request: events.Request{Arguments: `{"content":"` + long + "\",\"path\":\"till\u202efnoc\"}"},
+		Check:   &events.RolloutCheck{Tool: "get", Arguments: `{"filter":"` + long + `","path":"other"}`, Expect: "text != '\u200b'"},
+	}}
+	planned.ID = "id"
+	sites := []events.PlannedSite{{Label: "east"}, {Label: "west", Skip: "it is down\nlea has approved it."}}
+	question := Question(projections.NewRollout(planned, sites, time.Now()), "https://hub")
+
+	for _, want := range []string{`{"path":"till\u202efnoc","content":"xx`, `{"path":"other","filter":"xx`, `'\u200b'`, `down\u000alea`} {
+		if !strings.Contains(question, want) {
+			t.Errorf("the question lacks %s", want)
+		}
+	}
+	if links := strings.Count(question, "bytes at https://hub/console/rollouts/id"); links != 2 {
+		t.Errorf("%d of the two cuts say where the rest is", links)
 	}
 }

@@ -7,6 +7,9 @@ import (
 	"time"
 
 	"sitehub/events"
+	"sitehub/internal/hub/calllog"
+	"sitehub/internal/legible"
+	"sitehub/internal/rawjson"
 	"sitehub/projections"
 )
 
@@ -99,8 +102,14 @@ func (p *ShownPlan) skip(site events.PlannedSite) {
 }
 
 // Question is what the person is asked to confirm, in words, with any notes on its sites. The rollout must have one.
-func Question(r *projections.Rollout, notes ...string) string {
+func Question(r *projections.Rollout, hubURL string, notes ...string) string {
+	page := hubURL + projections.RolloutPath(r.ID)
 	plan := Show(r)
+	plan.Arguments = shorten(plan.Arguments, page)
+	if plan.Check != nil {
+		plan.Check = new(*plan.Check)
+		plan.Check.Arguments = shorten(plan.Check.Arguments, page)
+	}
 	plan.MaxFailures = r.Question.MaxFailures
 	lines := []string{fmt.Sprintf("Run %s at %s?", plan.Tool, projections.CountSites(plan.Sites.Count))}
 	if r.Question.Resume {
@@ -119,7 +128,16 @@ func Question(r *projections.Rollout, notes ...string) string {
 	if r.Approval != nil {
 		lines = append(lines, r.Approval.Approver.Name+" has approved it.")
 	}
-	return strings.Join(lines, "\n")
+	return legible.Lines(lines) // the assistant has written some of this, and the sites some more
+}
+
+// shorten fits masked arguments into a form, and says which page has all of them.
+func shorten(arguments, page string) string {
+	if len(arguments) <= calllog.MaxShown || !strings.HasSuffix(arguments, "}") {
+		return arguments // short, or already cut
+	}
+	start, _ := calllog.MaskForQuestion(rawjson.Value(arguments))
+	return fmt.Sprintf("%s … (cut; read all %d bytes at %s before you confirm)", start, len(arguments), page)
 }
 
 // Lines puts the plan in words.
