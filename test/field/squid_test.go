@@ -48,6 +48,7 @@ access_log none
 cache_log /dev/null
 netdb_filename none
 pid_filename none
+shutdown_lifetime 0 seconds
 `
 
 func startSquid(t *testing.T) squid {
@@ -71,6 +72,7 @@ func startSquid(t *testing.T) squid {
 	if process.Exited() {
 		t.Fatal("Squid did not start")
 	}
+	t.Cleanup(process.Stop) // killed, it would leave its shared memory behind
 	return s
 }
 
