@@ -19,6 +19,8 @@ import (
 
 // files are where an archive keeps its segments.
 type files interface {
+	// prepare makes a folder, or checks that a bucket answers.
+	prepare(ctx context.Context) error
 	// put makes or replaces a file, whole or not at all. It is durable once put returns.
 	put(ctx context.Context, name string, data []byte) error
 	// get returns fs.ErrNotExist for a file that is not there.
@@ -56,6 +58,14 @@ func Open(where string) (_ *Archive, err error) {
 }
 
 func (a *Archive) String() string { return a.where }
+
+// Prepare comes before the first Put to a new archive. It finds a wrong location even when there is nothing to put there yet.
+func (a *Archive) Prepare(ctx context.Context) error {
+	if err := a.files.prepare(ctx); err != nil {
+		return fmt.Errorf("the archive %s cannot be written: %w", a, err)
+	}
+	return nil
+}
 
 // Put stores a segment, then reads it back and verifies it. It returns its size.
 func (a *Archive) Put(ctx context.Context, segment *Segment) (size int, err error) {

@@ -38,6 +38,15 @@ func openBucket(at location.Location) (*bucket, error) {
 	return &bucket{client, at.Bucket, at.Prefix}, err
 }
 
+func (b *bucket) prepare(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, transferTimeout)
+	defer cancel()
+	for object := range b.client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: b.prefix, MaxKeys: 1}) {
+		return object.Err
+	}
+	return ctx.Err()
+}
+
 func (b *bucket) put(ctx context.Context, name string, data []byte) error {
 	ctx, cancel := context.WithTimeout(ctx, transferTimeout)
 	defer cancel()

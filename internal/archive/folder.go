@@ -16,11 +16,19 @@ const unfinished = ".unfinished-"
 
 type folder string
 
-func (f folder) put(_ context.Context, name string, data []byte) error {
-	// The parent must exist, so that a disk which is not mounted is not mistaken for an empty one.
-	if err := os.Mkdir(string(f), 0o700); err != nil && !errors.Is(err, os.ErrExist) {
+// prepare makes no parent, so that a disk which is not mounted is not mistaken for an empty one.
+func (f folder) prepare(context.Context) error {
+	err := os.Mkdir(string(f), 0o700)
+	if errors.Is(err, os.ErrExist) {
+		return nil
+	}
+	if err != nil {
 		return err
 	}
+	return syncFolder(filepath.Dir(filepath.Clean(string(f))))
+}
+
+func (f folder) put(_ context.Context, name string, data []byte) error {
 	file, err := os.CreateTemp(string(f), name+unfinished)
 	if err != nil {
 		return err
@@ -33,7 +41,7 @@ func (f folder) put(_ context.Context, name string, data []byte) error {
 	if err := os.Rename(file.Name(), filepath.Join(string(f), name)); err != nil {
 		return err
 	}
-	return errors.Join(syncFolder(string(f)), syncFolder(filepath.Dir(filepath.Clean(string(f)))))
+	return syncFolder(string(f))
 }
 
 // syncFolder makes the names in a folder durable. Windows has no call for it.

@@ -81,6 +81,11 @@ func (h *Hub) Prune(ctx context.Context, order Order, report func(Progress)) (Pr
 	if !ok {
 		return Progress{}, events.ErrCannotPrune
 	}
+	if order.Archive != nil {
+		if err := order.Archive.Prepare(ctx); err != nil {
+			return Progress{}, err
+		}
+	}
 	p := &pruning{Hub: h, Order: order, store: store, report: report, pace: pace{since: time.Now()}}
 	err := p.survey(ctx)
 	if err == nil {

@@ -410,7 +410,7 @@ func TestAnArchiveInS3(t *testing.T) {
 		check(t, err)
 		return opened
 	}
-	if progress, err := f.Prune(t.Context(), f.order(590, open("missing")), func(Progress) {}); err == nil || progress.Events > 0 {
+	if progress, err := f.Prune(t.Context(), f.order(1, open("missing")), func(Progress) {}); err == nil || progress.Events > 0 {
 		t.Errorf("to a bucket that is not there, it did %+v", progress)
 	}
 	f.archive = open(s3test.Bucket)
