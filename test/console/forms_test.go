@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"sitehub/internal/hub/admin"
 	"sitehub/test/rig"
@@ -158,4 +159,19 @@ func TestAFormHeldOpenDoesNotOutliveARevocation(t *testing.T) {
 	if answer := <-status; answer != http.StatusForbidden || strings.Contains(hub.Do("tag", "list"), "Late") {
 		t.Errorf("the form was answered with %d", answer)
 	}
+}
+
+func TestRetentionIsSetAndRunFromItsPage(t *testing.T) {
+	t.Parallel()
+	hub := rig.NewHub(t)
+	v := visit(t, hub, "admin")
+	hub.Do("checkpoint")
+	hub.Do("tag", "add", "North") // so that the seal before is an old one
+	v.agree("retention/prune", "before", time.Now().Format(time.RFC3339Nano), "archive", "none")
+	rig.Eventually(t, "the pruning has finished", func() bool { return strings.Contains(v.get("retention"), "Finished") })
+	rig.Contains(t, v.get("retention"), "Discarded")
+	rig.Contains(t, v.get("audit?stream=prunings"), "and discard them")
+
+	v.agree("retention", "retentionDays", "30", "archive", "none")
+	rig.Contains(t, hub.Do("settings"), "retentionDays: 30", "archive: none")
 }
