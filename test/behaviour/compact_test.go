@@ -123,6 +123,19 @@ people: [{name: fay, role: Full}, {name: sam, role: Small}, {name: spy, role: Sp
 		rig.Contains(t, log, "erase")
 		equal(t, "the log names the wrapper", strings.Contains(log, "run_write_tool"), false)
 	})
+	w.rule("a confirmation puts short arguments first, and spells out what is invisible", func(t *testing.T, w *world) {
+		asked := make(chan string, 1)
+		decline := func(_ context.Context, request *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+			asked <- request.Params.Message
+			return &mcp.ElicitResult{Action: "decline"}, nil
+		}
+		arguments := `{"text":"` + strings.Repeat("x", 5000) + "\",\"path\":\"till\u202efnoc\"}"
+		for _, version := range eras {
+			assistant := w.official("sam", version, &mcp.ClientOptions{ElicitationHandler: decline})
+			assistant.call("run_write_tool", `{"tool":"erase","site":"alpha","arguments":`+arguments+`}`)
+			rig.Contains(t, <-asked, `{"path":"till\u202efnoc","text":"xx`, "(cut;")
+		}
+	})
 	w.rule("a call that is ambiguous or wrong is refused", func(t *testing.T, w *world) {
 		for arguments, cause := range map[string]string{
 			`{"site":"alpha"}`:                                           "tool is required",

@@ -60,7 +60,7 @@ func TestAJobFindsFilesThatDifferAndARolloutMendsThem(t *testing.T) {
 		}
 	}
 	account := strings.Join(strings.Fields(rig.Must(t, hub.Replay("call", rollout.JobID))), " ")
-	rig.Contains(t, account, "Tool write_file", "Confirmed by ana", "barn 1 ran, done, check passed ran ", "cellar 3 ran, done, check passed ran ")
+	rig.Contains(t, account, "Tool write_file", "Confirmed by ana", "barn 1 ran, done, check passed ran ", "cellar 2 ran, done, check passed ran ")
 	if strings.Contains(account, "annex") {
 		t.Errorf("the rollout took in a site whose file was right: %s", account)
 	}
