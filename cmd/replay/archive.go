@@ -97,6 +97,9 @@ func printPruned(v audit.Verdict) {
 	}
 	cli.Printf("               %d events in %d gaps were not read: %d archived, %d discarded\n",
 		v.Omitted, v.Pruned.Gaps, v.Omitted-v.Pruned.Discarded, v.Pruned.Discarded)
+	if v.Pruned.GapsEndBy.After(v.Pruned.Before) {
+		cli.Printf("               the events that remain show only that the gaps end by %s\n", v.Pruned.GapsEndBy.Format(time.RFC3339))
+	}
 	if v.Uncompared > 0 {
 		cli.Printf("               checkpoints that end in a gap, and so could not be compared: %d\n", v.Uncompared)
 	}

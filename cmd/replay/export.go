@@ -62,6 +62,9 @@ func (c *exportCommand) exportPart(ctx context.Context, replay *commands, filter
 		if shared.Unsealed > 0 {
 			cli.Note("Left out as not yet sealed: %d. The hub seals every 5 seconds, and `hub checkpoint` seals at once.", shared.Unsealed)
 		}
+		if shared.Unprovable > 0 {
+			cli.Note("Left out as archived too near to discarded events to be proved: %d. `replay events` shows them.", shared.Unprovable)
+		}
 		return nil
 	})
 }

@@ -48,6 +48,9 @@ func (c *verifyCommand) Run(ctx context.Context, replay *commands) error {
 		if len(c.Checkpoint) == 0 {
 			defer cli.Note("Whoever holds the hub's keys could have rewritten and resealed it all. Give a site's --checkpoint to rule that out.")
 		}
+		if len(c.Checkpoint) > 0 && verdict.Checkpoints == 0 {
+			defer cli.Note("No checkpoint could be compared, so whoever holds the hub's keys could have rewritten and resealed it all.")
+		}
 		if c.JSON {
 			return cli.PrintJSON(struct {
 				Verified bool `json:"verified"`
@@ -167,5 +170,6 @@ func printErasures(v audit.Verdict) {
 		line := fmt.Sprintf("Erasure at event %d, %s: %s erased %s of %s: %s",
 			erasure.Event, erasure.Time.Format(time.RFC3339), erasure.By.Name, what, erasure.Person.Name, erasure.Reason)
 		cli.Println(cli.Safe(line))
+		cli.Printf("  Events that it declares: %d, the last of them at %s.\n", erasure.Remainders, erasure.Until.Format(time.RFC3339))
 	}
 }

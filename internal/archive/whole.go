@@ -3,6 +3,7 @@ package archive
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"maps"
@@ -15,6 +16,8 @@ import (
 
 // maxLoaded bounds the segments that a read keeps at hand, as the sum of their events' Size.
 const maxLoaded = 16 * SegmentBytes
+
+var errPart = errors.New("the bundle is only a part of a log, and an archive cannot make it whole; leave out --archive")
 
 // Whole returns a log with its pruned events put back from archives. It reads only forward.
 func Whole(source audit.Source, archives ...*Archive) audit.Source { return whole{source, archives} }
@@ -43,7 +46,7 @@ type reading struct {
 	yield   func(events.Event, error) bool
 	stopped bool
 
-	// ahead runs before sweep, to see whether all of an omission can be put back.
+	// ahead runs before sweep, to see whether all of a subtree can be put back.
 	ahead, sweep *declaration.Sweep
 	seals        map[*declaration.Declaration]string
 	loaded       map[string]*Segment // by seal
@@ -54,10 +57,12 @@ func (r *reading) run(ctx context.Context) error {
 	for event, err := range r.source.Read(ctx, events.Query{After: r.query.After, NoBodies: r.query.NoBodies, Omissions: true}) {
 		switch {
 		case err != nil:
-		case event.Omitted != nil && event.Omitted.Count > 0:
-			err = r.fill(ctx, event)
-		case event.Omitted == nil || r.query.Omissions:
+		case event.Omitted == nil:
 			r.give(event)
+		case event.Omitted.Count == 0: // it opens a partial bundle
+			err = errPart
+		default:
+			err = r.fill(ctx, event.Omitted)
 		}
 		if err != nil || r.stopped {
 			return err
@@ -92,16 +97,45 @@ func (r *reading) readDeclarations(ctx context.Context) error {
 	return err
 }
 
-// fill gives the archived events of an omission. If some of its events were discarded, only the omission
-// as a whole fits the seals. So whoever asked for omissions gets that, and its segments are only checked.
-func (r *reading) fill(ctx context.Context, standIn events.Event) error {
+// fill gives the archived events of an omission. A subtree with any discarded event fits the seals only
+// as a whole. So whoever asked for omissions gets an omission for such subtrees, and their segments are only checked.
+func (r *reading) fill(ctx context.Context, omission *events.Omission) error {
 	if r.sweep == nil {
 		if err := r.readDeclarations(ctx); err != nil {
 			return err
 		}
 	}
-	omission := standIn.Omitted
-	asOmission := r.query.Omissions && !r.isArchived(omission)
+	if !r.query.Omissions || omission.Check() != nil {
+		return r.fillPiece(ctx, piece{*omission, !r.query.Omissions})
+	}
+	for _, next := range r.split(omission) {
+		if err := r.fillPiece(ctx, next); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A piece is consecutive subtrees of an omission.
+type piece struct {
+	events.Omission
+	putBack bool
+}
+
+func (r *reading) split(omission *events.Omission) (pieces []piece) {
+	first := omission.First
+	for subtree := range omission.Subtrees() {
+		archived := r.isArchived(first, first+subtree.Size-1)
+		if len(pieces) == 0 || pieces[len(pieces)-1].putBack != archived {
+			pieces = append(pieces, piece{events.Omission{First: first}, archived})
+		}
+		pieces[len(pieces)-1].Graft(subtree)
+		first += subtree.Size
+	}
+	return pieces
+}
+
+func (r *reading) fillPiece(ctx context.Context, omission piece) error {
 	for next := max(omission.First, int64(r.query.After)+1); next <= omission.Last() && !r.stopped; {
 		claims := r.sweep.At(next)
 		if len(claims) == 0 {
@@ -113,20 +147,20 @@ func (r *reading) fill(ctx context.Context, standIn events.Event) error {
 			return err
 		}
 		next += int64(len(run))
-		if !asOmission {
+		if omission.putBack {
 			for _, event := range run {
 				r.give(event)
 			}
 		}
 	}
-	if asOmission {
-		r.give(standIn)
+	if last := events.Position(omission.Last()); !omission.putBack && last > r.query.After {
+		r.give(events.Event{Omitted: &omission.Omission, Position: last})
 	}
 	return nil
 }
 
-func (r *reading) isArchived(omission *events.Omission) bool {
-	for next := omission.First; next <= omission.Last(); {
+func (r *reading) isArchived(first, last int64) bool {
+	for next := first; next <= last; {
 		claims := r.ahead.At(next)
 		if len(claims) == 0 {
 			return false

@@ -31,6 +31,9 @@ type Erasure struct {
 	Call   string       `json:"call,omitzero"`
 	Person events.Ref   `json:"person"`
 	Reason string       `json:"reason"`
+	// Remainders and Until grow with each of those events, so that none can hide behind an earlier one by repeating its words.
+	Remainders int       `json:"erasedEvents"`
+	Until      time.Time `json:"until"`
 }
 
 // A SealKey signs for a hub.
@@ -106,6 +109,9 @@ func (v *verifier) takeErasure(e *events.Event, erased events.ArgumentsErased) e
 		order.Time = e.Time
 		v.Erasures = append(v.Erasures, order)
 	}
+	listed := &v.Erasures[len(v.Erasures)-1]
+	listed.Remainders += len(declared.Remainders)
+	listed.Until = e.Time
 	return nil
 }
 

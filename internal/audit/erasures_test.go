@@ -56,6 +56,9 @@ func TestAnErasedLogVerifiesAgainstAnEarlierCheckpoint(t *testing.T) {
 			t.Errorf("got %+v, %v", v, err)
 		}
 	}
+	if v, _ := h.verify(t); v.Erasures[0].Remainders != 2 || !v.Erasures[0].Until.Equal(h.now) {
+		t.Errorf("the second erasure hides behind the first: %+v", v.Erasures)
+	}
 	if bytes.Contains(bundle, []byte("Elm")) || !bytes.Contains(bundle, []byte(`"formatVersion":2`)) {
 		t.Errorf("the bundle is\n%s", bundle)
 	}

@@ -2,10 +2,14 @@ package audit
 
 import (
 	"fmt"
+	"time"
 
 	"sitehub/events"
 	"sitehub/internal/wire/checkpoint"
 )
+
+// maxSigningDelay is far more than can pass between reading the log's end and signing a checkpoint over it.
+const maxSigningDelay = time.Hour
 
 // expect notes the sizes at which kept checkpoints will need the root. Their
 // signatures are checked at the end, when every key is known.
@@ -40,6 +44,11 @@ func (s *seals) finish() error {
 		case gap != nil:
 			gap.Lost = max(gap.Lost, c.Count-gap.After)
 		case unsigned == nil && c.Count <= s.omitted && s.roots[c.Count] == (events.Hash{}):
+			// The event after its last is left out too, and came no earlier than the checkpoint.
+			if v.Part == nil && c.Time.Sub(v.Pruned.Before) > maxSigningDelay {
+				return findingf("%s ends among events that are declared to be from before %s: later ones were left out",
+					name, v.Pruned.Before.Format(timeLayout))
+			}
 			v.Uncompared++
 		case c.Count > s.tree.Count:
 			return findingf("%s goes past the log's end at event %d: the end was cut, or the log was read before it was made", name, s.tree.Count)

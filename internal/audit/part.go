@@ -120,6 +120,9 @@ func (s *seals) checkInPart(body events.Body) error {
 		return nil
 	}
 	c, err := checkpoint.OpenDeclaration(restored.Declaration, s.keys...)
+	if err == nil {
+		err = s.checkFollows(c)
+	}
 	s.verdict.Gaps = append(s.verdict.Gaps, Gap{After: c.Count, From: restored.Until, Restored: c.Time})
 	return err
 }

@@ -12,6 +12,7 @@ import (
 
 	"sitehub/events"
 	"sitehub/internal/wire/statement"
+	"sitehub/internal/wire/tunnel"
 )
 
 // sharedHistory has calls at lab among those of bob at shop, an erasure of both, and a rotation. It returns an early checkpoint.
@@ -153,5 +154,31 @@ func TestAPartTellsOfARestore(t *testing.T) {
 	bundle, _ := part(t, h, Filter{Person: "ana"}, lost)
 	if v, err := Verify(t.Context(), bundle, Trust{Checkpoints: []string{lost}}); err != nil || len(v.Gaps) != 1 || v.Gaps[0].Lost != 1 {
 		t.Errorf("got %+v, %v", v, err)
+	}
+}
+
+func TestARestoreInAPartExcusesNoCheckpointOverItsEvents(t *testing.T) {
+	h := newHistory()
+	early := h.head()
+	h.read("rewritten", ana, lab)
+	h.add(events.Directory, events.HubRestored{Declaration: must(early.Declare(1, sealKey))})
+	h.seal()
+	bundle, _ := part(t, h, Filter{Person: "ana"})
+	_, err := Verify(t.Context(), bundle, Trust{})
+	expectFinding(t, err, "it declares a restore after event 4")
+}
+
+func TestAPartVerifiesAfterASiteHasChangedItsKey(t *testing.T) {
+	h := newHistory()
+	change := tunnel.NewKeyChange(lab.ID, siteKey, testKey(9))
+	h.add(events.Directory, events.SiteKeyRotated{Site: lab, PublicKey: change.PublicKey, OldSignature: change.OldSignature})
+	rotated := h.now
+	h.settle("write", "ran", statement.Receipt{Site: lab.ID, Call: "write", Fate: statement.Ran}, testKey(9))
+	h.seal()
+	for _, filter := range []Filter{{Call: "write"}, {Since: rotated, Until: rotated}} {
+		bundle, _ := part(t, h, filter)
+		if _, err := Verify(t.Context(), bundle, Trust{}); err != nil {
+			t.Errorf("%s: %v", filter.words(), err)
+		}
 	}
 }

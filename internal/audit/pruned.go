@@ -1,10 +1,12 @@
 package audit
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"sitehub/events"
@@ -19,6 +21,8 @@ type Pruned struct {
 	// Gaps are the runs of events that are left out. Discarded counts those of their events that no archive was given.
 	Gaps      int   `json:"gaps"`
 	Discarded int64 `json:"discarded"`
+	// GapsEndBy is the latest time of an event that follows a gap. Unlike Before, it is not the word of a declaration.
+	GapsEndBy time.Time `json:"gapsEndBy,omitzero"`
 
 	held map[string]int64 // how many events are left of each lasting stream
 }
@@ -52,6 +56,12 @@ func (p *prunings) take(number int64, e *events.Event, _ events.Body) error {
 	if e.Time.After(p.latest) {
 		p.latest = e.Time
 	}
+	if len(p.gaps) > 0 && p.gaps[len(p.gaps)-1].Last == number-1 {
+		p.v.Pruned.GapsEndBy = p.latest
+	}
+	if err := p.checkJudgedBy(e); err != nil {
+		return err
+	}
 	if !slices.Contains(brief, events.Category(e.Stream)) {
 		p.v.Pruned.held[e.Stream]++
 	}
@@ -74,6 +84,26 @@ func (p *prunings) take(number int64, e *events.Event, _ events.Body) error {
 		p.v.Pruned.Before = declared.Before
 	}
 	return nil
+}
+
+// checkJudgedBy finds the end of directory in a gap, where no chain can show it, by a later call that was judged by it.
+func (p *prunings) checkJudgedBy(e *events.Event) error {
+	directory := p.v.chains.lasting[events.Directory]
+	if directory.omitted == p.v.chains.omitted || !e.IsErasable() {
+		return nil
+	}
+	if judged := judgedBy(e.Body); judged > directory.revision {
+		return fmt.Errorf("it was judged by revision %d of directory, which is not there: an event of directory was left out", judged)
+	}
+	return nil
+}
+
+// judgedBy returns the DirectoryRevision of the request in a body, or 0. No text can pass for it, since its quotes are escaped.
+func judgedBy(body []byte) int64 {
+	_, rest, _ := bytes.Cut(body, []byte(`"directoryRevision":`))
+	digits, _, _ := bytes.Cut(rest, []byte(","))
+	revision, _ := strconv.ParseInt(string(digits), 10, 64)
+	return revision
 }
 
 func (p *prunings) open(number int64, pruned events.Pruned) (declaration.Declaration, error) {

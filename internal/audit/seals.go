@@ -71,7 +71,9 @@ func (s *seals) omit(omission *events.Omission) {
 		s.add(leaf{Subtree: subtree, time: s.before.time})
 	}
 	s.omitted = omission.Last()
-	s.settled = omission.Last()
+	if s.verdict.Part == nil { // a part also leaves out what a restore writes before its declaration
+		s.settled = omission.Last()
+	}
 	s.gaps++ // so that the skip in positions is not taken for a sign
 }
 
@@ -137,14 +139,22 @@ func (s *seals) check(body events.Body) error {
 		return err
 	case events.HubRestored:
 		c, err := checkpoint.OpenDeclaration(e.Declaration, s.keys...)
-		if err == nil && c.Count < s.settled {
-			err = fmt.Errorf("it declares a restore after event %d, which is not the event before it%s", c.Count, s.oddity)
+		if err == nil {
+			err = s.checkFollows(c)
 		}
 		if err == nil {
 			err = s.matches(c)
 		}
 		s.verdict.Gaps = append(s.verdict.Gaps, Gap{After: c.Count, From: s.sealed, Restored: c.Time})
 		return err
+	}
+	return nil
+}
+
+// checkFollows keeps a restore from excusing the checkpoints over events that are still here.
+func (s *seals) checkFollows(restore checkpoint.Checkpoint) error {
+	if restore.Count < s.settled {
+		return fmt.Errorf("it declares a restore after event %d, which is not the event before it%s", restore.Count, s.oddity)
 	}
 	return nil
 }

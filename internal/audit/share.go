@@ -28,7 +28,7 @@ type Share struct {
 
 	selected   map[events.Position]bool
 	supporting map[events.Position]bool // what the verifier needs besides: sites' keys and declared gaps
-	signers    map[string]bool          // the sites whose receipts are selected, by id
+	signers    map[string]bool          // the sites whose receipts or new keys are selected, by id
 	remainders map[tlog.Hash]bool       // of the selected events that are erased
 	erasures   []string
 	cuts       map[int64]bool
@@ -38,6 +38,8 @@ type Share struct {
 type Shared struct {
 	Written  int
 	Unsealed int // left out, because nothing vouches for them yet
+	// Unprovable are archived events that are left out, because they share a hash of their gap with discarded ones.
+	Unprovable int
 }
 
 // NewShare finds the events that a filter selects, and what it takes to verify them.
@@ -99,7 +101,7 @@ func (s *Share) findSelected(ctx context.Context, filter Filter) error {
 		}
 		s.selected[event.Position] = true
 		anySealed = anySealed || event.Position < s.sealAt
-		if bytes.Contains(event.Body, []byte(`"receipt"`)) {
+		if bytes.Contains(event.Body, []byte(`"receipt"`)) || event.Type == "SiteKeyRotated" {
 			s.signers[record.Site.ID] = true
 		}
 		if event.IsErased() {
@@ -127,6 +129,8 @@ func (s *Share) findSupport(ctx context.Context) error {
 			s.supporting[event.Position] = true
 		case events.SiteJoined:
 			s.supporting[event.Position] = s.signers[e.Site.ID]
+		case events.SiteKeyRotated:
+			s.supporting[event.Position] = s.signers[e.Site.ID]
 		case events.ArgumentsErased:
 			declared, _ := checkpoint.PeekErasure(e.Declaration) // likewise
 			if slices.ContainsFunc(declared.Remainders, func(hash tlog.Hash) bool { return s.remainders[hash] }) {
@@ -145,6 +149,7 @@ func (s *Share) Write(ctx context.Context, to io.Writer) (shared Shared, _ error
 		writeLine(out, proofLine{Erasure: erasure})
 	}
 	run := leftOut{out: out, cuts: s.cuts}
+	var reached events.Position
 	for event, err := range s.source.Read(ctx, events.Query{Omissions: true}) {
 		switch {
 		case err != nil:
@@ -166,6 +171,7 @@ func (s *Share) Write(ctx context.Context, to io.Writer) (shared Shared, _ error
 		if err != nil {
 			return shared, err
 		}
+		reached = event.Position
 		if out.count+run.Count >= s.sealed.Count {
 			break
 		}
@@ -174,7 +180,12 @@ func (s *Share) Write(ctx context.Context, to io.Writer) (shared Shared, _ error
 	if out.count != s.sealed.Count {
 		return shared, errors.New("the newest seal does not fit the log; run `replay verify`")
 	}
-	shared.Unsealed = len(s.selected) - shared.Written
+	for position := range s.selected {
+		if position > reached {
+			shared.Unsealed++
+		}
+	}
+	shared.Unprovable = len(s.selected) - shared.Written - shared.Unsealed
 	return shared, out.close()
 }
 

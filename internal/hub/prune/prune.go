@@ -234,21 +234,33 @@ func (p *pruning) declare(ctx context.Context, segment *archive.Segment) error {
 
 // takeErasures brings a declared segment up to date with the store. An erasure changes the store and then
 // the archives that the log names, so it either shows here or will find the segment.
+// Each write here may undo one that an erasure has just made, so the store is read again after it.
 func (p *pruning) takeErasures(ctx context.Context, segment *archive.Segment) error {
-	left := segment.Events
-	changed := false
+	for {
+		changed, err := p.readAgain(ctx, segment.Events)
+		if err != nil || !changed {
+			return err
+		}
+		if _, err := p.Archive.Put(ctx, segment); err != nil {
+			return err
+		}
+	}
+}
+
+// readAgain makes events as the store has them now.
+func (p *pruning) readAgain(ctx context.Context, left []events.Event) (changed bool, _ error) {
 	for stored, err := range p.store.Read(ctx, events.Query{After: left[0].Position - 1}) {
 		if err == nil {
 			err = p.pace.afterEvent(ctx)
 		}
 		if err != nil {
-			return err
+			return false, err
 		}
 		if stored.Position < left[0].Position {
 			continue
 		}
 		if stored.Position > left[0].Position {
-			return ErrBusy
+			return false, ErrBusy
 		}
 		if !bytes.Equal(stored.Body, left[0].Body) || !bytes.Equal(stored.Salt, left[0].Salt) {
 			left[0], changed = stored, true
@@ -257,11 +269,7 @@ func (p *pruning) takeErasures(ctx context.Context, segment *archive.Segment) er
 			break
 		}
 	}
-	if !changed {
-		return nil
-	}
-	_, err := p.Archive.Put(ctx, segment)
-	return err
+	return changed, nil
 }
 
 func (p *pruning) delete(ctx context.Context, batch []events.Event) error {

@@ -128,7 +128,8 @@ func (f *fixture) checkpointAt(count int) string {
 	for _, event := range f.whole[:count] {
 		tree.Add(event.Hash())
 	}
-	signed, err := f.sign(tree.Count, tree.Root())
+	kept := checkpoint.Checkpoint{Hub: f.Keys.HubID, Count: tree.Count, Root: tlog.Hash(tree.Root()), Time: f.whole[count-1].Time}
+	signed, err := kept.Sign(f.Keys.Current().Number, f.Keys.Current().Seal)
 	check(f.t, err)
 	return signed
 }
@@ -290,6 +291,16 @@ func TestAnErasureReachesSegmentsAndKeepsTheirSeals(t *testing.T) {
 			erase(e)
 		}
 	}}
+	// Event 101 is erased while the segment is being written again.
+	reads := 0
+	hub.Store = changedStore{hub.Store.(events.Pruner), 101, func(e *events.Event) {
+		if len(f.segments()) > 0 {
+			reads++
+		}
+		if reads > 1 {
+			erase(e)
+		}
+	}}
 	_, err := hub.Prune(t.Context(), f.order(590, f.archive), func(Progress) {})
 	check(t, err)
 
@@ -307,7 +318,8 @@ func TestAnErasureReachesSegmentsAndKeepsTheirSeals(t *testing.T) {
 		}
 	}
 	for i, event := range f.read(archive.Whole(f.Store, f.archive), events.Query{})[:len(f.whole)] {
-		if erased := i+1 == 100 || i+1 == 400; event.Header != f.whole[i].Header || bytes.Equal(event.Body, f.whole[i].Body) == erased {
+		erased := slices.Contains([]int{100, 101, 400}, i+1)
+		if event.Header != f.whole[i].Header || bytes.Equal(event.Body, f.whole[i].Body) == erased {
 			t.Errorf("event %d is %+v", i+1, event)
 		}
 	}
