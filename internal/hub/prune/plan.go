@@ -92,11 +92,13 @@ func (s *survey) finish() *plan {
 func (s *survey) run(ctx context.Context, store events.Store, pace *pace) (*plan, error) {
 	var tree events.Tree
 	var seal events.Sealed
+	erased := remainders{}
 	for event, err := range store.Read(ctx, events.Query{Omissions: true}) {
 		if err == nil {
 			err = addToTree(&tree, &event)
 		}
 		if err == nil && event.Omitted == nil {
+			erased.take(&event)
 			err = s.take(&event)
 		}
 		if err == nil && s.ended && seal.Count < tree.Count {
@@ -114,6 +116,9 @@ func (s *survey) run(ctx context.Context, store events.Store, pace *pace) (*plan
 	}
 	if seal.Count != tree.Count || len(seal.Frontier) == 0 || seal.Root() != tree.Root() {
 		return nil, fmt.Errorf("the first %d events do not match their seal: %w", tree.Count, errDamaged)
+	}
+	if err := erased.checkDeclared(ctx, store); err != nil {
+		return nil, err
 	}
 	return s.finish(), nil
 }

@@ -183,3 +183,13 @@ func TestTamperingWithSegmentsIsFound(t *testing.T) {
 	check(t, os.Remove(paths[0]))
 	f.expectFinding(archive.Whole(f.Store, f.archive), "is in no archive that was given")
 }
+
+func TestAChangedBodyThatPosesAsErasedIsNotPruned(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.Store = changedStore{f.Store.(events.Pruner), 100, func(e *events.Event) { e.Salt = nil }}
+	progress, err := f.Prune(t.Context(), f.order(590, nil), func(Progress) {})
+	if !errors.Is(err, errDamaged) || progress.Events > 0 {
+		t.Errorf("got %+v, %v", progress, err)
+	}
+}
