@@ -27,6 +27,8 @@ func (c *Connector) setServersLocked(config *siteconfig.Config, expanded map[str
 			added = append(added, s)
 		case usable:
 			s.change(&settings)
+		default:
+			config.Hold(name, c.offer.Load().config)
 		}
 		c.servers = append(c.servers, s)
 	}

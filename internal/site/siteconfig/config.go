@@ -28,6 +28,8 @@ type Config struct {
 	ReportURL string              `yaml:"reportUrl"`
 	// RepairTools offers the tools that release 0.1.0 withheld for their name or form. Unset, it depends on when the site joined.
 	RepairTools *bool `yaml:"repairTools,omitempty"`
+
+	held map[string]*Config // by server, the earlier settings that it still runs with
 }
 
 // Server is one of the site's MCP servers: a command or a URL.

@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"strings"
 
+	"sitehub/internal/expr"
 	"sitehub/internal/yamlfile"
 )
 
-// A problem is a mistake in settings that could be decoded. Its error has the file's words only in quotes.
+// A problem is a mistake in settings that could be decoded. Its error has the file's words only in quotes, or in an expr.Mistake.
 type problem struct {
 	err  error
 	path []string // the keys and list indexes that lead to it
@@ -30,9 +32,20 @@ func (p problems) in(data []byte) error {
 	lines := yamlfile.LinesOf(data)
 	var mistakes []error
 	for _, found := range p {
-		mistakes = append(mistakes, lines.Mistake(found.err, found.path...))
+		mistake := lines.Mistake(found.err, found.path...)
+		mistake.Discreet = lines.Mistake(withoutExpression(found.err), found.path...).Discreet
+		mistakes = append(mistakes, mistake)
 	}
 	return errors.Join(mistakes...)
+}
+
+// withoutExpression keeps only the place of a mistake in an expression, whose message repeats the expression freely.
+func withoutExpression(err error) error {
+	mistake, ok := errors.AsType[*expr.Mistake](err)
+	if !ok {
+		return err
+	}
+	return fmt.Errorf("%sit has a mistake at character %d", strings.TrimSuffix(err.Error(), mistake.Error()), mistake.Place)
 }
 
 // Discreet says what is first wrong with a settings file, and quotes none of it, so that it may leave the site.

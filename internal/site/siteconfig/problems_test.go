@@ -3,10 +3,15 @@ package siteconfig
 import (
 	"strings"
 	"testing"
+
+	"sitehub/internal/wire/tooldef"
 )
 
 func TestAnErrorLeavesTheSiteWithItsLineAndNoSecret(t *testing.T) {
 	const head = "servers:\n  main:\n    command: [x]\n"
+	rule := func(when string) string {
+		return "siteRoles: {a: {rules: [{tools: [x], effect: deny, when: '" + when + "'}]}}"
+	}
 	for tail, want := range map[string]string{
 		"    env: hunter2":                      "line 4: env must hold keys and values",
 		"    env: {KEY: !hunter2 x}":            "line 4: put … in quotes",
@@ -23,6 +28,10 @@ func TestAnErrorLeavesTheSiteWithItsLineAndNoSecret(t *testing.T) {
 		"reportUrl: hunter2":                    "line 4: reportUrl must start with",
 		"tools: {confirm: ['[hunter2']}":        "line 4: ",
 		"siteRoles:\n  a:\n    access: hunter2": "line 6: site role",
+
+		rule("args.pin == hunter2"):  `line 4: site role "…": rule 1: when: it has a mistake at character 13`,
+		rule(`args.pin == "hunter2`): "line 4: site role",
+		rule("args.pin = hunter2"):   "line 4: site role",
 	} {
 		_, err := Parse([]byte(head + tail))
 		if got := Discreet(err); !strings.Contains(got, want) || strings.Contains(got, "hunter") {
@@ -40,5 +49,24 @@ func TestOnlyWhatAServerRunsWithRestartsIt(t *testing.T) {
 		if parse(t, "servers: {a: {command: [a], "+keys+"}}").Servers["a"].RunsAs(running) != same {
 			t.Errorf("%s: RunsAs should be %t", keys, same)
 		}
+	}
+}
+
+func TestAServerThatCannotTakeAnEditOffersNoMoreThanBefore(t *testing.T) {
+	settings := parse(t, "servers: {files: {command: [files, /], prefix: a_, tools: {localOnly: [a_write]}}}\ntools: {adminOnly: [move]}")
+	for range 2 { // a second edit must not forget what the server runs with
+		edited := parse(t, "servers: {files: {command: [files, '${SHARE}'], resources: true, tools: {localOnly: [list]}}}")
+		edited.Hold("files", settings)
+		settings = edited
+	}
+	server := settings.Servers["files"]
+	class := func(name string) Class {
+		return settings.Classify("files", &tooldef.Definition{Name: server.Prefix + name}, name)
+	}
+	if !class("write").LocalOnly || !class("move").AdminOnly || server.Resources {
+		t.Error("the edit has widened a server that it was not applied to")
+	}
+	if !class("list").LocalOnly || class("read").LocalOnly {
+		t.Error("the edit should still withhold what it names, and nothing else")
 	}
 }

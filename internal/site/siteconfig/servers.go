@@ -1,6 +1,7 @@
 package siteconfig
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -44,6 +45,22 @@ func (c *Config) ExpandedServers(data []byte) (map[string]Server, error) {
 		return servers, errors.New("a server has a variable that is not set")
 	}
 	return servers, &yamlfile.Mistake{Text: strings.Join(missing, "\n"), Discreet: missing[0]}
+}
+
+// Hold is for a server that goes on running as it did under earlier settings. Its new rules
+// were written for another command, so they may narrow what it offers and never widen it.
+func (c *Config) Hold(name string, earlier *Config) {
+	earlier = cmp.Or(earlier.held[name], earlier)
+	if c.held == nil {
+		c.held = map[string]*Config{}
+	}
+	c.held[name] = earlier
+
+	server, running := c.Servers[name], earlier.Servers[name]
+	server.Prefix = running.Prefix // which the earlier patterns may name
+	server.Resources = server.Resources && running.Resources
+	server.Prompts = server.Prompts && running.Prompts
+	c.Servers[name] = server
 }
 
 // Warnings names what is allowed and probably not meant, as far as the file alone shows it.

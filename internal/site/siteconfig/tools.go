@@ -110,5 +110,8 @@ func (c *Config) Classify(server string, tool *tooldef.Definition, ownName strin
 	class.Asks = apply(false, site.Asks, own.Asks)
 	class.Whole = apply(ownName == "get_object" || ownName == "export_configuration", site.Whole, own.Whole)
 	class.Unlogged = apply(false, site.Unlogged, own.Unlogged)
+	if earlier := c.held[server]; earlier != nil {
+		return class.Stricter(earlier.Classify(server, tool, ownName))
+	}
 	return class
 }
