@@ -96,8 +96,8 @@ func findProgram(name, dir string, env []string) (string, error) {
 
 func searchPath(env []string) string {
 	for _, entry := range slices.Backward(env) {
-		name, value, _ := strings.Cut(entry, "=")
-		if name == "PATH" || runtime.GOOS == "windows" && strings.EqualFold(name, "PATH") {
+		if variableName(entry, runtime.GOOS) == "PATH" {
+			_, value, _ := strings.Cut(entry, "=")
 			return value
 		}
 	}
@@ -125,15 +125,25 @@ var minimalEnvironment = []string{
 	"SYSTEMDRIVE", "SYSTEMROOT", "TEMP", "TMP", "USERNAME", "USERPROFILE", "WINDIR",
 }
 
+// variableName returns the name in NAME=value as a system compares it. Windows ignores its case.
+func variableName(entry, system string) string {
+	name, _, _ := strings.Cut(entry, "=")
+	if system == "windows" {
+		return strings.ToUpper(name)
+	}
+	return name
+}
+
+func inherits(settings siteconfig.Server, variable string) bool {
+	if !settings.InheritsEnv() {
+		return slices.Contains(minimalEnvironment, variable)
+	}
+	return !strings.HasPrefix(variable, "SITE_") // the connector's own can hold an invitation
+}
+
 // environmentFor returns the connector's variables, then the envFile's, then env. The last of a name counts.
 func environmentFor(settings siteconfig.Server, siteDir string) ([]string, error) {
-	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		if !settings.InheritsEnv() {
-			return !slices.Contains(minimalEnvironment, strings.ToUpper(name))
-		}
-		return strings.HasPrefix(name, "SITE_") // the connector's own can hold an invitation
-	})
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return !inherits(settings, variableName(entry, runtime.GOOS)) })
 	if settings.EnvFile != "" {
 		data, err := os.ReadFile(inSite(settings.EnvFile, siteDir))
 		if err == nil {

@@ -74,3 +74,23 @@ func TestAServerThatDoesNotInheritGetsOnlyTheMinimalEnvironmentAndItsOwn(t *test
 		}
 	}
 }
+
+func TestAVariableIsKeptBackByTheNameThatItsSystemKnows(t *testing.T) {
+	whole := siteconfig.Server{Command: []string{"a"}}
+	minimal := siteconfig.Server{Command: []string{"a"}, InheritEnv: new(false)}
+	for _, test := range []struct {
+		server        siteconfig.Server
+		system, entry string
+		want          bool
+	}{
+		{whole, "linux", "SITE_INVITE=x", false},
+		{whole, "linux", "site_name=x", true},
+		{whole, "windows", "Site_Invite=x", false},
+		{minimal, "windows", "SystemRoot=x", true},
+		{minimal, "linux", "username=x", false},
+	} {
+		if got := inherits(test.server, variableName(test.entry, test.system)); got != test.want {
+			t.Errorf("%s on %s: inherited is %t", test.entry, test.system, got)
+		}
+	}
+}
