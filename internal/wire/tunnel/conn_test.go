@@ -107,6 +107,19 @@ func TestHandshakeThatStallsIsClosed(t *testing.T) {
 	})
 }
 
+func TestOnlyAHubThatHasProvedItselfCanSayThatTheKeyIsUnknown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		site, stranger := pair(t)
+		go func() {
+			_, _, _ = stranger.Receive()
+			stranger.closeWith(goodbye{Reason: "go away", KeyUnknown: true})
+		}()
+		if _, err := site.Greet(Hello{Site: "lab"}, nil, nil); !errors.Is(err, ClosedByPeer{Reason: "go away"}) {
+			t.Errorf("got %#v", err)
+		}
+	})
+}
+
 type budget struct{ free int }
 
 func (b *budget) Give(bytes int) { b.free += bytes }

@@ -102,6 +102,10 @@ func (c *Conn) Greet(hello Hello, key ed25519.PrivateKey, hubKey func(certificat
 			return Handshake{}, err
 		}
 		reply, replyBytes, signature, err := expect[challenge](c)
+		if closed, ok := errors.AsType[ClosedByPeer](err); ok {
+			// A connector gives up for KeyUnknown, and this peer has not shown that it is the hub.
+			return Handshake{}, ClosedByPeer{Reason: closed.Reason}
+		}
 		if err != nil {
 			return Handshake{}, err
 		}
