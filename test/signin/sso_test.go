@@ -1,6 +1,7 @@
 package signin
 
 import (
+	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -15,8 +16,18 @@ import (
 
 type provider struct{ *mockoidc.MockOIDC }
 
-func newProvider(t testing.TB) provider {
-	mock, err := mockoidc.Run()
+func newProvider(t testing.TB, middleware ...func(http.Handler) http.Handler) provider {
+	mock, err := mockoidc.NewServer(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, wrap := range middleware {
+		_ = mock.AddMiddleware(wrap) // it fails only once the server has started
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err == nil {
+		err = mock.Start(listener, nil)
+	}
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -46,14 +46,17 @@ func (p *Provider) missingRole(state *projections.State, said testimony) string 
 // recognise goes by identity or, the first time, by verified email address.
 // It never goes by name, which people can choose for themselves at many providers.
 func recognise(state *projections.State, said testimony) (*projections.Person, error) {
-	if person := state.PersonWith(said.Identity); person != nil || said.Email == "" {
+	address := cmp.Or(said.Email, said.Unchecked)
+	if person := state.PersonWith(said.Identity); person != nil || address == "" {
 		return person, nil
 	}
-	people := slices.DeleteFunc(state.People(), func(person *projections.Person) bool { return !sameAddress(person.Email, said.Email) })
-	switch len(people) {
-	case 0:
+	people := slices.DeleteFunc(state.People(), func(person *projections.Person) bool { return !sameAddress(person.Email, address) })
+	switch {
+	case len(people) == 0:
 		return nil, nil
-	case 1:
+	case said.Unchecked != "": // it may be this person, whom a second account would free of an end or a disabling
+		return nil, errProviderFailed
+	case len(people) == 1:
 		return people[0], checkIdentity(state, people[0].Ref, said.Identity)
 	}
 	return nil, problem(http.StatusForbidden, "Several people at this Hub have the address %s. Ask a Hub administrator to leave it to one.", said.Email)

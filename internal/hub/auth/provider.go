@@ -83,6 +83,9 @@ type testimony struct {
 	// GroupsWithheld says that the person has groups, which the hub needs and was not given.
 	GroupsWithheld bool
 	Domain         string // of a Google Workspace account
+	// Unchecked is an address that user info should have spoken for, and failed to with UserInfoError.
+	Unchecked     string
+	UserInfoError error
 }
 
 // redeem exchanges the provider's code, and checks the ID token that comes back.
@@ -110,13 +113,29 @@ func (p *relyingParty) redeem(ctx context.Context, code string, trip trip) (test
 	if p.lacksGroups(said) {
 		said = said.over(p.groupsInAccessToken(ctx, provider, token.AccessToken, id.Subject))
 	}
-	// Some providers keep their ID tokens small, and tell the rest only when asked.
-	if provider.UserInfoEndpoint() != "" && (p.lacksEmail(said) || p.lacksGroups(said)) {
-		if said, err = withUserInfo(ctx, provider, token, id.Subject, said); err != nil {
-			return testimony{}, fmt.Errorf("user info: %w", err)
-		}
+	if provider.UserInfoEndpoint() == "" || !p.lacksEmail(said) && !p.lacksGroups(said) {
+		return p.testimony(id.Subject, said), nil
 	}
-	return p.testimony(id.Subject, said), nil
+	// Some providers keep their ID tokens small, and tell the rest only when asked.
+	whole, err := withUserInfo(ctx, provider, token, id.Subject, said)
+	if err != nil {
+		return p.withoutUserInfo(id.Subject, said, fmt.Errorf("user info: %w", err))
+	}
+	return p.testimony(id.Subject, whole), nil
+}
+
+var errSomeoneElse = errors.New("it is about someone else")
+
+// withoutUserInfo makes do with an ID token that lacks only email_verified, as Entra's
+// do. Their user info is on another host, which a hub's firewall may never have opened.
+func (p *Provider) withoutUserInfo(subject string, said claims, failure error) (testimony, error) {
+	if said["email"] == nil || p.lacksGroups(said) || errors.Is(failure, errSomeoneElse) {
+		return testimony{}, failure
+	}
+	t := p.testimony(subject, said)
+	t.Unchecked, _ = rawjson.Text(said["email"])
+	t.UserInfoError = failure
+	return t, nil
 }
 
 func (p *Provider) lacksEmail(said claims) bool {
@@ -169,7 +188,7 @@ func withUserInfo(ctx context.Context, provider *oidc.Provider, token *oauth2.To
 	if err != nil {
 		return nil, err
 	} else if info.Subject != subject {
-		return nil, errors.New("it is about someone else")
+		return nil, errSomeoneElse
 	}
 	more := claims{}
 	err = info.Claims(&more)

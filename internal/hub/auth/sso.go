@@ -83,6 +83,9 @@ func (s *Service) returnFromProvider(w http.ResponseWriter, r *http.Request) err
 	if err != nil {
 		return s.providerFailed(err)
 	}
+	if said.UserInfoError != nil {
+		s.config.Logger.Warn("the provider did not say whether an address is verified", "subject", said.Subject, "error", said.UserInfoError)
+	}
 	person, until, err := s.admit(said)
 	if err != nil {
 		s.config.Logger.Warn("a single sign-on is refused", "subject", said.Subject, "name", said.Name, "groups", said.Groups, "reason", err)
