@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"strings"
@@ -21,9 +20,9 @@ import (
 // readInput reads a file, or standard input for "-".
 func readInput(name string) ([]byte, error) {
 	if name == "-" {
-		return io.ReadAll(os.Stdin)
+		return cli.ReadText(os.Stdin)
 	}
-	return os.ReadFile(name)
+	return cli.ReadTextFile(name)
 }
 
 type applyCommand struct {

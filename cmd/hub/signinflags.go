@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -75,11 +74,10 @@ func (f providerFlags) provider() (*auth.Provider, error) {
 		NameClaim: f.NameClaim, GroupsClaim: f.GroupsClaim, TrustEmail: f.TrustEmail, Domains: f.Domain, MaxAge: time.Duration(f.MaxAge),
 	}
 	if f.ClientSecretFile != "" {
-		secret, err := os.ReadFile(f.ClientSecretFile)
+		provider.ClientSecret, err = cli.ReadSecret(f.ClientSecretFile)
 		if err != nil {
 			return nil, fmt.Errorf("--oidc-client-secret-file: %w", err)
 		}
-		provider.ClientSecret = strings.TrimSpace(string(secret))
 	}
 	if provider.HubRoles, err = mappings("--oidc-role", f.Role); err != nil {
 		return nil, err

@@ -14,6 +14,7 @@ import (
 	"sitehub/internal/hubhttp"
 	"sitehub/internal/site/connector"
 	"sitehub/internal/site/siteconfig"
+	"sitehub/internal/wire/tunnel"
 )
 
 type runCommand struct {
@@ -68,14 +69,14 @@ func (c *runCommand) join(ctx context.Context, options connector.Options) error 
 	} else if err != nil {
 		return err
 	}
-	invitation, err := os.ReadFile(c.InviteFile)
+	invitation, err := cli.ReadSecret(c.InviteFile)
 	if err != nil {
 		return fmt.Errorf("--invite-file: %w", err)
 	}
-	enrolment := connector.Enrolment{
-		Dir: c.Dir, Hub: c.Hub, Label: label, Reach: options.Reach,
-		Invitation: strings.TrimPrefix(string(invitation), "\ufeff"), // which Windows editors put first
+	if _, err := tunnel.InvitingHub(invitation); err != nil {
+		return fmt.Errorf("--invite-file: %s must hold the invitation alone, and %w", c.InviteFile, err)
 	}
+	enrolment := connector.Enrolment{Dir: c.Dir, Hub: c.Hub, Invitation: invitation, Label: label, Reach: options.Reach}
 	joined, err := connector.JoinPatiently(ctx, enrolment, options.Logger)
 	if err != nil {
 		return fmt.Errorf("cannot join: %w", err)

@@ -43,7 +43,7 @@ type Lines struct{ root *yaml.Node }
 // LinesOf takes a document that Decode has read.
 func LinesOf(data []byte) Lines {
 	var document yaml.Node
-	if yaml.Unmarshal(data, &document) != nil || len(document.Content) == 0 {
+	if yaml.Unmarshal(withoutJSONEscapes(data), &document) != nil || len(document.Content) == 0 {
 		return Lines{&document}
 	}
 	return Lines{document.Content[0]}

@@ -9,10 +9,13 @@ import (
 	"io"
 	"reflect"
 	"regexp"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+
+	"sitehub/internal/rawjson"
 )
 
 // Decode reads one YAML document into v, whose fields carry yaml tags.
@@ -21,7 +24,7 @@ func Decode[T any](data []byte, v *T) error {
 	if countEntries(data) > maxEntries {
 		return quoting("the file is past the limit of 500,000 keys and list entries; split it")
 	}
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	decoder := yaml.NewDecoder(bytes.NewReader(withoutJSONEscapes(data)))
 	var document, next yaml.Node
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 		return quoting("the file is empty")
@@ -41,6 +44,21 @@ func Decode[T any](data []byte, v *T) error {
 		return errors.Join(c.problems...)
 	}
 	return plain(document.Decode(v))
+}
+
+// jsonEscape also matches an escaped backslash, so that what follows one is not taken for an escape.
+var jsonEscape = regexp.MustCompile(`\\[\\/]|(?i:\\ud[89ab]..\\ud[c-f]..)`)
+
+// withoutJSONEscapes respells two escapes that JSON has and the parser refuses: \/ and a surrogate pair, as Python writes an emoji.
+func withoutJSONEscapes(data []byte) []byte {
+	if !rawjson.Value(data).IsValid() {
+		return data
+	}
+	return jsonEscape.ReplaceAllFunc(data, func(escape []byte) []byte {
+		text, _ := rawjson.Text(fmt.Appendf(nil, `"%s"`, escape)) // it is part of valid JSON
+		quoted := strconv.QuoteToASCII(text)
+		return []byte(quoted[1 : len(quoted)-1])
+	})
 }
 
 // maxEntries bounds what a file costs to read. The parser builds all of it before

@@ -54,3 +54,17 @@ func TestAFleetOfFiftyThousandSitesIsWithinTheLimit(t *testing.T) {
 		t.Errorf("counted %d entries", count)
 	}
 }
+
+func TestJSONIsReadWithItsOwnEscapes(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"tags": ["\ud83d\uDE00 \u00e9"]}`: "\U0001F600 é",
+		`{"tags": ["a\/b"]}`:                "a/b",
+		`{"tags": ["\\/ \\ud83d\\ude00"]}`:  `\/ \ud83d\ude00`,
+		`{"tags": ['a\/b']}`:                `a\/b`,
+	} {
+		var got tagged
+		if err := Decode([]byte(text), &got); err != nil || got.Tags[0] != want {
+			t.Errorf("%s is read as %q, %v", text, got.Tags, err)
+		}
+	}
+}

@@ -98,6 +98,6 @@ func TestARolesRulesArePrintedAndSetFromAFile(t *testing.T) {
 	if set := hub.Events("--type", "RulesSet"); len(set) != 1 {
 		t.Errorf("setting the printed rules makes %d events in all", len(set))
 	}
-	rig.WriteFile(t, file, "rules: []")
+	rig.WriteFile(t, file, "\xff\xfe"+strings.Join(strings.Split("rules: []", ""), "\x00")+"\x00") // as PowerShell saves it
 	rig.Contains(t, hub.Do("role", "rules", "Operators", "--file", file), "none")
 }
