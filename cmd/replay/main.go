@@ -51,7 +51,7 @@ type record struct {
 
 func (c *commands) readUnarchived(ctx context.Context, use func(*record) error) error {
 	if c.readsThroughHub() {
-		log, err := c.hubFlags.open()
+		log, err := c.open()
 		if err != nil {
 			return err
 		}

@@ -53,12 +53,14 @@ type sitesCommand struct {
 func (c *sitesCommand) Run(ctx context.Context, replay *commands) error {
 	return c.ask(ctx, replay, func(state *projections.State) error {
 		person := state.Person(c.Person)
-		if person == nil {
+		switch {
+		case person == nil:
 			return fmt.Errorf("the hub had no person %q at that time", c.Person)
-		} else if !person.Enabled {
+		case !person.Enabled:
 			return errors.New(person.Name + " was disabled at that time, so the hub would have refused their token")
-		} else if person.Ended {
-			return fmt.Errorf("the access of %s had ended on %s, so the hub would have refused their token", person.Name, when.EndText(person.Until))
+		case person.Ended:
+			ended := when.EndText(person.Until)
+			return fmt.Errorf("the access of %s had ended on %s, so the hub would have refused their token", person.Name, ended)
 		}
 		var answer struct {
 			Sites []projections.ListedSite `json:"sites"`

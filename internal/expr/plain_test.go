@@ -2,6 +2,7 @@ package expr
 
 import (
 	"math/rand/v2"
+	"strings"
 	"testing"
 )
 
@@ -9,11 +10,11 @@ func TestAPlainPathGetsTheAnswerOfEveryReading(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	pieces := []string{"/", "/", "/a", "/a", "/A", "a", "b", "-", ".", "..", " ", "%2e", `\`, "?", "é"}
 	anyPath := func(most int) string {
-		text := "/a"
+		parts := []string{"/a"}
 		for range random.IntN(most) {
-			text += pieces[random.IntN(len(pieces))]
+			parts = append(parts, pieces[random.IntN(len(pieces))])
 		}
-		return text
+		return strings.Join(parts, "")
 	}
 	for range 5000 {
 		file := anyPath(6)

@@ -36,7 +36,7 @@ func (v Value) Compare(other Value) (int, error) { return compare(v.val, other.v
 
 // HasOrder reports whether Compare takes the value.
 func (v Value) HasOrder() bool {
-	_, err := v.Compare(v)
+	_, err := compare(v.val, v.val)
 	return err == nil
 }
 

@@ -2,6 +2,7 @@ package audit_test
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -58,7 +59,7 @@ func pruneWhileServing(t *testing.T, hub *rig.Hub) {
 	}
 	whole := run(append(writes, "--archive", archive)...)
 	expect(t, whole, 0, "early", "late")
-	shipping := append(writes, "--archive", archive, "--cursor-file", filepath.Join(t.TempDir(), "cursor"))
+	shipping := slices.Concat(writes, []string{"--archive", archive, "--cursor-file", filepath.Join(t.TempDir(), "cursor")})
 	if first, again := run(shipping...), run(shipping...); first.Stdout != whole.Stdout || again.Stdout != "" || again.Status != 0 {
 		t.Errorf("with a cursor, the writes are %+v and then %+v", first, again)
 	}

@@ -17,8 +17,8 @@ func TestWebhooksGoOnWhenTheirNodeIsKilled(t *testing.T) {
 	siem := rig.NewReceiver(t)
 	wanted := webhook.Request{Name: "siem", URL: siem.URL, Kinds: []events.WebhookKind{events.OnEveryEvent}}
 	rig.API[webhook.Created](hub, http.MethodPost, "/webhooks", wanted)
-	takenOver := siem.Await("WebhooksTakenOver").Body
-	_, sender, _ := strings.Cut(takenOver[strings.Index(takenOver, "WebhooksTakenOver"):], `"run":"`)
+	_, takenOver, _ := strings.Cut(siem.Await("WebhooksTakenOver").Body, "WebhooksTakenOver")
+	_, sender, _ := strings.Cut(takenOver, `"run":"`)
 	doomed, survivor := hub.Nodes[0], hub.Nodes[1]
 	if strings.HasPrefix(sender, survivor.Run()) {
 		doomed, survivor = survivor, doomed

@@ -28,7 +28,7 @@ func TestAnUpgradedSiteOffersNoMoreToolsUntilItSaysSo(t *testing.T) {
 	rig.Contains(t, ana.Call("dangling", atLab).Text(), "not_found", "which the schema does not hold")
 	rig.Contains(t, hub.Do("site", "show", "lab"), "dangling: in its inputSchema")
 
-	site.Process.Stop()
+	site.Stop()
 	site.Start()
 	rig.Eventually(t, "the refusal names the setting", func() bool {
 		return strings.Contains(ana.Call("uptime", atLab).Text(), "repairTools")

@@ -9,20 +9,20 @@ import (
 
 // describePolicy continues the line about a site's report.
 func describePolicy(policy events.Policy) string {
-	text := ""
+	var text strings.Builder
 	for _, role := range policy.SiteRoles {
-		text += fmt.Sprintf(", site role %s (%s)", role.Name, describeSiteRole(role))
+		fmt.Fprintf(&text, ", site role %s (%s)", role.Name, describeSiteRole(role))
 	}
 	if len(policy.DisabledUsers) > 0 {
-		text += ", disabled users [" + strings.Join(policy.DisabledUsers, ", ") + "]"
+		fmt.Fprintf(&text, ", disabled users [%s]", strings.Join(policy.DisabledUsers, ", "))
 	}
 	if len(policy.NeedsApproval) > 0 {
-		text += ", needs approval [" + strings.Join(policy.NeedsApproval, ", ") + "]"
+		fmt.Fprintf(&text, ", needs approval [%s]", strings.Join(policy.NeedsApproval, ", "))
 	}
 	if policy.Digest != "" {
-		text += fmt.Sprintf(", site roles and disabled users too large to report, with the digest %.12s", policy.Digest)
+		fmt.Fprintf(&text, ", site roles and disabled users too large to report, with the digest %.12s", policy.Digest)
 	}
-	return text
+	return text.String()
 }
 
 func describeSiteRole(role events.SiteRole) string {

@@ -48,11 +48,12 @@ func (s *Service) issueLink(by events.Cause, name string, purpose events.LinkPur
 	issued, expires := pass{Link: manage.NewID()}, time.Now().UTC().Add(kind.life).Truncate(time.Second)
 	_, err := s.config.Ledger.Change(events.Credentials, by, func(state *projections.State) ([]events.Body, error) {
 		person, err := named(state, name)
-		if err != nil {
+		switch {
+		case err != nil:
 			return nil, err
-		} else if person.Ended {
+		case person.Ended:
 			return nil, problem(http.StatusConflict, "the access of %s has ended, so they could not sign in", person.Name)
-		} else if !person.Enabled {
+		case !person.Enabled:
 			return nil, problem(http.StatusConflict, "%s is disabled, and could not sign in", person.Name)
 		}
 		issued.Person, issued.Epoch = person.ID, state.Account(person.ID).Epoch

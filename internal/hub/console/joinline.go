@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strings"
 
 	"sitehub/internal/hub/ledger"
 	"sitehub/internal/hub/manage"
@@ -71,11 +72,11 @@ func (c *Console) joinLine(v visit, request manage.InvitationRequest, roles join
 	detail += "Add `-- COMMAND` or `--server-url URL` for its own MCP server in place of the sample. " +
 		"The invitation expires " + relative(issued.Expires) + ", and is shown only now."
 
-	line := "site join --dir " + dir + " --hub " + shell.Word(c.URL) + " --invite " + issued.Secret
+	words := []string{"site join", "--dir", dir, "--hub", shell.Word(c.URL), "--invite", issued.Secret}
 	for _, name := range roles.hubRoles {
-		line += " --role " + shell.Word(exactly(name)+"="+roles.siteRole)
+		words = append(words, "--role", shell.Word(exactly(name)+"="+roles.siteRole))
 	}
-	return outcome{Title: title, Detail: detail, Secret: line}, nil
+	return outcome{Title: title, Detail: detail, Secret: strings.Join(words, " ")}, nil
 }
 
 var wildcardOrFlag = regexp.MustCompile(`^-|[*?[\\]`)

@@ -32,7 +32,7 @@ type jobJSON struct {
 	Total      int             `json:"total"`
 	Finished   int             `json:"finished"`
 	Counts     tagCounts       `json:"counts"`
-	Rollout    *rolloutJSON    `json:",embed"`
+	Rollout    *rolloutJSON    `json:",embed"` //nolint:staticcheck // it does not know this option of the JSON library
 	Matched    *int            `json:"matched,omitzero"`
 	Skipped    *choose.Skipped `json:"skipped,omitzero"`
 	Stats      *query.Stats    `json:"stats,omitzero"`

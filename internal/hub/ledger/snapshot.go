@@ -71,7 +71,7 @@ func isPrunedAfter(ctx context.Context, store events.Store, position events.Posi
 		}
 		body, err := event.Decode()
 		if pruned, _ := body.(events.Pruned); err != nil || pruned.Through > int64(position) {
-			return true, nil //nolint:nilerr // without the snapshot, nothing depends on the event
+			return true, nil // without the snapshot, nothing depends on the event
 		}
 	}
 	return false, nil

@@ -1,6 +1,7 @@
 package manage
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -24,7 +25,8 @@ func TestKeyRotationDecisions(t *testing.T) {
 		atTheLimit = append(atTheLimit, rotating(key+1, key+2, 0))
 	}
 	const last = projections.MaxRotationsADay + 1
-	askedAtTheLimit := append(atTheLimit[:last:last], ask)
+	askedAtTheLimit := slices.Clone(atTheLimit[:last])
+	askedAtTheLimit = append(askedAtTheLimit, ask)
 	check(t, map[string]rule{
 		"a site rotates its key":            {given: given(joined), when: first, then: "SiteKeyRotated"},
 		"a repeat is no change":             {given: given(joined, first), when: first},

@@ -40,7 +40,7 @@ func (q *Query) rows(record *projections.JobRecord, matches []match) []Row {
 		}
 		if q.value == nil {
 			if _, known := unwrapped[m.answer]; !known {
-				unwrapped[m.answer] = q.Request.pick(*m.answer)
+				unwrapped[m.answer] = q.pick(*m.answer)
 			}
 			row.Value = unwrapped[m.answer]
 			row.Message = strings.ReplaceAll(m.answer.Text(), projections.AnySite, "'"+row.Site+"'")

@@ -48,7 +48,7 @@ func (s *Service) toApprove(
 		return nil, refusal
 	}
 	var limits events.RolloutPlan
-	if refusal := request.Limits.fill(&limits, len(labels)); refusal != nil {
+	if refusal := request.fill(&limits, len(labels)); refusal != nil {
 		return nil, refusal
 	}
 	plan := approvedPlan{

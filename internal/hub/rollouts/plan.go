@@ -99,7 +99,7 @@ func (s *Service) Plan(ctx context.Context, request Request) (*Plan, *projection
 	planned.Plan.Request = asked.Request
 	planned.Plan.Selection = chosen.Logged
 	planned.Plan.Total = len(sites)
-	if refusal := request.Limits.fill(&planned.Plan, countTakingPart(sites)); refusal != nil {
+	if refusal := request.fill(&planned.Plan, countTakingPart(sites)); refusal != nil {
 		return nil, refusal
 	}
 	plan.toApprove, refusal = s.toApprove(ctx, request, planned, sites)

@@ -49,10 +49,10 @@ func (c *Connector) watchDisk(ctx context.Context) {
 func (c *Connector) noteDisk(problem string) (changed bool) {
 	c.offering.Lock()
 	defer c.offering.Unlock()
-	switch {
-	case problem == c.condition.DiskError:
+	switch problem {
+	case c.condition.DiskError:
 		return false
-	case problem == "":
+	case "":
 		c.Logger.Info("the site's folder takes writes again")
 	default:
 		c.Logger.Error("the site's folder takes no writes, so nothing that may change something can run", "reason", problem)

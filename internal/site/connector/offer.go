@@ -134,14 +134,15 @@ func newTool(config *siteconfig.Config, serverName, prefix string, definition ra
 	t.Class = config.Classify(serverName, parsed, t.ownName)
 	t.hash = tooldef.Hash(t.definition)
 	asReleased := config.RepairTools != nil && !*config.RepairTools
-	if t.LocalByDefault {
+	switch {
+	case t.LocalByDefault:
 		t.withheld = "it is only for use at the site, by default, as its name has the word user or role; " +
 			fmt.Sprintf(`to offer it, add "!%s" to tools.localOnly in site.yaml`, t.name)
-	} else if t.LocalOnly {
+	case t.LocalOnly:
 		t.withheld = "it is only for use at the site (tools.localOnly in site.yaml)"
-	} else if asReleased && serverName != "" && slices.Contains(ownNames, t.name) {
+	case asReleased && serverName != "" && slices.Contains(ownNames, t.name):
 		t.withheld = "the connector's tool has its name, as in release 0.1.0; to run the server's, set repairTools: true in site.yaml"
-	} else if asReleased && parsed.NewlyListable {
+	case asReleased && parsed.NewlyListable:
 		t.withheld = "its name or schema needs a repair that release 0.1.0 did not make; to offer it, set repairTools: true in site.yaml"
 	}
 	return t

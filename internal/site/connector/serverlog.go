@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -56,10 +57,11 @@ type logBudget struct {
 }
 
 func (b *logBudget) admits(record slog.Record) bool {
-	text := record.Message
+	parts := []string{record.Message}
 	for attr := range record.Attrs {
-		text += " " + attr.String()
+		parts = append(parts, attr.String())
 	}
+	text := strings.Join(parts, " ")
 	// Quoting counts a control character as what it takes in the log.
 	if b.bytes.AllowN(time.Now(), recordOverhead+len(strconv.Quote(text))) {
 		return true

@@ -276,7 +276,7 @@ func allBut(names []string) []string {
 // dirFor returns folder if a command names files relative to it, so that the
 // command still works when the connector is started elsewhere.
 func dirFor(command []string, folder string) string {
-	for _, word := range strings.Fields(strings.Join(command, " ")) {
+	for word := range strings.FieldsSeq(strings.Join(command, " ")) {
 		if _, err := os.Stat(filepath.Join(folder, word)); err == nil && !filepath.IsAbs(word) {
 			return folder
 		}

@@ -32,11 +32,11 @@ func TestNamesAreReadAsPeopleListThem(t *testing.T) {
 
 func TestARowTakesThePlaceThatItIsGiven(t *testing.T) {
 	for order, want := range map[string]string{"1 2 3": "abc", "1 2 1": "cab", "2 2 3": "bac", "3 2 3": "bca", "9 x 3": "bca", "3 2 1": "cba"} {
-		got := ""
+		var hubRoles []string
 		for _, entry := range roleMapOf(url.Values{"hubRole": {"a", "b", "c"}, "siteRole": {"", "", ""}, "order": strings.Fields(order)}) {
-			got += entry.HubRole
+			hubRoles = append(hubRoles, entry.HubRole)
 		}
-		if got != want {
+		if got := strings.Join(hubRoles, ""); got != want {
 			t.Errorf("the numbers %s give %s, want %s", order, got, want)
 		}
 	}
