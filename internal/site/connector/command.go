@@ -30,10 +30,10 @@ func commandFor(settings siteconfig.Server, siteDir string) (*exec.Cmd, error) {
 	words := slices.Clone(settings.Command)
 	program, err := findProgram(words[0], dir, env)
 	if line := splitLine(words[0]); err != nil && len(line) > 1 { // Cursor takes a whole command line there
-		if first, lineErr := findProgram(line[0], dir, env); lineErr == nil {
-			program = first
-			words = append(line, words[1:]...)
-			err = nil
+		words = append(line, words[1:]...)
+		program, err = findProgram(line[0], dir, env)
+		if err != nil { // the hub is told this, and the rest of the line may hold a secret
+			err = fmt.Errorf("neither its command's whole first entry nor the first word of that is a program: %w", err)
 		}
 	}
 	if len(words) > 1 && words[0] == "site" && words[1] == "sample" {

@@ -33,12 +33,13 @@ func TestACommandIsFoundAsDesktopClientsFindIt(t *testing.T) {
 		"HOME/My Apps/till|x":             {Command: []string{`"~/My Apps/till" x`}},
 
 		`"uvx": executable file not found`: {Command: []string{"uvx"}},
+		`"uv": executable file not found`:  {Command: []string{"uv --token hunter2"}},
 		"its dir cannot be used":           {Command: []string{"node"}, Dir: "gone"},
 		"its envFile cannot be read":       {Command: []string{"node"}, EnvFile: "gone"},
 	} {
 		command, err := commandFor(server, home)
 		if err != nil {
-			if !strings.Contains(err.Error(), want) {
+			if !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 				t.Errorf("got %v, want %s", err, want)
 			}
 			continue
