@@ -57,3 +57,39 @@ func TestASiteIsOfflineSinceItLastHadATunnel(t *testing.T) {
 		t.Errorf("from a snapshot, expressions see %+v", seen)
 	}
 }
+
+func TestTheLastCloseIsNotThatOfATunnelThatLingered(t *testing.T) {
+	for name, test := range map[string]struct {
+		cloned bool
+		later  time.Duration
+		want   string
+	}{
+		"the older one times out soon after": {false, 50 * time.Second, "newer"},
+		"the older one served on":            {false, time.Hour, "older"},
+		"the older one was a clone's":        {true, time.Second, "older"},
+	} {
+		state := NewState()
+		apply := func(stream string, after time.Duration, fact events.Body) {
+			event := events.Encode(events.ByHub("run"), fact)
+			event.Stream = stream
+			event.Time = noon.Add(after)
+			if err := state.Apply(&event); err != nil {
+				t.Fatal(err)
+			}
+		}
+		own := events.SiteStream(east.ID)
+		apply(events.Directory, 0, events.SiteRegistered{Site: east})
+		apply(events.Nodes, 0, events.RunStarted{Run: "run"})
+		for _, nonce := range []string{"older", "newer"} {
+			apply(own, 0, events.TunnelOpened{Site: east, Tunnel: events.Tunnel{Nonce: nonce, Run: "run", KeyDigest: statement.Digest(nil)}})
+		}
+		if test.cloned {
+			apply(own, 0, events.CloneDetected{Site: east, Nonces: []string{"older", "newer"}})
+		}
+		apply(own, 0, events.TunnelClosed{Site: east, Nonce: "newer", Reason: "newer"})
+		apply(own, test.later, events.TunnelClosed{Site: east, Nonce: "older", Reason: "older"})
+		if site := state.Site("east"); site.LastClose != test.want || site.Connected() {
+			t.Errorf("%s: the last close is %q, and %d tunnels are open", name, site.LastClose, len(site.Tunnels))
+		}
+	}
+}

@@ -42,6 +42,15 @@ type Tunnel struct {
 	HeldBack []events.ReportPart // the parts of its report in which the log may be behind the site
 	report   *events.Report
 	cloned   bool
+	outlived time.Time // when a newer tunnel of the site last closed
+}
+
+// lingerTime is how long a dead tunnel may stay open in the log, until its node notices or is itself found lost.
+const lingerTime = 2 * time.Minute
+
+// lingering reports whether a tunnel that closes now was dead before a newer one closed. A clone's was not.
+func (t Tunnel) lingering(now time.Time) bool {
+	return !t.cloned && !t.outlived.IsZero() && now.Sub(t.outlived) < lingerTime
 }
 
 // Carries reports whether the site has a tag, spelled as Directory.Tag gives it.
@@ -123,7 +132,7 @@ func (s *State) applyRun(body events.Body, at time.Time) {
 func (s *State) endRun(run, reason string, at time.Time) {
 	delete(s.runs, run)
 	for _, site := range s.sites {
-		s.closeTunnels(site, events.NodeEnded, reason, func(t Tunnel) bool { return t.Run == run })
+		s.closeTunnels(site, events.NodeEnded, reason, at, func(t Tunnel) bool { return t.Run == run })
 		site.notePresence(at)
 	}
 }
@@ -141,7 +150,7 @@ func (s *State) applySite(body events.Body, at time.Time) {
 		}
 	case events.TunnelClosed:
 		site := s.site(e.Site)
-		s.closeTunnels(site, e.Cause, e.Reason, func(t Tunnel) bool { return t.Nonce == e.Nonce })
+		s.closeTunnels(site, e.Cause, e.Reason, at, func(t Tunnel) bool { return t.Nonce == e.Nonce })
 		site.notePresence(at)
 	case events.CloneDetected:
 		s.site(e.Site).changeTunnels(e.Nonces, func(t *Tunnel) { t.cloned = true })
@@ -189,13 +198,24 @@ func (s *Site) changeTunnels(nonces []string, change func(*Tunnel)) {
 	}
 }
 
-func (s *State) closeTunnels(site *Site, cause events.CloseCause, reason string, which func(Tunnel) bool) {
-	if slices.ContainsFunc(site.Tunnels, which) {
-		site.Tunnels = without(site.Tunnels, which)
+func (s *State) closeTunnels(site *Site, cause events.CloseCause, reason string, at time.Time, which func(Tunnel) bool) {
+	newest := len(site.Tunnels) - 1
+	for newest >= 0 && !which(site.Tunnels[newest]) {
+		newest--
+	}
+	if newest < 0 {
+		return
+	}
+	if !site.Tunnels[newest].lingering(at) {
 		site.LastClose = reason
 		site.LastCloseCause = cause
-		s.adoptReport(site)
 	}
+	tunnels := slices.Clone(site.Tunnels)
+	for older := range newest {
+		tunnels[older].outlived = at
+	}
+	site.Tunnels = without(tunnels, which)
+	s.adoptReport(site)
 }
 
 // adoptReport makes the newest tunnel's report the site's, so that when one of

@@ -36,6 +36,7 @@ type tunnelSnapshot struct {
 	Report   *events.Report      `json:"report,omitzero"`
 	HeldBack []events.ReportPart `json:"heldBack,omitempty"`
 	Cloned   bool                `json:"cloned,omitzero"`
+	Outlived time.Time           `json:"outlived,omitzero"`
 }
 
 // Snapshot copies what it needs, so the State may move on.
@@ -48,7 +49,7 @@ func (s *State) Snapshot() Snapshot {
 			OfflineSince: site.OfflineSince, LastConnector: site.LastConnector,
 		}
 		for _, t := range site.Tunnels {
-			kept.Tunnels = append(kept.Tunnels, tunnelSnapshot{t.Tunnel, t.Opened, t.report, t.HeldBack, t.cloned})
+			kept.Tunnels = append(kept.Tunnels, tunnelSnapshot{t.Tunnel, t.Opened, t.report, t.HeldBack, t.cloned, t.outlived})
 		}
 		snapshot.Sites[site.ID] = kept
 	}
@@ -75,7 +76,7 @@ func (s *State) Restore(snapshot Snapshot, position events.Position) {
 		site.OfflineSince = kept.OfflineSince
 		site.LastConnector = kept.LastConnector
 		for _, t := range kept.Tunnels {
-			site.Tunnels = append(site.Tunnels, Tunnel{t.Tunnel, t.Opened, t.HeldBack, t.Report, t.Cloned})
+			site.Tunnels = append(site.Tunnels, Tunnel{t.Tunnel, t.Opened, t.HeldBack, t.Report, t.Cloned, t.Outlived})
 		}
 	}
 }
