@@ -107,6 +107,7 @@ Cursor (mcp.json; in VS Code's, write "servers" for "mcpServers"):
 Another terminal:
   export HUB_DATA=%[4]s HUB_TOKEN=%[2]s
   hub call set_zone_state '{"site": "east-lab", "zone": "lobby", "state": "disarmed"}'
+  hub call read_resource '{"site": "east-lab", "uri": "site://contacts"}'
   hub call list_site_calls '{"writesOnly": true}'
   hub explain demo north-lab
   site settings --dir %[5]s

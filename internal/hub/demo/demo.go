@@ -156,6 +156,7 @@ func (f *Fleet) startSite(ctx context.Context, s site, enrolment connector.Enrol
 	if err != nil {
 		return err
 	}
+	addContacts(tools, s)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return err
@@ -180,6 +181,15 @@ func (f *Fleet) startSite(ctx context.Context, s site, enrolment connector.Enrol
 	return err
 }
 
+// addContacts gives a site's server a resource, for list_resources and read_resource.
+func addContacts(server *mcp.Server, s site) {
+	resource := &mcp.Resource{Name: "contacts", URI: "site://contacts", MIMEType: "text/plain", Description: "Whom to call about an alarm."}
+	text := fmt.Sprintf("For an alarm at %s, call its front desk, and then the %s region's duty manager.", s.name, s.region)
+	server.AddResource(resource, func(context.Context, *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
+		return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{{URI: resource.URI, MIMEType: resource.MIMEType, Text: text}}}, nil
+	})
+}
+
 func writeSettings(dir string, s site, serverURL string) error {
 	signIn := siteconfig.Default().HubSignIn
 	signIn.AcceptMCPCalls = s.quirk != callsOff
@@ -188,7 +198,7 @@ func writeSettings(dir string, s site, serverURL string) error {
 		signIn.RoleMap[0].HubRole = "Lab staff"
 	}
 	signIn.RoleMap = append(signIn.RoleMap, siteconfig.RoleMapEntry{HubRole: contractorRole, SiteRole: "operator"})
-	text, err := siteconfig.NewFile(siteconfig.Server{URL: serverURL})
+	text, err := siteconfig.NewFile(siteconfig.Server{URL: serverURL, Resources: true})
 	if err == nil {
 		text, err = siteconfig.WithSignIn(text, signIn)
 	}
