@@ -83,6 +83,8 @@ type WorkersDetail struct {
 	ReadCap  int          `json:"readCap,omitzero"`
 	Deadline time.Time    `json:"deadline,omitzero"`
 	Timeline []WorkerCall `json:"timeline"` // the latest 200
+
+	calling []string // the labels of the sites with a call in flight
 }
 
 // WorkerCall is one worker's call to one site.

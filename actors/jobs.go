@@ -126,7 +126,8 @@ func (j *Jobs) spawn(job projections.Job) *actor.PID {
 	if j.failures[job.ID] == nil {
 		j.failures[job.ID] = &failures{}
 	}
-	who := identity{kind: kindJob, name: job.Tool + " across " + job.Request.Tag, call: job.Call, failures: j.failures[job.ID]}
+	name := job.Tool + " across " + job.Selected().String()
+	who := identity{kind: kindJob, name: name, call: job.Call, failures: j.failures[job.ID]}
 	pid := calls.registry.spawn(calls.proto.Root, who, func() describer { return a }, stopOnFailure)
 	watched := calls.background(func() { j.supervise(who, pid, stopped) })
 	if !watched {

@@ -53,6 +53,7 @@ const (
 	dropTunnel   = "drop tunnel"
 	restartActor = "restart actor"
 	cancelCall   = "cancel call"
+	cancelJob    = "cancel job"
 )
 
 // restart makes an actor fail, so that its supervisor deals with it as with any failure.
@@ -73,6 +74,17 @@ func (o *Operator) RestartActor(ctx context.Context, by events.Cause, id string)
 // CancelCall cancels a call to one site, or a whole tag call.
 func (o *Operator) CancelCall(ctx context.Context, by events.Cause, callID string) error {
 	return o.give(ctx, by, order{cancelCall, projections.Key(callID)}, events.Ref{})
+}
+
+// noteTime is how long the cancelling of a job may wait for the job's node.
+const noteTime = 2 * time.Second
+
+// NoteJobCancel logs the order to cancel a job, with the sites that the job is calling.
+// It cancels nothing: the job's JobEnded does, whether or not its node can be reached.
+func (o *Operator) NoteJobCancel(ctx context.Context, by events.Cause, jobID string) {
+	ctx, cancel := context.WithTimeout(ctx, noteTime)
+	defer cancel()
+	_ = o.give(ctx, by, order{cancelJob, jobID}, events.Ref{}) // JobEnded also says who gave the order
 }
 
 // PauseSite refuses calls to a site for a time. A duration of 0 ends a pause.
@@ -140,7 +152,15 @@ func (o *Operator) aim(ctx context.Context, acted *events.OperatorActed) (carryO
 		if found, ok := o.running.Load(acted.Target); ok {
 			call := found.(runningCall)
 			noteCall(acted, call.Call)
+			if supervisor := o.registry.supervisorOf(call.ID); supervisor != nil {
+				o.noteSupervisor(ctx, acted, supervisor)
+			}
 			return func() { call.cancel(errCancelledByOperator) }
+		}
+	case cancelJob:
+		if supervisor := o.registry.supervisorOf(acted.Target); supervisor != nil {
+			o.noteSupervisor(ctx, acted, supervisor)
+			return func() {}
 		}
 	case dropTunnel:
 		if l := o.sites.linkOf(acted.Target); l != nil {
@@ -175,8 +195,21 @@ func (o *Operator) noteActor(ctx context.Context, acted *events.OperatorActed, c
 			acted.Site = ledger.Get(o.config.Ledger, func(state *projections.State) events.Ref { return state.SiteRef(label) })
 		}
 	default:
-		noteCall(acted, c.call)
+		o.noteSupervisor(ctx, acted, c)
 	}
+}
+
+func (o *Operator) noteSupervisor(ctx context.Context, acted *events.OperatorActed, c *registration) {
+	noteCall(acted, c.call)
+	detail := o.glance(ctx, c.pid).Crew
+	if detail == nil {
+		return
+	}
+	o.config.Ledger.View(func(state *projections.State) {
+		for _, label := range detail.calling {
+			acted.CallingSites = append(acted.CallingSites, state.SiteRef(label))
+		}
+	})
 }
 
 // glance asks an actor what it is doing. One that is stuck says nothing.

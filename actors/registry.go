@@ -120,6 +120,18 @@ func (r *registry) find(id string) *registration {
 	return r.entries[id]
 }
 
+// supervisorOf returns the actor of a tag call, job or rollout, or nil.
+func (r *registry) supervisorOf(callID string) *registration {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, c := range r.entries {
+		if c.kind != kindWorker && c.call.ID == callID {
+			return c
+		}
+	}
+	return nil
+}
+
 func (r *registry) all() []*registration {
 	r.mu.Lock()
 	defer r.mu.Unlock()

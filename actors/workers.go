@@ -156,6 +156,11 @@ func (p *workerPool) stop(ctx actor.Context) {
 // describe adds the workers and their calls to what the parent knows.
 func (p *workerPool) describe(detail WorkersDetail) *WorkersDetail {
 	detail.Workers = len(p.pids)
+	for _, call := range p.calls {
+		if call != nil {
+			detail.calling = append(detail.calling, call.Site)
+		}
+	}
 	for _, call := range p.timeline {
 		detail.Timeline = append(detail.Timeline, call.WorkerCall)
 	}

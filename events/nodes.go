@@ -17,7 +17,7 @@ type (
 		fact
 		Run string `json:"run"`
 	}
-	// OperatorActed says that an operator dropped a tunnel, restarted an actor or cancelled a call.
+	// OperatorActed says that an operator dropped a tunnel, restarted an actor or cancelled a call or job.
 	OperatorActed struct {
 		fact
 		Action string `json:"action"`
@@ -31,6 +31,8 @@ type (
 		Actor  string `json:"actor,omitzero"` // the kind and name of one that was restarted
 		// InFlight are the ids of the calls that the site had when its tunnel or actor was ended.
 		InFlight []string `json:"inFlight,omitempty"`
+		// CallingSites are those at which a tag call, job or rollout had calls in flight when the order came.
+		CallingSites []Ref `json:"callingSites,omitempty"`
 	}
 	// RollCalled asks whether runs are alive, for a newcomer that would otherwise end them.
 	RollCalled struct {

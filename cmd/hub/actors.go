@@ -92,10 +92,10 @@ func actorDetail(d actors.Description) string {
 			parts = append(parts, fmt.Sprintf("tunnel from %s, %d bytes in, %d out", t.Address, t.Received, t.Sent))
 		}
 	}
-	if crew := d.Crew; crew != nil {
-		parts = append(parts, fmt.Sprintf("call %s, %d finished, %d queued, %d bytes", crew.Call, crew.Finished, crew.Queued, crew.Bytes))
-		if d.Ended.IsZero() && !crew.Deadline.IsZero() {
-			parts = append(parts, "deadline in "+time.Until(crew.Deadline).Round(time.Second).String())
+	if work := d.Crew; work != nil {
+		parts = append(parts, fmt.Sprintf("call %s, %d finished, %d queued, %d bytes", work.Call, work.Finished, work.Queued, work.Bytes))
+		if d.Ended.IsZero() && !work.Deadline.IsZero() {
+			parts = append(parts, "deadline in "+time.Until(work.Deadline).Round(time.Second).String())
 		}
 	}
 	if d.LastFailure != "" {

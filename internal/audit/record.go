@@ -29,7 +29,9 @@ type About struct {
 	Parent string       `json:"parent"`
 	// InFlight are the calls that an operator's order ended.
 	InFlight []string `json:"inFlight"`
-	Request  *asked   `json:"request"`
+	// CallingSites are those that an order on a whole tag call or job touched.
+	CallingSites []events.Ref `json:"callingSites"`
+	Request      *asked       `json:"request"`
 	// Approval is the one that the event spends or gives back.
 	Approval events.Approval `json:"approval"`
 }
@@ -145,6 +147,8 @@ func (f *Filter) Select(event events.Event) (Record, bool) {
 	}
 	ofCall := oneOf(f.Call, r.Call, r.Parent) || oneOf(f.Call, r.InFlight...)
 	causedIt := r.By.Kind == "person" && oneOf(f.Person, r.By.ID, r.By.Name)
-	return r, oneOf(f.Site, r.Site.ID, r.Site.Name) && oneOf(f.Tool, r.Tool) && ofCall &&
+	isTheSite := func(site events.Ref) bool { return oneOf(f.Site, site.ID, site.Name) }
+	ofSite := isTheSite(r.Site) || slices.ContainsFunc(r.CallingSites, isTheSite)
+	return r, ofSite && oneOf(f.Tool, r.Tool) && ofCall &&
 		(causedIt || oneOf(f.Person, r.Person.ID, r.Person.Name))
 }

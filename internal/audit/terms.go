@@ -36,6 +36,9 @@ func termsOf(terms []index.Term, event *events.Event) []index.Term {
 	list.add(categoryTerm, events.Category(r.Stream))
 	list.add(typeTerm, r.Type)
 	list.add(siteTerm, r.Site.ID, r.Site.Name)
+	for _, site := range r.CallingSites {
+		list.add(siteTerm, site.ID, site.Name)
+	}
 	list.add(personTerm, r.Person.ID, r.Person.Name)
 	if r.By.Kind == "person" {
 		list.add(personTerm, r.By.ID, r.By.Name)

@@ -101,15 +101,15 @@ func TestAnAdministratorRunsTheFleetByKeyboard(t *testing.T) {
 		_, err := ana.Try(t.Context(), "slow", `{"tag": "East"}`)
 		called <- err
 	}()
-	b.sees(".crew", "slow across East", "running", "Queued\n2", "Deadline", "site-00000", "site-00003", "4 workers")
-	b.await(`document.querySelectorAll(".lane").length === 4 && document.querySelectorAll(".lane > .busy").length === 4`)
+	b.sees(".supervisor", "slow across East", "running", "Queued\n2", "Deadline", "site-00000", "site-00003", "4 workers")
+	b.await(`document.querySelectorAll(".worker-row").length === 4 && document.querySelectorAll(".worker-row > .busy").length === 4`)
 	b.sees("[data-site=site-00003]", "calling")
 	close(answer)
 	if err := <-called; err != nil {
 		t.Fatal(err)
 	}
-	b.sees(".crew", "ended", "Finished\n6")
-	b.await(`document.querySelectorAll(".lane > .good").length === 6`)
+	b.sees(".supervisor", "ended", "Finished\n6")
+	b.await(`document.querySelectorAll(".worker-row > .good").length === 6`)
 
 	// Drop a tunnel, and see it return.
 	b.fill("[data-site=west-lab] summary", "\r")

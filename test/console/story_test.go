@@ -135,6 +135,14 @@ func TestTheAuditViewTellsWhatHappened(t *testing.T) {
 	lacks(t, told, "siteCursor")
 	v.shows("audit/calls/"+tagCall, ">cancelled<", ">site-00000</a>", ">site-00003</a>", "cancel the call to wait")
 	rig.Contains(t, rig.Must(t, hub.Replay("call", tagCall)), "State       cancelled", "cancelled across East")
+	v.shows("audit?site=site-00002&type=OperatorActed", "cancel the call to wait, made by ana, with 4 in flight")
+	lacks(t, v.get("audit?site=site-00005&type=OperatorActed"), "cancel the call to wait")
+
+	// So does a cancelled job.
+	waiting := startJob(ana, "wait", "East")
+	awaitCalling(hub, "site-00005")
+	hub.Do("jobs", "cancel", waiting)
+	v.shows("audit?site=site-00005&type=OperatorActed", "cancel the job of wait, made by ana")
 
 	// A job's page is the job's, whichever row opens it.
 	job := startJob(ana, "status", "East")
@@ -178,6 +186,6 @@ func TestTheAuditViewTellsWhatHappened(t *testing.T) {
 	b.fitsAPhone("cancelled")
 	b.open("actors?q=tag")
 	b.await(`document.querySelector('[id^="timeline-"]')?.toggleAttribute("open", true)`)
-	b.sees(".crew", "ana", "site-00003", "failed")
+	b.sees(".supervisor", "ana", "site-00003", "failed")
 	b.fitsAPhone("timeline")
 }

@@ -212,6 +212,8 @@ func order(e events.OperatorActed) string {
 	switch {
 	case e.Actor != "":
 		line = "restart the actor of " + e.Actor
+	case e.Action == "cancel job":
+		line = "cancel the job of " + e.Tool
 	case e.Tool != "":
 		line = "cancel the call to " + e.Tool
 	}
@@ -220,6 +222,9 @@ func order(e events.OperatorActed) string {
 	}
 	if e.Person.Name != "" {
 		line += ", made by " + e.Person.Name
+	}
+	if len(e.CallingSites) > 0 {
+		line += fmt.Sprintf(", with %d in flight", len(e.CallingSites))
 	}
 	if len(e.InFlight) > 0 {
 		line += fmt.Sprintf(", with %d in flight", len(e.InFlight))

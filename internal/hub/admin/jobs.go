@@ -71,6 +71,8 @@ type JobView struct {
 	Expires time.Time `json:"expires"`
 	// WaitsUntil is set for a job that waits for offline sites.
 	WaitsUntil time.Time `json:"waitsUntil,omitzero"`
+	// TimeoutSeconds is set for a job that gives each site its own time, in place of siteAnswerSeconds.
+	TimeoutSeconds int `json:"timeoutSeconds,omitzero"`
 }
 
 // JobDetail adds what a query makes of a job's answers: by default its groups, largest first.
@@ -102,7 +104,7 @@ func (a *Admin) viewJob(ctx context.Context, job projections.Job) (JobView, erro
 	view := JobView{
 		ID: job.ID, Person: job.Person.Name, Tool: job.Tool, Arguments: job.Request.Arguments, Tag: job.Request.Tag, State: job.State(time.Now()),
 		Total: job.Total, Concurrency: job.Concurrency, JobTally: tally, Started: job.Started, Ended: job.Ended, Expires: job.Expires,
-		Selection: job.Selected(),
+		Selection: job.Selected(), TimeoutSeconds: job.Request.TimeoutSeconds,
 	}
 	if job.WaitForSitesSeconds > 0 {
 		view.WaitsUntil = job.WaitsUntil()
@@ -209,6 +211,7 @@ func (a *Admin) Job(ctx context.Context, id, viewerID string, request jobquery.R
 func (a *Admin) CancelJob(ctx context.Context, by events.Cause, id string) (JobView, error) {
 	job, err := a.findJob(id)
 	if err == nil {
+		a.Actors.NoteJobCancel(ctx, by, job.ID)
 		err = a.JobStore.End(ctx, job, by, events.JobCancelled, jobstore.CancelledByOperator)
 	}
 	if err == nil {

@@ -17,11 +17,12 @@ type actorsView struct {
 
 type nodeView struct {
 	actors.Tree
-	Crews, Sites []*actorView
-	Earlier      []*actorView // crews that have ended, folded away
+	Sites       []*actorView
+	Supervisors []*actorView // of tag calls, jobs and rollouts
+	Earlier     []*actorView // supervisors that have ended, folded away
 }
 
-const maxCrewsUnfolded = 2
+const maxSupervisorsUnfolded = 2
 
 type actorView struct {
 	actors.Description
@@ -56,26 +57,27 @@ func viewNode(tree actors.Tree) nodeView {
 			continue
 		case d.Kind == "site":
 			node.Sites = append(node.Sites, actor)
-		case !d.Ended.IsZero() && len(node.Crews) >= maxCrewsUnfolded:
+		case !d.Ended.IsZero() && len(node.Supervisors) >= maxSupervisorsUnfolded:
 			node.Earlier = append(node.Earlier, actor)
 		default:
-			node.Crews = append(node.Crews, actor)
+			node.Supervisors = append(node.Supervisors, actor)
 		}
-		if parent = actor; d.Crew != nil {
+		parent = actor
+		if d.Crew != nil {
 			actor.Timeline = timelineOf(d.Crew, cmp.Or(d.Ended, time.Now()))
 		}
 	}
 	return node
 }
 
-// A timeline is a crew's visits to sites, a lane for each worker.
+// A timeline is a supervisor's calls to sites, a row for each worker.
 type timeline struct {
-	Lanes  []lane
+	Rows   []workerRow
 	Length time.Duration
 	Calls  []timedCall // of every worker, as they began
 }
 
-type lane struct {
+type workerRow struct {
 	Number int
 	Blocks []block
 }
@@ -91,25 +93,25 @@ type block struct {
 	X, Width string
 }
 
-// maxLanes keeps a job's hundreds of workers from filling the page.
-const maxLanes = 8
+// maxWorkerRows keeps a job's hundreds of workers from filling the page.
+const maxWorkerRows = 8
 
-func timelineOf(crew *actors.CrewDetail, end time.Time) (t timeline) {
-	for i := range min(crew.Workers, maxLanes) {
-		t.Lanes = append(t.Lanes, lane{Number: i + 1})
+func timelineOf(detail *actors.WorkersDetail, end time.Time) (t timeline) {
+	for i := range min(detail.Workers, maxWorkerRows) {
+		t.Rows = append(t.Rows, workerRow{Number: i + 1})
 	}
-	if len(crew.Timeline) == 0 {
+	if len(detail.Timeline) == 0 {
 		return t
 	}
-	start := crew.Timeline[0].Began
+	start := detail.Timeline[0].Began
 	t.Length = max(end.Sub(start), time.Millisecond)
-	for _, call := range crew.Timeline {
+	for _, call := range detail.Timeline {
 		timed := timedCall{call, call.Lane + 1, call.Began.Sub(start), cmp.Or(call.Ended, end).Sub(call.Began)}
 		t.Calls = append(t.Calls, timed)
-		if call.Lane < len(t.Lanes) {
+		if call.Lane < len(t.Rows) {
 			x := percent(timed.After.Seconds(), t.Length.Seconds())
 			width := percent(max(timed.Took, t.Length/200).Seconds(), t.Length.Seconds())
-			t.Lanes[call.Lane].Blocks = append(t.Lanes[call.Lane].Blocks, block{timed, x, width})
+			t.Rows[call.Lane].Blocks = append(t.Rows[call.Lane].Blocks, block{timed, x, width})
 		}
 	}
 	return t

@@ -38,6 +38,25 @@ func (j *jobStory) Expired() bool {
 	return time.Since(j.Began) > time.Duration(j.LifeSeconds)*time.Second
 }
 
+// Chosen returns how a job's sites were chosen, or "" if a tag alone chose them.
+func (c callView) Chosen() string {
+	if c.Job == nil || c.Job.Selected().String() == c.Request.Tag {
+		return ""
+	}
+	return c.Job.Selected().String()
+}
+
+// Across names the sites of a tag call or job in a few words. It is empty for a call to one site.
+func (c callView) Across() string {
+	switch {
+	case c.Call.Parent != "":
+		return ""
+	case c.Chosen() != "":
+		return plural(int64(c.Job.Total), "chosen site")
+	}
+	return c.Request.Tag
+}
+
 // A verdict is a call's fate in a few words, and the class that colours them.
 type verdict struct{ Words, Tone string }
 
