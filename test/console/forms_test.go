@@ -85,6 +85,17 @@ people: [{name: ana, role: Operators}, {name: cy, role: Night/Shift, console: au
 		t.Errorf("forms that were refused changed the hub:\n%s", lines)
 	}
 
+	v.post(ok, "roles/Operators/tool-list", "do", "compact")
+	v.shows("roles?role=Operators", "Use the full list")
+	rig.Contains(t, hub.Do("export"), "toolList: compact")
+	v.post(http.StatusBadRequest, "roles/Operators/tool-list", "do", "short")
+	v.post(ok, "roles/Operators/tool-list", "do", "full")
+	v.shows("roles?role=Operators", "Use the compact list")
+
+	// The script sends only the field that was changed.
+	v.post(ok, "retention", "archive", "none")
+	v.shows("retention", `name="archive" value="none"`)
+
 	rig.Contains(t, secretIn(v.post(ok, "invitations", "tag", "North", "uses", "5", "expires", "1d")), "--dir site-data")
 	v.post(ok, "invitations/"+between(v.get("invitations"), `id="invitation-`, `"`)[0]+"/revoke")
 	rig.Contains(t, hub.Do("invitations", "list"), "revoked")

@@ -25,6 +25,7 @@ func TestTheConsoleDoesOnlyWhatWasMeant(t *testing.T) {
 		check func(*tab)
 	}{
 		{"a double click makes one change", doubleClicksMakeOneChange},
+		{"a form sent again after a lost answer makes nothing more", repeatsMakeNothingMore},
 		{"a button that has just changed does not work at once", changedButtonsSettle},
 		{"a refresh leaves an edited form alone", editedFormsAreLeftAlone},
 		{"a form sends only what changed, and a conflict is explained", formsSendOnlyChanges},
@@ -63,6 +64,46 @@ func doubleClicksMakeOneChange(b *tab) {
 	b.awaitIdle()
 	b.clickAgain(at)
 	b.hasEvents(1, "SiteUntagged", "twice")
+}
+
+func repeatsMakeNothingMore(b *tab) {
+	// loseAnswer lets the next form reach the hub, and keeps what the hub answered from the script.
+	const loseAnswer = `{
+		const real = fetch;
+		window.fetch = async (url, options) => {
+			const response = await real(url, options);
+			if (options?.method !== "POST") return response;
+			window.fetch = real;
+			window.lost = (await pageOf(response)).getElementById("secret").textContent;
+			throw new TypeError("the connection was lost");
+		};
+	}`
+	b.hub.Apply(`people: [{name: repeater}]`)
+	for _, form := range []struct{ page, dialog, event string }{
+		{"people/repeater", "new-token", "TokenIssued"},
+		{"invitations", "invite", "InvitationIssued"},
+	} {
+		before := len(b.hub.Events("--type", form.event))
+		b.open(form.page)
+		b.run(loseAnswer)
+		send := fmt.Sprintf(`dialog(%[1]q).showModal(); dialog(%[1]q).querySelector("form").requestSubmit()`, form.dialog)
+		b.run(send)
+		b.sees("#"+form.dialog, "The hub did not answer")
+		b.awaitIdle()
+		b.run(send)
+		b.await(`document.getElementById("secret")?.textContent === window.lost`)
+		b.awaitIdle()
+
+		// Once it has been answered, the same form asks for another.
+		b.run(`dialog("answer").close()`)
+		b.await(`!document.getElementById("secret")`)
+		b.run(send)
+		b.await(`document.getElementById("secret") && document.getElementById("secret").textContent !== window.lost`)
+		b.awaitIdle()
+		if made := len(b.hub.Events("--type", form.event)) - before; made != 2 {
+			b.t.Errorf("a repeated request and a new one made %d of %s", made, form.event)
+		}
+	}
 }
 
 func changedButtonsSettle(b *tab) {

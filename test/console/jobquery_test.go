@@ -21,7 +21,8 @@ func TestAPersonStartsAJobAndComputesOverIt(t *testing.T) {
 	ana := visit(t, hub, "ana")
 	rig.Contains(t, ana.get("jobs"), "Start a job", `<option value="energy">`)
 	rig.Contains(t, ana.post(http.StatusBadRequest, "jobs", "tool", "energy", "where", "site.label = 1"), "write == to compare")
-	job := between(ana.post(ok, "jobs", "tool", "energy", "where", `site.label != "site-00000"`), `data-next="/console/jobs/`, `"`)[0]
+	started := ana.post(ok, "jobs", "tool", "energy", "where", `site.label != "site-00000"`, "timeoutSeconds", "50")
+	job := between(started, `data-next="/console/jobs/`, `"`)[0]
 	page := "jobs/" + job
 	ana.shows(page+"?value=data.kwh&order=desc&limit=2&stats=true", ">412</td>", `id="histogram"`, "2 of 4 matching sites", "row-site-00004")
 	rig.Contains(t, ana.get(page+"?diff=true"), "difference", "/kwh\n- 101.5")
@@ -31,6 +32,8 @@ func TestAPersonStartsAJobAndComputesOverIt(t *testing.T) {
 	}
 
 	admin := visit(t, hub, "admin")
+	ana.shows(page, "Each site has</dt><dd>50 s")
+	lacks(t, admin.shows("audit/calls/"+job, "energy across 4 chosen sites", "sites where", "Each site has</dt><dd>50 s"), "All sites</span>")
 	lacks(t, admin.get(page+"?value=data.kwh&stats=true"), "104.5")
 	lacks(t, admin.get(page+"/answers.csv"), "104.5")
 	visit(t, hub, "bob").getting(http.StatusNotFound, page+"/answers.csv")

@@ -7,6 +7,7 @@ package console
 //   - If its form has data-edits, it reads fields with v.optional or v.ticked,
 //     and adds a caution that gives v.overwrites what the hub holds for them.
 //   - Any action can ask a question of its own by returning the error of v.askFirst.
+//   - One that makes something with no name of its own, such as a token, passes on v.repeatKey.
 //   - An error that starts "NAME must" or "NAME is" is shown with that field's label.
 
 import (

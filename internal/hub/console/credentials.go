@@ -85,7 +85,7 @@ func (c *Console) createToken(v visit) (outcome, error) {
 	}
 	issued, err := c.Admin.IssueToken(v.Cause(), manage.TokenRequest{
 		Person: person, Name: v.field("name"), Access: events.Access(v.field("access")),
-		ExpiresInSeconds: life.Seconds(), Vouched: own && v.Vouched,
+		ExpiresInSeconds: life.Seconds(), Vouched: own && v.Vouched, RepeatKey: v.repeatKey(),
 	})
 	return outcome{
 		Title: "New token for " + person, Secret: issued.Secret,

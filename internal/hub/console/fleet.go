@@ -18,8 +18,10 @@ func (c *Console) addSite(v visit) (outcome, error) {
 		return outcome{}, err
 	}
 	entry := manage.SiteEntry{Label: v.field("label"), DisplayName: v.optional("name"), Tags: new(v.Form["tags"])}
-	if _, err := c.change(v, manage.AddSite(entry), ""); err != nil {
-		return outcome{}, err
+	if !c.Admin.HasInvited(v.Cause(), v.repeatKey()) {
+		if _, err := c.change(v, manage.AddSite(entry), ""); err != nil {
+			return outcome{}, err
+		}
 	}
 	return c.joinLine(v, manage.InvitationRequest{Label: entry.Label}, roles)
 }

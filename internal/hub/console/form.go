@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -84,6 +85,18 @@ func (v visit) parameter(name string) string {
 
 func (v visit) field(name string) string { return strings.TrimSpace(v.parameter(name)) }
 
+// repeatKey is the same for a form that the script sends again, unchanged, after its answer was lost.
+// It is empty for a form that came without the script.
+func (v visit) repeatKey() string {
+	key := v.Header.Get("Idempotency-Key")
+	if key == "" {
+		return ""
+	}
+	fields := maps.Clone(v.Form)
+	fields.Del("agreed") // the script starts a repeat without it
+	return key + " " + v.URL.Path + "?" + fields.Encode()
+}
+
 // optional returns nil for a field that the form does not have.
 func (v visit) optional(name string) *string {
 	if !v.Form.Has(name) {
@@ -107,6 +120,18 @@ func (v visit) number(name string) (int, error) {
 		return 0, problem(http.StatusBadRequest, "%s must be a whole number, not %.40q", name, v.field(name))
 	}
 	return number, nil
+}
+
+// changedNumber reads a number of a form with data-edits. It returns nil for one that was left as it was.
+func (v visit) changedNumber(name string) (*int, error) {
+	if !v.Form.Has(name) {
+		return nil, nil
+	}
+	if v.field(name) == "" {
+		return nil, problem(http.StatusBadRequest, "%s is empty", name)
+	}
+	number, err := v.number(name)
+	return &number, err
 }
 
 // duration returns 0 for an empty field.

@@ -11,6 +11,7 @@ import (
 	"sitehub/events"
 	"sitehub/internal/hub/admin"
 	"sitehub/internal/hub/calllog"
+	"sitehub/internal/hub/ledger"
 	"sitehub/internal/hub/manage"
 	"sitehub/internal/hub/selection"
 	"sitehub/internal/rawjson"
@@ -66,10 +67,13 @@ func (c *Console) startJob(v visit, start JobStarter) (outcome, error) {
 	}
 	token, err := c.Admin.IssueToken(v.Cause(), manage.TokenRequest{
 		Person: v.Person.Name, Access: events.ReadOnly, ExpiresInSeconds: wait.Seconds() + int64(jobTime/time.Second), Vouched: v.Vouched,
-		Withheld: true,
+		Withheld: true, RepeatKey: v.repeatKey(),
 	})
 	if err != nil {
 		return outcome{}, err
+	}
+	if earlier := c.jobWithToken(v.Person.ID, token.ID); earlier != "" {
+		return outcome{Title: "Job started", Next: path("jobs", earlier)}, nil
 	}
 	result := start(v.Context(), projections.Caller{Person: v.Person, Token: token.ID, Access: events.ReadOnly}, arguments)
 	if result.Refusal != nil {
@@ -84,6 +88,18 @@ func (c *Console) startJob(v visit, start JobStarter) (outcome, error) {
 	return outcome{Title: "Job started", Next: path("jobs", started.Text("jobId"))}, nil
 }
 
+// jobWithToken returns the id of the job that a repeated form has already started, or "".
+func (c *Console) jobWithToken(personID, tokenID string) string {
+	return ledger.Get(c.ledger, func(s *projections.State) string {
+		for _, job := range s.Jobs(personID, time.Now()) {
+			if job.Token == tokenID {
+				return job.ID
+			}
+		}
+		return ""
+	})
+}
+
 func jobArguments(v visit, waitSeconds int64) (rawjson.Object, error) {
 	sites := selection.Selection{Tag: v.field("tag"), Where: v.field("where")}
 	if labels := strings.Fields(strings.ReplaceAll(v.field("sites"), ",", " ")); len(labels) > 0 {
@@ -95,6 +111,13 @@ func jobArguments(v visit, waitSeconds int64) (rawjson.Object, error) {
 	arguments, _ := rawjson.ParseObject(rawjson.Encode(sites))
 	arguments = arguments.With("tool", rawjson.String(v.field("tool")))
 	arguments = arguments.With("waitForSitesSeconds", rawjson.Encode(waitSeconds))
+	if v.field("timeoutSeconds") != "" {
+		timeout, err := v.number("timeoutSeconds")
+		if err != nil {
+			return nil, err
+		}
+		arguments = arguments.With("timeoutSeconds", rawjson.Encode(timeout))
+	}
 	own := rawjson.Value(v.field("arguments"))
 	if len(own) == 0 {
 		return arguments, nil

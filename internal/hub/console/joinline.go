@@ -52,6 +52,7 @@ func grantedRoles(s *projections.State, request manage.InvitationRequest) (names
 }
 
 func (c *Console) joinLine(v visit, request manage.InvitationRequest, roles joinRoles) (outcome, error) {
+	request.RepeatKey = v.repeatKey()
 	issued, err := c.Admin.Invite(v.Cause(), request)
 	if err != nil {
 		return outcome{}, err

@@ -3,7 +3,6 @@ package console
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"strconv"
 	"time"
 
@@ -55,17 +54,14 @@ func (c *Console) retention(v visit) (view retentionView, err error) {
 }
 
 func (c *Console) changeRetention(v visit) (outcome, error) {
-	if v.field("retentionDays") == "" {
-		return outcome{}, problem(http.StatusBadRequest, "retentionDays is empty")
-	}
-	days, err := v.number("retentionDays")
+	days, err := v.changedNumber("retentionDays")
 	if err != nil {
 		return outcome{}, err
 	}
 	overwrites := func(s *projections.State) []string {
 		return v.overwrites(map[string]string{"retentionDays": strconv.Itoa(s.Settings.RetentionDays), "archive": s.Settings.Archive})
 	}
-	settings := manage.Settings{RetentionDays: &days, Archive: v.optional("archive")}
+	settings := manage.Settings{RetentionDays: days, Archive: v.optional("archive")}
 	result, err := c.change(v, manage.Apply(manage.Fleet{Settings: &settings}), "", overwrites)
 	if result.Detail != "" {
 		result.Detail = "Saved the settings." // the event lists them all, changed or not

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"net/http"
 	"strconv"
 	"time"
 
@@ -32,17 +31,11 @@ func numericSettings(settings *manage.Settings) map[string]**int {
 func (c *Console) changeSettings(v visit) (outcome, error) {
 	settings := manage.Settings{ApproveToolChanges: v.ticked("approveToolChanges")}
 	for name, setting := range numericSettings(&settings) {
-		if !v.Form.Has(name) {
-			continue
-		}
-		if v.field(name) == "" {
-			return outcome{}, problem(http.StatusBadRequest, "%s is empty", name)
-		}
-		number, err := v.number(name)
+		number, err := v.changedNumber(name)
 		if err != nil {
 			return outcome{}, err
 		}
-		*setting = &number
+		*setting = number
 	}
 	overwrites := func(s *projections.State) []string {
 		current := map[string]string{}

@@ -20,7 +20,7 @@ type Issued struct {
 }
 
 // NewID returns an id for a token or invitation, short enough to type.
-func NewID() string { return strings.ToLower(rand.Text()[:12]) }
+func NewID() string { return strings.ToLower(rand.Text()[:idLength]) }
 
 const maxLifeSeconds = 100 * 365 * 24 * 3600
 
@@ -41,6 +41,8 @@ type InvitationRequest struct {
 	Uses             int    `json:"uses,omitzero"`
 	RegisteredOnly   bool   `json:"registeredOnly,omitzero"` // for a tag: make no new site
 	ExpiresInSeconds int64  `json:"expiresInSeconds,omitzero"`
+	// RepeatKey, if set, makes a repeat of the request return the same invitation. It must be hard to guess.
+	RepeatKey string `json:"-"`
 }
 
 const defaultInvitationSeconds = 7 * 24 * 3600
@@ -51,8 +53,19 @@ func (h *Hub) Invite(by events.Cause, request InvitationRequest) (Issued, error)
 	if err != nil {
 		return Issued{}, err
 	}
-	issued := Issued{ID: NewID(), Secret: tunnel.NewInvitation(rand.Text(), h.Keys.HubID), Expires: expires}
-	_, err = h.Ledger.Change(events.Credentials, by, invite(request, issued))
+	id, secret := h.newCredential("invitation", by, request.RepeatKey)
+	issued := Issued{ID: id, Secret: tunnel.NewInvitation(secret, h.Keys.HubID), Expires: expires}
+	_, err = h.Ledger.Change(events.Credentials, by, func(s *projections.State) ([]events.Body, error) {
+		earlier := s.Invitation(id)
+		switch {
+		case earlier == nil:
+			return invite(request, issued)(s)
+		case earlier.Revoked:
+			return nil, errRevokedSince("invitation")
+		}
+		issued.Expires = earlier.Expires
+		return nil, nil
+	})
 	return issued, err
 }
 

@@ -2,7 +2,6 @@ package manage
 
 import (
 	"cmp"
-	"crypto/rand"
 	"slices"
 	"strings"
 	"time"
@@ -22,6 +21,8 @@ type TokenRequest struct {
 	Vouched bool `json:"-"`
 	// Withheld marks a token whose secret is given to no one, such as a job's. OwnTokenDays does not limit it.
 	Withheld bool `json:"-"`
+	// RepeatKey, if set, makes a repeat of the request return the same token. It must be hard to guess.
+	RepeatKey string `json:"-"`
 }
 
 // The prefixes that tell the tokens for /mcp from those for the API.
@@ -48,8 +49,19 @@ func (h *Hub) IssueToken(by events.Cause, request TokenRequest) (Issued, error) 
 	if request.Access == events.AdminAccess {
 		prefix = adminTokenPrefix
 	}
-	issued := Issued{ID: NewID(), Secret: prefix + rand.Text(), Expires: expires}
-	_, err = h.Ledger.Change(events.Credentials, by, issueToken(by, request, issued, now))
+	id, secret := h.newCredential("token", by, request.RepeatKey)
+	issued := Issued{ID: id, Secret: prefix + secret, Expires: expires}
+	_, err = h.Ledger.Change(events.Credentials, by, func(s *projections.State) ([]events.Body, error) {
+		earlier := s.Token(id)
+		switch {
+		case earlier == nil:
+			return issueToken(by, request, issued, now)(s)
+		case earlier.Revoked:
+			return nil, errRevokedSince("token")
+		}
+		issued.Expires = earlier.Expires
+		return nil, nil
+	})
 	return issued, err
 }
 

@@ -95,10 +95,16 @@ function fieldsOf(form, button) {
 
 /** @typedef {{ done: boolean, said: string, outcome: HTMLElement | null }} Answer */
 
+/** An action keeps its key until the hub has answered, so the hub can tell a repeat from a new request. @type {Map<string, string>} */
+const repeatKeys = new Map();
+
 /** @param {string} action @param {FormData | URLSearchParams} body @returns {Promise<Answer>} */
 async function post(action, body) {
-  const response = await fetch(action, { method: "POST", body });
+  const key = repeatKeys.get(action) ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
+  repeatKeys.set(action, key);
+  const response = await fetch(action, { method: "POST", body, headers: { "Idempotency-Key": key } });
   const page = await pageOf(response);
+  if (response.status < 500) repeatKeys.delete(action); // a proxy's error says nothing of what the hub did
   const outcome = page.getElementById("outcome");
   const said = (outcome?.querySelector("p") ?? outcome ?? page.querySelector("main p"))?.textContent?.trim();
   return { done: response.ok && outcome !== null, said: said || `The hub answered HTTP ${response.status}.`, outcome };
