@@ -37,6 +37,8 @@ type Directory struct {
 	people     map[string]*Person // by Key of the name
 	peopleByID map[string]*Person
 
+	vocabularyVersion uint64
+
 	held    []change // of a change that has begun and not ended
 	holding bool
 

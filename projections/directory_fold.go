@@ -91,6 +91,7 @@ func (s *State) evolveSites(c change) {
 		s.retag(site, without(site.Tags, func(tag string) bool { return tag == e.Tag }))
 	case events.SiteAttributesChanged:
 		s.site(e.Site).changeAttributes(e)
+		s.vocabularyVersion++
 	case events.KeyRotationAsked:
 		s.site(e.Site).Keys.Asked = c.time
 	case events.SiteKeyRotated:
@@ -145,6 +146,7 @@ func (s *State) retag(site *Site, tags []string) {
 		s.sitesByTag[tag] = s.sitesByTag[tag].with(site)
 	}
 	site.Tags = tags
+	s.vocabularyVersion++
 	s.countHolder(site, +1)
 }
 

@@ -195,6 +195,7 @@ func (s *State) addGrant(role *Role, grant Grant) {
 	}
 	s.countUngranted(role, grant.Tag, +1)
 	role.Grants = with(role.Grants)
+	s.vocabularyVersion++
 }
 
 func (s *State) dropGrant(role *Role, tag string) {
@@ -202,6 +203,7 @@ func (s *State) dropGrant(role *Role, tag string) {
 	role.endedGrants = without(role.endedGrants, isIt)
 	if slices.ContainsFunc(role.Grants, isIt) {
 		role.Grants = without(role.Grants, isIt)
+		s.vocabularyVersion++
 		s.countUngranted(role, tag, -1)
 	}
 }

@@ -114,7 +114,9 @@ sites:
 		}
 	})
 	w.rule("a site's tool cannot take the name of one of the hub's own", func(t *testing.T, w *world) {
-		equal(t, "list_sites", listed["list_sites"], tools(t, w.as("bob"))["list_sites"])
+		own := tools(t, w.as("bob"))["list_sites"]
+		equal(t, "list_sites", listed["list_sites"].Without("description"), own.Without("description"))
+		rig.Contains(t, listed["list_sites"].Text("description"), own.Text("description"))
 		equal(t, "its answer", listSites(w.as("ana"), `{}`).labels(), []string{"common-1", "common-2", "odd"})
 	})
 	w.rule("an unusable definition withholds that tool alone, visibly", func(t *testing.T, w *world) {

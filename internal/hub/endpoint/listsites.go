@@ -17,13 +17,14 @@ func init() {
 		description: "Lists the sites where your role holds the MCP grant, in label order, with their tags, attributes, whether each is " +
 			"connected and whether it takes your calls. `site` is the label that every site tool takes. `total` counts all pages. " +
 			`Which are offline: {"where":"!site.connected","labelsOnly":true}.`,
+		teaches: true,
 		properties: `{"limit":{"type":"integer","minimum":1,"description":"Sites to a page: 100 by default, at most the Hub's Max Page Size."},
 			"cursor":{"type":"string","description":"The nextCursor of the previous page."},
 			"tag":{"type":"string","description":"Only sites that carry this tag."},
 			"query":{"type":"string","description":"Only sites with this in their label or display name."},
 			"where":{"type":"string","description":"CEL over site.label, displayName, tags, attributes (all text), connected, ` +
 			`offlineSeconds, tools, connectorVersion, platform, settingsHash, settingsError, diskFull: ` +
-			`'East' in site.tags && version(site.attributes.pos) < version('4.10')"},
+			`'East' in site.tags && version(site.attributes.KEY) < version('4.10')"},
 			"labelsOnly":{"type":"boolean","description":"Give just the labels, a few hundred to a page."},
 			"countOnly":{"type":"boolean","description":"Give just the total."},
 			"countBy":{"type":"string","description":"Give just a count for each value of this CEL: site.attributes.region"}}`,

@@ -14,13 +14,15 @@ import (
 
 // A toolList is one caller's tools.
 type toolList struct {
-	siteTools *ledger.Tools
-	access    events.Access
+	siteTools  *ledger.Tools
+	vocabulary projections.Vocabulary
+	access     events.Access
 }
 
 func (e *Endpoint) toolsOf(caller projections.Caller) toolList {
-	siteTools := ledger.Get(e.Ledger, func(s *projections.State) *ledger.Tools { return e.Ledger.Tools(s, caller.Person.ID) })
-	return toolList{siteTools, caller.Access}
+	return ledger.Get(e.Ledger, func(s *projections.State) toolList {
+		return toolList{e.Ledger.Tools(s, caller.Person.ID), e.Ledger.Vocabulary(s, caller.Person.ID), caller.Access}
+	})
 }
 
 // listed returns the definitions of tools/list.
@@ -38,7 +40,11 @@ func (l toolList) all() []rawjson.Value {
 
 func (l toolList) own() (definitions []rawjson.Value) {
 	for _, name := range l.ownNames() {
-		definitions = append(definitions, ownTools[projections.PlainHubName(name)].definition(name))
+		tool := ownTools[projections.PlainHubName(name)]
+		if tool.teaches {
+			tool.description += teach(l.vocabulary)
+		}
+		definitions = append(definitions, tool.definition(name))
 	}
 	return definitions
 }
@@ -57,14 +63,16 @@ func (l toolList) ownNames() (names []string) {
 	return names
 }
 
-// A listDigest changes when listed does.
+// A listDigest changes when listed does, except in its samples of attributes: those are unsteady, and not worth a notice.
 type listDigest struct {
-	ownNames  string
-	siteTools [sha256.Size]byte
+	ownNames   string
+	vocabulary string
+	siteTools  [sha256.Size]byte
 }
 
 func (l toolList) digest() listDigest {
-	digest := listDigest{ownNames: strings.Join(l.ownNames(), " ")}
+	l.vocabulary.Samples = nil
+	digest := listDigest{ownNames: strings.Join(l.ownNames(), " "), vocabulary: teach(l.vocabulary)}
 	if !l.siteTools.Compact {
 		digest.siteTools = l.siteTools.Digest(l.access)
 	}

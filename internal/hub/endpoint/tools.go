@@ -21,6 +21,7 @@ type ownTool struct {
 	required           []string
 	changes            bool // something at the hub, though nothing at a site
 	writes             bool // at sites, so it needs read-write access
+	teaches            bool // the caller's vocabulary, at the end of its description
 	run                func(ownCall) calllog.Result
 	// carries is set in place of run for a tool that stands for the call of a site tool. Only the compact list has those.
 	carries events.Access

@@ -37,8 +37,9 @@ type Ledger struct {
 	snapshotPath string
 	saved        int // applied, as of the last snapshot
 
-	tools toolCache
-	uses  *usesState
+	tools        toolCache
+	vocabularies vocabularyCache
+	uses         *usesState
 	follower
 }
 

@@ -46,8 +46,10 @@ func NewServer(seed, stateFile string, openDoors ...string) (*mcp.Server, error)
 	b.leaveOpen(openDoors)
 	s := mcp.NewServer(&mcp.Implementation{Name: "sitehub-sample", Version: version.Number}, nil)
 	reads, adds := &mcp.ToolAnnotations{ReadOnlyHint: true}, &mcp.ToolAnnotations{DestructiveHint: new(false)}
-	add(s, b, "get_zone_status", "Gives the state of one alarm zone, or of all that you may see.", reads, b.getZoneStatus)
-	add(s, b, "get_energy_use", "Gives the electricity that the building used yesterday.", reads, b.getEnergyUse)
+	// The hub lists no outputSchema, so a description names the fields that an expression needs.
+	add(s, b, "get_zone_status", "Gives the state (armed, disarmed or bypassed) of one alarm zone, or of all that you may see: "+
+		`{"zones":{"lobby":"armed","warehouse":"disarmed"}}.`, reads, b.getZoneStatus)
+	add(s, b, "get_energy_use", `Gives the electricity that the building used yesterday: {"kwh":212.5}.`, reads, b.getEnergyUse)
 	add(s, b, "get_object", "Gives the whole record of one zone.", reads, b.getObject)
 	add(s, b, "export_configuration", "Exports the configuration of the zones that you may see.", reads, b.export)
 	add(s, b, "restart_controller", "Restarts the alarm controller, which arms every bypassed zone. Needs an administrator.", adds, b.restart)
