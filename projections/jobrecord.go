@@ -59,6 +59,11 @@ func (a JobAnswer) Text() string { return (&Refusal{Message: a.Message, Detail: 
 // AnySite stands for a quoted label, so that sites refused for one reason have one message.
 const AnySite = "'<site>'"
 
+var siteUnnamer = strings.NewReplacer("Site "+AnySite, "The site", "site "+AnySite, "the site", AnySite, "the site")
+
+// Unnamed words a message that has AnySite so that it reads well of any site.
+func Unnamed(message string) string { return siteUnnamer.Replace(message) }
+
 // Add joins the next part.
 func (r *JobRecord) Add(part JobRecord) {
 	if part.Arguments != nil {

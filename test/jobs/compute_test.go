@@ -66,6 +66,28 @@ func TestQuestions(t *testing.T) {
 		rig.Contains(t, differing.Text(), `"sites":["site-00007"],"diff":[{"path":"/version","from":"2.0","to":"1.9"}]`)
 	})
 
+	t.Run("a computed page is under 4 KB, and its cursor leads to the rest", func(t *testing.T) {
+		const long = `"[site.label, text, text]"`
+		for _, question := range []string{`"value":` + long, `"value":"data.total","by":"text"`, `"value":"text + text + text","order":"asc"`} {
+			entries, pages := 0, 0
+			for arguments := []string{question}; arguments != nil; pages++ {
+				raw := ana.Call("get_job", j.arguments(arguments...)).StructuredContent
+				if len(raw) > 4000 {
+					t.Errorf("%s: a page has %d bytes", question, len(raw))
+				}
+				got := rig.Decode[computed](t, raw)
+				entries += len(got.Groups) + len(got.Sets) + len(got.Rows)
+				arguments = nil
+				if got.NextCursor != "" {
+					arguments = []string{question, cursor(got.NextCursor)}
+				}
+			}
+			expect(t, question+": entries, and whether they were paged", fmt.Sprint(entries, pages > 1), "29 true")
+		}
+		expect(t, "rows that limit asks for", len(again(`"value":`+long, `"limit":29`).Rows), 29)
+		expect(t, "groups without a question, as in release 0.1.0", len(again().Groups), 29)
+	})
+
 	t.Run("a wrong question starts no job, and a useless one shows the data", func(t *testing.T) {
 		for _, wrong := range []string{`"filter":"data.total = 1"`, `"by":"site.attributes.nope"`, `"where":"site.nope"`, `"sites":[]`} {
 			expectRefusal(t, ana.Call("start_job", `{"tool":"sales","tag":"East",`+wrong+`}`), events.ValidationFailed)

@@ -24,6 +24,8 @@ const (
 	smallGroup, firstSites = 50, 10
 	// cutStep is in bytes; finer is not worth building a page again.
 	cutStep = 64
+	// shortPageBytes is what an assistant takes in at a glance, however many sites there are.
+	shortPageBytes = 4000
 )
 
 type jobJSON struct {
@@ -91,6 +93,9 @@ func (p *jobPage) json() jobJSON {
 		groups = append(groups, group)
 		bytes += len(group.Result) + len(rawjson.Encode(group.Diff))
 	}
+	if p.keepsShort() {
+		groups = groups[:mostOnAShortPage(len(groups), func(n int) jobJSON { return p.with(groups[:n]) })]
+	}
 	if page := p.largest(1, len(groups), func(n int) jobJSON { return p.with(groups[:n]) }); p.fits(page) {
 		return page
 	}
@@ -109,6 +114,7 @@ func (p *jobPage) table() jobJSON {
 			break
 		}
 	}
+	sets, rows = p.shortTable(sets, rows)
 	page := p.largest(1, max(len(sets), len(rows), 1), func(n int) jobJSON { return p.withTable(window(sets, 0, n), window(rows, 0, n)) })
 	if len(rows) == 0 || p.fits(page) {
 		return page
@@ -116,6 +122,37 @@ func (p *jobPage) table() jobJSON {
 	return p.largest(0, p.settings.ReadCapBytes/cutStep, func(n int) jobJSON {
 		return p.withTable(window(sets, 0, 1), []query.Row{cutRow(rows[0], n*cutStep)})
 	})
+}
+
+// keepsShort is false for what release 0.1.0 took too: get_job of a job, with at most groupBy. Its pages stay as they were.
+func (p *jobPage) keepsShort() bool {
+	return p.Request.Computes() || p.started != nil || p.rollout != nil
+}
+
+// shortTable returns the sets and rows of a short page. Rows that limit has asked for all stay.
+func (p *jobPage) shortTable(sets []query.Set, rows []query.Row) ([]query.Set, []query.Row) {
+	if p.limit != 0 {
+		usual := window(rows, 0, defaultRows)
+		return sets[:mostOnAShortPage(len(sets), func(n int) jobJSON { return p.withTable(sets[:n], usual) })], rows
+	}
+	most := mostOnAShortPage(max(len(sets), len(rows)), func(n int) jobJSON { return p.withTable(window(sets, 0, n), window(rows, 0, n)) })
+	return window(sets, 0, most), window(rows, 0, most)
+}
+
+// mostOnAShortPage returns how many of some entries a short page holds, and at least one.
+// If the first is too long by itself the rest get the room, so that a file still comes with its differences.
+func mostOnAShortPage(entries int, build func(int) jobJSON) int {
+	if entries <= 1 {
+		return entries
+	}
+	room := shortPageBytes
+	if first := len(rawjson.Encode(build(1))); first > room {
+		room += first
+	}
+	if len(rawjson.Encode(build(entries))) <= room {
+		return entries
+	}
+	return 1 + sort.Search(entries-1, func(n int) bool { return len(rawjson.Encode(build(n+2))) > room })
 }
 
 func window[T any](all []T, from, most int) []T {

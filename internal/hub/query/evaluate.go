@@ -27,8 +27,11 @@ type finding struct {
 	key    rawjson.Value // of by
 
 	failed  *expression // the one that has no value here, if any
-	failure error
+	failure error       // set without failed, it is errNotDone
 }
+
+// errNotDone makes a site a gap when no expression is there to judge it. Its row or group is still shown.
+var errNotDone = errors.New("the site's outcome is not done")
 
 // An evaluation is one query's pass over one record.
 type evaluation struct {
@@ -75,6 +78,9 @@ func (e *evaluation) evaluate(ctx context.Context, record *projections.JobRecord
 
 func (e *evaluation) find(ctx context.Context, answer *projections.JobAnswer, input *expr.Input) *finding {
 	found := &finding{answer: answer, passes: true}
+	if answer.Outcome != events.Done && len(e.expressions()) == 0 {
+		found.failure = errNotDone
+	}
 	for _, step := range []struct {
 		expression *expression
 		run        func(context.Context, *expr.Input, *finding) error

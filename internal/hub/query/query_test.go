@@ -24,15 +24,16 @@ type job struct {
 	view   View
 }
 
-// offline stands for a site that gave no result.
-const offline = "offline"
+// These stand for sites that gave no result.
+const offline, disabled = "not connected", "disabled"
 
 func answered(texts ...string) job {
 	var j job
 	for site, text := range texts {
 		answer := projections.JobAnswer{Digest: sha256.Sum256([]byte(text)), Outcome: events.Done, Result: mcpwire.Text(text).JSON()}
-		if text == offline {
-			answer = projections.JobAnswer{Outcome: events.Refused, Message: "Site '<site>' is not connected."}
+		if text == offline || text == disabled {
+			message := "Site '<site>' is " + text + "."
+			answer = projections.JobAnswer{Digest: answer.Digest, Outcome: events.Refused, Message: message}
 		}
 		index := slices.IndexFunc(j.record.Answers, func(a projections.JobAnswer) bool { return a.Digest == answer.Digest })
 		if index < 0 {
@@ -97,7 +98,8 @@ func (j job) spell(t *testing.T, request Request) string {
 func TestAQueryComputesExactlyAndNamesEveryGap(t *testing.T) {
 	shops := answered(`{"n":0.1,"v":"4.10"}`, `{"n":0.2,"v":"4.2"}`, `{"n":0.1,"v":"4.10"}`, offline, `{"n":9007199254740993,"v":"4.2"}`)
 	mixed := answered(`{"n":2}`, `{"n":"x"}`, `{"n":1}`, `{}`)
-	const gap = " skipped 1 d: refused: Site '<site>' is not connected."
+	const gap = " skipped 1 d: refused: The site is not connected"
+	const advice = `. For each site's message, ask with only the filter outcome != "done"`
 	for _, c := range []struct {
 		job     job
 		request Request
@@ -119,8 +121,15 @@ func TestAQueryComputesExactlyAndNamesEveryGap(t *testing.T) {
 		{answered("1", "1", "1"), Request{Value: `data / 3`, Stats: true},
 			"3/1/0.333333333333/0.333333333333/0.333333333333/0.333333333333/0.333333333333"},
 		{mixed, Request{Value: `data.n`, Order: Ascending},
-			"c:1 a:2 skipped 2 bd: value: it gives text, and a number at most sites (at 1); value: no such key: n (at 1)"},
-		{answered(offline), Request{Value: `data.n`, Stats: true}, "0 skipped 1 a: refused: Site '<site>' is not connected."},
+			"c:1 a:2 skipped 2 bd: value: it gives text, and a number at most sites (1 site); value: no such key: n (1 site)"},
+		{answered(offline), Request{Value: `data.n`, Stats: true}, "0 skipped 1 a: refused: The site is not connected"},
+		{shops, Request{Stats: true}, "4" + gap},
+		{answered("1", offline), Request{Limit: 1}, "a:1 b:Site 'b' is not connected. skipped 1 b: refused: The site is not connected"},
+		{answered(offline, disabled, "1"), Request{Value: `data`}, "c=1 skipped 2 ab: refused" + advice},
+		{answered(offline, disabled, `{}`, `{"n":1}`), Request{Value: `data.n`},
+			"d=1 skipped 3 abc: refused (2 sites); value: no such key: n (1 site)" + advice},
+		{answered(`{"k":"k"}`, `{"k":"a"}`, `{"k":"b"}`, `{"k":"c"}`, `{"k":"d"}`), Request{Value: `data[data.k]`}, `a="k" skipped 4 bcde: ` +
+			"value: no such key: a (1 site); value: no such key: b (1 site); no value, for 2 other reasons (2 sites)"},
 	} {
 		if got := c.job.spell(t, c.request); got != c.want {
 			t.Errorf("%+v:\n got %s\nwant %s", c.request, got, c.want)
@@ -132,6 +141,7 @@ func TestIgnoreAndDiffShowOnlyWhatDiffers(t *testing.T) {
 	configs := answered(
 		`{"at":1,"disks":[{"free":1,"fs":"ext4"}],"ntp":"on"}`, `{"ntp":"on","at":2,"disks":[{"free":2,"fs":"ext4"}]}`,
 		`{"at":3,"disks":[{"free":3,"fs":"xfs"}],"dns":null}`, offline)
+	const gap = " skipped 1 d: refused: The site is not connected"
 	const usual = `ab={"disks":[{"fs":"ext4"}],"ntp":"on"} `
 	files := answered("1\n2\n3\n4\n5\n", "1\n2\n3\n4\n5\n", "1\n2\n3\nfour\n5\n")
 	for _, c := range []struct {
@@ -140,9 +150,9 @@ func TestIgnoreAndDiffShowOnlyWhatDiffers(t *testing.T) {
 		want    string
 	}{
 		{configs, Request{Ignore: []jsontext.Pointer{"/at", "/disks/*/free", "/typo"}},
-			usual + `c={"disks":[{"fs":"xfs"}],"dns":null} d=refused /typo`},
+			usual + `c={"disks":[{"fs":"xfs"}],"dns":null} d=refused` + gap + " /typo"},
 		{configs, Request{Ignore: []jsontext.Pointer{"/structuredContent/at", "/content/0/text/disks/0/free"}, Diff: true},
-			usual + `c=[{"path":"/disks/0/fs","from":"ext4","to":"xfs"},{"path":"/ntp","from":"on"},{"path":"/dns","to":null}] d=refused`},
+			usual + `c=[{"path":"/disks/0/fs","from":"ext4","to":"xfs"},{"path":"/ntp","from":"on"},{"path":"/dns","to":null}] d=refused` + gap},
 		{files, Request{Diff: true}, `ab="1\n2\n3\n4\n5\n" c=[{"lines":"@@ -3,3 +3,3 @@\n 3\n-4\n+four\n 5\n"}]`},
 	} {
 		if got := c.job.spell(t, c.request); got != c.want {

@@ -66,11 +66,12 @@ func (q *Query) Run(ctx context.Context, record projections.JobRecord, view View
 			matches = append(matches, match{found, site})
 		}
 	}
-	result.Matched = len(matches)
+	counted := slices.DeleteFunc(slices.Clone(matches), func(m match) bool { return m.failure != nil })
+	result.Matched = len(counted)
 	result.Skipped = skipped(&record, findings, result.Hidden)
 
 	if q.GivesStats() {
-		result.sum(matches)
+		result.sum(counted)
 	}
 	if q.GivesRows() {
 		result.Rows = q.rows(&record, matches)
