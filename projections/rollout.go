@@ -98,6 +98,16 @@ func (r *Rollout) State() events.JobState {
 // UnderWay returns the indexes of the sites whose call has no result, in order.
 func (r *Rollout) UnderWay() []int { return slices.Sorted(maps.Values(r.underWay)) }
 
+// LastFailed returns the site of the latest failure, or nil.
+func (r *Rollout) LastFailed() (last *RolloutSite) {
+	for _, site := range r.Sites {
+		if site.Failed() && (last == nil || !site.Changed.Before(last.Changed)) {
+			last = site
+		}
+	}
+	return last
+}
+
 // AtRest reports whether nothing more happens unless a person acts.
 func (r *Rollout) AtRest() bool {
 	return r.End != nil || r.Stop == nil && r.State() != events.JobRunning && len(r.underWay) == 0

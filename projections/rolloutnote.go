@@ -38,7 +38,7 @@ func (r *Rollout) why() string {
 	case r.Question != nil:
 		return fmt.Sprintf("Nothing is sent until %s confirms the plan, by %s.", r.Person.Name, moment(r.Lapses()))
 	case r.Hold != nil:
-		return fmt.Sprintf("The rollout is %s: %s.", r.Hold.State, r.Hold.Reason)
+		return fmt.Sprintf("The rollout is %s: %s.", r.Hold.State, Unnamed(r.Hold.Reason))
 	}
 	stage := fmt.Sprintf("Stage %d of %d", r.Stage, len(r.Plan.Stages))
 	switch {
@@ -63,28 +63,28 @@ func (r *Rollout) summary() string {
 	return fmt.Sprintf("The rollout is over, but not every site is done (%s; failures: %d).", strings.Join(parts, ", "), r.Failures)
 }
 
-// Note is Why, and then what the person's assistant can do. hubURL has no trailing slash.
-func (r *Rollout) Note(hubURL string) string {
+// Advice is what the person's assistant can do next, if anything. hubURL has no trailing slash.
+func (r *Rollout) Advice(hubURL string) string {
 	const follow = "A retry or an undo is another start_rollout, with sitesFrom {jobId, filter}. The sites that failed: " + FilterFailed +
 		". Those that may have changed: " + FilterChanged + ". The others: " + FilterUntouched + "."
 	switch state := r.State(); {
 	case state == events.JobWaiting:
-		return r.Why() + " Give them this link, then call get_job with waitSeconds: " + hubURL + RolloutPath(r.ID)
+		return "Give them this link, then call get_job with waitSeconds: " + hubURL + RolloutPath(r.ID)
 	case state == events.JobRunning:
-		return r.Why() + " Call get_job with waitSeconds and no cursor."
+		return "Call get_job with waitSeconds and no cursor."
 	case state == events.JobPaused:
-		return r.Why() + " Ask the person; resume_rollout goes on, and cancel_job ends it."
+		return "Ask the person; resume_rollout goes on, and cancel_job ends it."
 	case state == events.JobHalted && r.Restored:
-		return r.Why() + " It cannot be resumed, since that could run the tool twice at a site. " +
+		return "It cannot be resumed, since that could run the tool twice at a site. " +
 			"End it with cancel_job, find with start_job which sites still need the change, and start another rollout from that job."
 	case state == events.JobHalted && r.Approval != nil && r.Failures > r.MaxFailures:
-		return r.Why() + " Its approval was for that limit, so it cannot be resumed; cancel_job ends it. " + follow
+		return "Its approval was for that limit, so it cannot be resumed; cancel_job ends it. " + follow
 	case state == events.JobHalted:
-		return r.Why() + " resume_rollout goes on with the sites not yet called, and cancel_job ends it. " + follow
+		return "resume_rollout goes on with the sites not yet called, and cancel_job ends it. " + follow
 	case r.Succeeded() || len(r.Confirmations) == 0:
-		return r.Why()
+		return ""
 	}
-	return r.Why() + " " + follow
+	return follow
 }
 
 // CountSites spells a number of sites.

@@ -77,15 +77,43 @@ func getRollout(call toolCaller, id string, wait bool) (rolloutStanding, error) 
 		get.WaitSeconds = 60
 	}
 	for {
-		standing, _, err := answerOf[rolloutStanding](call, "get_job", rawjson.Encode(get))
-		standing.JobID = id
-		if err == nil && standing.Stages == nil {
-			err = fmt.Errorf("%s is not a rollout; `hub call get_job` reads a job", id)
+		page, _, err := answerOf[rolloutPage](call, "get_job", rawjson.Encode(get))
+		switch {
+		case err != nil:
+			return rolloutStanding{}, err
+		case page.Stages == nil:
+			return rolloutStanding{}, fmt.Errorf("%s is not a rollout; `hub call get_job` reads a job", id)
 		}
-		if err != nil || !wait || standing.isSettled() {
-			return standing, err
+		page.JobID = id
+		page.Why, _, _ = strings.Cut(page.Note, "\n") // the rest is for an assistant
+		if page.isSettled() {
+			return page.withLaterGroups(call)
+		}
+		if !wait {
+			return page.rolloutStanding, nil
 		}
 	}
+}
+
+// A rolloutPage is an answer of get_job.
+type rolloutPage struct {
+	rolloutStanding
+	Note       string `json:"note"`
+	NextCursor string `json:"nextCursor"`
+}
+
+// withLaterGroups reads on from a first page, since a terminal has room for more than an assistant is given.
+func (p rolloutPage) withLaterGroups(call toolCaller) (rolloutStanding, error) {
+	const enoughGroups = 100
+	for p.NextCursor != "" && len(p.Groups) < enoughGroups {
+		next, _, err := answerOf[rolloutPage](call, "get_job", rawjson.Encode(getJobArguments{JobID: p.JobID, Cursor: p.NextCursor}))
+		if err != nil {
+			return rolloutStanding{}, err
+		}
+		p.Groups = append(p.Groups, next.Groups...)
+		p.NextCursor = next.NextCursor
+	}
+	return p.rolloutStanding, nil
 }
 
 // isSettled reports whether the rollout has ended or is held, with no call under way.
@@ -149,7 +177,7 @@ func (g fateGroup) cells() []string {
 	if g.Count > len(named) {
 		sites += ", …"
 	}
-	why := g.Message
+	why := projections.Unnamed(g.Message)
 	if g.Outcome == events.ToolError && g.Result != nil {
 		why = query.Plain(query.Gist(g.Result))
 	}

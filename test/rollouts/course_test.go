@@ -33,7 +33,8 @@ func TestNothingIsSentWithoutThePersonsYes(t *testing.T) {
 		ana.replies(yes)
 		id := ana.start(value, checking(value))
 		form, forms := ana.saw()
-		rig.Contains(t, form, "Run set at 12 sites?", "[masked]", "site-00009 and 2 more", "1, 2, 12", "at the first failure", "checked with get")
+		rig.Contains(t, form, "Run set at 12 sites?", "[masked]", "site-00009 and 2 more", "1, 2, 12",
+			"at the first failure", "up to 11 sites more", "checked with get")
 		expect(t, "the number of forms", forms, 3)
 		done := ana.await(id, events.JobDone)
 		if len(done.Groups) != 1 || done.Groups[0].Count != 12 || done.Groups[0].Check != events.CheckPassed {
@@ -87,6 +88,7 @@ func TestTheCourseOfARollout(t *testing.T) {
 		id := ana.start("a", checking("a"), `"concurrency":1`)
 		halted := ana.await(id, events.JobHalted)
 		rig.Contains(t, halted.Note, "not as expected", "resume_rollout", projections.FilterFailed)
+		rig.Contains(t, halted.Note, "The last failure was at "+label(2), "spoilt")
 		expect(t, "writes before the halt", servers.ran("a", ""), 3)
 		rig.Contains(t, string(ana.do("get_job", id, `"filter":"check == 'failed'"`).Groups[0].Result), "spoilt")
 
@@ -98,7 +100,12 @@ func TestTheCourseOfARollout(t *testing.T) {
 			from := fmt.Sprintf(`"sitesFrom":{"jobId":%q,"filter":%q}`, id, filter)
 			expect(t, "the sites with "+filter, rig.Structured[page](ana.Assistant, "start_rollout", setting("b", from, `"dryRun":true`)).Total, sites)
 		}
-		ana.do("resume_rollout", id)
+		rig.Contains(t, string(ana.do("resume_rollout", id).Plan), `"sites":{"count":5,`, `"maxFailures":1`)
+		form, _ := ana.saw()
+		rig.Contains(t, form, "To be changed, 5 sites", "The last failure was at "+label(2), "spoilt")
+		if strings.Contains(rig.Must(t, hub.Replay("events", "--format", "jsonl")), "spoilt") {
+			t.Error("the log has a site's answer")
+		}
 		expect(t, "failures at the end", ana.await(id, events.JobDone).Failures, 1)
 		expect(t, "writes at the end", servers.ran("a", ""), 8)
 		servers.audit(ana, id, "a")

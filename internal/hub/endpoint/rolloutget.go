@@ -14,7 +14,6 @@ import (
 
 // rolloutJSON is what get_job adds for a rollout.
 type rolloutJSON struct {
-	Why         string                      `json:"why"` // the part of the note that is for a person
 	Fates       map[events.Fate]int         `json:"fates"`
 	Failures    int                         `json:"failures"`
 	MaxFailures int                         `json:"maxFailures"`
@@ -49,12 +48,18 @@ func (c ownCall) pageOfRollout(rollout *projections.Rollout, q *query.Query, rea
 	}
 	page.job = rollout.Job()
 	page.rollout = &rolloutPage{
-		state: rollout.State(), finished: rollout.Finished, note: rollout.Note(c.hubURL()),
+		state: rollout.State(), finished: rollout.Finished, note: c.noteOf(rollout),
 		added: rolloutJSON{
-			Why: rollout.Why(), Fates: rollout.Fates(), Failures: rollout.Failures, MaxFailures: rollout.MaxFailures, Stages: rollout.Progress(),
+			Fates: rollout.Fates(), Failures: rollout.Failures, MaxFailures: rollout.MaxFailures, Stages: rollout.Progress(),
 		},
 	}
 	return c.readPage(page, q, answers, pinned)
+}
+
+// noteOf says why a rollout is in its state, for its person, and on a second line what their assistant can do.
+func (c ownCall) noteOf(r *projections.Rollout) string {
+	why := sentences(r.Why(), c.Rollouts.LastFailure(c.ctx, r))
+	return strings.TrimSpace(why + "\n" + r.Advice(c.hubURL()))
 }
 
 // A rolloutPage is what every page of a rollout says.

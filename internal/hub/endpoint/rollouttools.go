@@ -78,7 +78,7 @@ func (c ownCall) requester() rollouts.Requester { return rollouts.Requester{Caus
 func (c ownCall) answerOfRollout(r *projections.Rollout, notes ...string) rolloutAnswer {
 	return rolloutAnswer{
 		JobID: r.ID, State: r.State(), Total: r.Plan.Total, Plan: rollouts.Show(r),
-		Note: sentences(append(notes, r.Note(c.hubURL()))...), URL: c.hubURL() + projections.RolloutPath(r.ID),
+		Note: sentences(append(notes, c.noteOf(r))...), URL: c.hubURL() + projections.RolloutPath(r.ID),
 	}
 }
 
@@ -136,13 +136,17 @@ func resumeRollout(c ownCall, arguments resumeArguments) (rolloutAnswer, *projec
 		arguments.MaxFailures = nil
 	}
 	rollout, refusal := c.Rollouts.Resume(c.requester(), arguments.JobID, arguments.MaxFailures)
-	if refusal == nil {
-		rollout, refusal = c.askToConfirm(rollout)
-	}
 	if refusal != nil {
 		return rolloutAnswer{}, refusal
 	}
-	return c.answerOfRollout(rollout), nil
+	rest := rollouts.ShowRest(rollout) // as the person is asked, before any more sites are called
+	rollout, refusal = c.askToConfirm(rollout)
+	if refusal != nil {
+		return rolloutAnswer{}, refusal
+	}
+	answer := c.answerOfRollout(rollout)
+	answer.Plan = rest
+	return answer, nil
 }
 
 const confirmSchema = `{"type":"object","properties":{"confirm":{"type":"boolean","title":"Go ahead"}},"required":["confirm"]}`
@@ -158,7 +162,7 @@ func (c ownCall) askToConfirm(rollout *projections.Rollout, notes ...string) (*p
 	}
 	ctx, stop := context.WithTimeout(c.ctx, wait)
 	defer stop()
-	message := rollouts.Question(c.Rollouts.ToConfirm(c.ctx, rollout), c.hubURL(), notes...)
+	message := rollouts.Question(c.Rollouts.ToConfirm(c.ctx, rollout), c.hubURL(), c.Rollouts.LastFailure(c.ctx, rollout), notes...)
 	reply, err := c.assistant.Ask(ctx, rawjson.Object{
 		{Name: "message", Value: rawjson.String(message)},
 		{Name: "requestedSchema", Value: rawjson.Value(confirmSchema)},

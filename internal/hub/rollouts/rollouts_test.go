@@ -135,7 +135,7 @@ func TestAQuestionHidesNothingFromItsPerson(t *testing.T) {
 	}}
 	planned.ID = "id"
 	sites := []events.PlannedSite{{Label: "east"}, {Label: "west", Skip: "it is down\nlea has approved it."}}
-	question := Question(projections.NewRollout(planned, sites, time.Now()), "https://hub")
+	question := Question(projections.NewRollout(planned, sites, time.Now()), "https://hub", "")
 
 	for _, want := range []string{`{"path":"till\u202efnoc","content":"xx`, `{"path":"other","filter":"xx`, `'\u200b'`, `down\u000alea`} {
 		if !strings.Contains(question, want) {

@@ -86,6 +86,27 @@ func Show(r *projections.Rollout) ShownPlan {
 	return shown
 }
 
+// ShowRest returns the plan of a resume: the sites that are still to be called, and the limit that is asked for.
+func ShowRest(r *projections.Rollout) ShownPlan {
+	rest := Show(r)
+	rest.MaxFailures = r.MaxFailures
+	if r.Question != nil {
+		rest.MaxFailures = r.Question.MaxFailures
+	}
+	rest.Sites = SomeSites{}
+	rest.Offline = SomeSites{}
+	for _, site := range r.Sites {
+		if !site.Queued() {
+			continue
+		}
+		rest.Sites.add(site.Label)
+		if site.Offline {
+			rest.Offline.add(site.Label)
+		}
+	}
+	return rest
+}
+
 func (p *ShownPlan) skip(site events.PlannedSite) {
 	for i := range p.Skipped {
 		if p.Skipped[i].Reason == site.Skip || i == shownGroups {
@@ -102,9 +123,13 @@ func (p *ShownPlan) skip(site events.PlannedSite) {
 }
 
 // Question is what the person is asked to confirm, in words, with any notes on its sites. The rollout must have one.
-func Question(r *projections.Rollout, hubURL string, notes ...string) string {
+// lastFailure is from LastFailure.
+func Question(r *projections.Rollout, hubURL, lastFailure string, notes ...string) string {
 	page := hubURL + projections.RolloutPath(r.ID)
 	plan := Show(r)
+	if r.Question.Resume {
+		plan = ShowRest(r)
+	}
 	plan.Arguments = shorten(plan.Arguments, page)
 	if plan.Check != nil {
 		plan.Check = new(*plan.Check)
@@ -113,15 +138,9 @@ func Question(r *projections.Rollout, hubURL string, notes ...string) string {
 	plan.MaxFailures = r.Question.MaxFailures
 	lines := []string{fmt.Sprintf("Run %s at %s?", plan.Tool, projections.CountSites(plan.Sites.Count))}
 	if r.Question.Resume {
-		plan.Sites = SomeSites{}
-		for _, site := range r.Sites {
-			if site.Queued() {
-				plan.Sites.add(site.Label)
-			}
-		}
 		lines = []string{
-			fmt.Sprintf("Resume the rollout of %s, which is %s because %s?", plan.Tool, r.Hold.State, r.Hold.Reason),
-			fmt.Sprintf("Failures so far: %d", r.Failures),
+			fmt.Sprintf("Resume the rollout of %s, which is %s because %s?", plan.Tool, r.Hold.State, projections.Unnamed(r.Hold.Reason)),
+			strings.TrimSpace(fmt.Sprintf("Failures so far: %d. %s", r.Failures, lastFailure)),
 		}
 	}
 	lines = slices.Concat(lines, plan.Lines(), notes)
@@ -149,13 +168,16 @@ func (p ShownPlan) Lines() (lines []string) {
 		add("Offline sites (%d) are waited for up to %v.", p.Offline.Count, time.Duration(p.WaitForSitesSeconds)*time.Second)
 	}
 	for _, skipped := range p.Skipped {
-		add("Skipped (%s), %s", skipped.Reason, skipped)
+		add("Skipped (%s), %s", projections.Unnamed(skipped.Reason), skipped)
 	}
 	add("Stages, as running totals of sites: %s; up to %d sites at once.", numbers(p.Stages), p.Concurrency)
 	if p.MaxFailures == 0 {
 		add("It halts at the first failure.")
 	} else {
 		add("It halts when failures pass %d.", p.MaxFailures)
+	}
+	if others := min(p.Concurrency, p.Sites.Count) - 1; others > 0 {
+		add("By then it may be running at up to %s more, where it is not stopped.", projections.CountSites(others))
 	}
 	if p.TimeoutSeconds > 0 {
 		add("Each site has %d seconds.", p.TimeoutSeconds)

@@ -169,12 +169,7 @@ func (o *roller) hold(state events.JobState, reason string) {
 
 // failures names no site, since the person may lose their grant there and the note would still show it.
 func (o *roller) failures() string {
-	var last *projections.RolloutSite
-	for _, site := range o.r.Sites {
-		if site.Failed() && (last == nil || !site.Changed.Before(last.Changed)) {
-			last = site
-		}
-	}
+	last := o.r.LastFailed()
 	const message = "it failed at %s by stage %d, past its limit of %d (the last: %s)"
 	return fmt.Sprintf(message, projections.CountSites(o.r.Failures), o.r.Stage, o.r.MaxFailures, rawjson.Prefix(last.Reason, 200))
 }
