@@ -43,7 +43,8 @@ func (l *link) takeReceipt(signed string) {
 	if len(l.receipts) == maxWaitingReceipts || len(signed) > maxReceiptBytes {
 		return
 	}
-	if l.receipts = append(l.receipts, signed); len(l.receipts) == 1 {
+	l.receipts = append(l.receipts, signed)
+	if len(l.receipts) == 1 {
 		l.sites.background(l.logReceipts)
 	}
 }

@@ -56,14 +56,16 @@ func openCalls(ctx context.Context, store events.Store, runs []string) (calls []
 			started, _ := body.(events.RunStarted)
 			runs = slices.DeleteFunc(runs, func(run string) bool { return run == started.Run })
 		}
-		if later = event.Time; searched > recoveryWindow || len(runs) == 0 {
+		later = event.Time
+		if searched > recoveryWindow || len(runs) == 0 {
 			break
 		}
 		call, isCall := strings.CutPrefix(event.Stream, events.CallStream(""))
 		if isCall && !seen[event.Stream] && !closesCall(&event) {
 			calls = append(calls, call)
 		}
-		if seen[event.Stream] = true; event.Revision == 1 {
+		seen[event.Stream] = true
+		if event.Revision == 1 {
 			delete(seen, event.Stream)
 		}
 	}

@@ -125,7 +125,8 @@ func (r *relay) listen() {
 	for open := true; open; {
 		var message mesh.Message
 		var next reply
-		if message, open = <-r.channel.Inbox(); open {
+		message, open = <-r.channel.Inbox()
+		if open {
 			next = relayed(message)
 		} else {
 			next.err = context.Cause(r.channel.Context())
