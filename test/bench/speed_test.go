@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"testing"
 
@@ -19,14 +20,14 @@ type gateway struct {
 
 // BenchmarkSpeed compares a hub and a connector, in front of `mcpload echo`, with another gateway.
 //
-//	SITEHUB_BENCH_MCPLOAD                  the mcpload program
 //	SITEHUB_BENCH_PEER_URL, _PID           a gateway in front of `mcpload echo -listen`
 //	SITEHUB_BENCH_STDIO_PEER_URL, _PID     optional: a gateway that runs `mcpload echo` itself
 func BenchmarkSpeed(b *testing.B) {
-	mcpload := os.Getenv("SITEHUB_BENCH_MCPLOAD")
-	if mcpload == "" || os.Getenv("SITEHUB_BENCH_PEER_URL") == "" {
-		b.Skip("needs SITEHUB_BENCH_MCPLOAD, SITEHUB_BENCH_PEER_URL and SITEHUB_BENCH_PEER_PID")
+	if os.Getenv("SITEHUB_BENCH_PEER_URL") == "" {
+		b.Skip("needs SITEHUB_BENCH_PEER_URL and SITEHUB_BENCH_PEER_PID")
 	}
+	mcpload := filepath.Join(b.TempDir(), "mcpload")
+	rig.Must(b, exec.Command("go", "build", "-o", mcpload, "./mcpload"))
 	hub := newHub(b)
 	ours := []gateway{
 		echoSite(hub, mcpload, "read", ""),
