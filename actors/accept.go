@@ -41,6 +41,7 @@ func (s *Sites) Accept(conn *tunnel.Conn, address string, awaitTurn func(context
 		},
 		sites: s, site: site.Ref, key: shake.PeerKey, joins: site.Keys.Joins, handle: s.siteHandle(site.Ref), conn: conn,
 		keyNumber: keys.Number, unheard: make(chan struct{}, maxUnheard), opened: make(chan struct{}),
+		tunnelKey: tunnelKey{secret: shake.TunnelKey, number: keys.Number, siteShare: shake.Hello.KeyShare},
 	}
 	l.reports.link = l
 	if err := l.open(shake.Hello, awaitTurn); err != nil {

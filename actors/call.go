@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"slices"
 	"time"
 	"unicode/utf8"
 
@@ -201,7 +202,7 @@ func (c *siteCall) allowedSeconds() int {
 	return cmp.Or(c.request.TimeoutSeconds, c.permit.Settings.SiteAnswerSeconds)
 }
 
-// send signs one step and hands it to the site's actor. It returns the step's deadline.
+// send hands one step to the site's actor. It returns the step's deadline.
 func (c *siteCall) send(s statement.Statement, now time.Time, payload []byte) time.Time {
 	deadline := now.Add(seconds(c.allowedSeconds()))
 	if s.Kind == statement.KindCall && !c.notAfter.IsZero() && c.notAfter.Before(deadline) {
@@ -209,16 +210,27 @@ func (c *siteCall) send(s statement.Statement, now time.Time, payload []byte) ti
 	}
 	s.Subject = c.subject
 	s.Allow(now, deadline)
+	c.line.send(c.stepFor(&s, payload))
+	return deadline
+}
+
+// stepFor signs a statement, unless the tunnel's key will do. A tunnel has
+// the capability for that only if the node that holds it can sign with one.
+func (c *siteCall) stepFor(s *statement.Statement, payload []byte) step {
+	next := step{First: s.Kind == statement.KindCall, Payload: payload, Deadline: s.Deadline.Time()}
+	if s.IsPlainRead() && slices.Contains(c.permit.Tunnel.Capabilities, tunnel.CapabilityTunnelKey) {
+		next.Read = s
+		return next
+	}
 	keys := c.calls.config.Keys.Current()
 	signed, err := s.Sign(keys.Number, keys.Statement)
 	if err != nil {
 		panic(err) // the key ring has checked the key
 	}
-	c.line.send(step{
-		First: s.Kind == statement.KindCall, Statement: signed, Payload: payload, Deadline: s.Deadline.Time(),
-		KeyNumber: keys.Number, Certificate: keys.Certificate,
-	})
-	return deadline
+	next.Statement = signed
+	next.KeyNumber = keys.Number
+	next.Certificate = keys.Certificate
+	return next
 }
 
 func (c *siteCall) cancel() { c.send(statement.Statement{Kind: statement.KindCancel}, time.Now(), nil) }

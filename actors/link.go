@@ -45,6 +45,7 @@ type link struct {
 	proved     ed25519.PublicKey // a later key that the site has shown it holds
 	askedKey   string            // the digest of the key that it was last asked to rotate
 	asked      time.Time
+	tunnelKey  tunnelKey
 }
 
 func (l *link) closeReason() error { return context.Cause(l.conn.Context()) }
@@ -152,6 +153,14 @@ func (l *link) ping() error {
 		l.conn.Close(err.Error())
 	}
 	return err
+}
+
+func (l *link) sendStep(call string, s step) error {
+	signed, err := l.statementOf(s)
+	if err != nil {
+		return err
+	}
+	return l.conn.Send(tunnel.Step{Call: call, Statement: signed}, s.Payload)
 }
 
 func (l *link) offerKeys(number int, certificate string) {

@@ -14,7 +14,8 @@ import (
 )
 
 // The relay carries a call to the node that holds its site's tunnel. The node
-// that took the call judges, signs and logs; the holder only passes things on.
+// that took the call judges, signs and logs; the holder passes things on, and
+// signs only plain reads, with the tunnel key that it alone has.
 const relayService = "call"
 
 // relayedStep and relayedReply are the headers of a relay's messages.

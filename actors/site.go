@@ -9,6 +9,7 @@ import (
 
 	"sitehub/events"
 	"sitehub/internal/hub/ledger"
+	"sitehub/internal/wire/statement"
 	"sitehub/internal/wire/tunnel"
 	"sitehub/projections"
 )
@@ -58,6 +59,8 @@ type step struct {
 	Deadline    time.Time `json:"deadline"`
 	KeyNumber   int       `json:"keyNumber"`
 	Certificate string    `json:"certificate"`
+	// Read, in place of the Statement and its keys, is a plain read for the node that holds the tunnel to sign.
+	Read *statement.Statement `json:"read,omitzero"`
 }
 
 // A reply is what comes back for a call: a message from the site, or why none will.
@@ -138,8 +141,7 @@ func (a *siteActor) send(line *localLine, s step) {
 	case s.First && l.reports.holdsBack(line.call.Tool):
 		err = errToolHeldBack
 	default:
-		l.offerKeys(s.KeyNumber, s.Certificate)
-		err = l.conn.Send(tunnel.Step{Call: line.call.ID, Statement: s.Statement}, s.Payload)
+		err = l.sendStep(line.call.ID, s)
 	}
 	if err != nil {
 		a.finish(line, reply{err: err, unsent: true})

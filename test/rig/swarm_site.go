@@ -2,6 +2,7 @@ package rig
 
 import (
 	"context"
+	"crypto/ecdh"
 	"crypto/ed25519"
 	"crypto/rand"
 	"slices"
@@ -159,7 +160,14 @@ func (s *SwarmSite) keepTunnel() {
 	}
 }
 
-func (s *SwarmSite) dial(ctx context.Context) (*tunnel.Conn, *statement.Verifier, error) {
+// swarmKeys are what a site knows of the keys of one tunnel.
+type swarmKeys struct {
+	*statement.Verifier
+	share        *ecdh.PrivateKey
+	statementKey ed25519.PublicKey
+}
+
+func (s *SwarmSite) dial(ctx context.Context) (*tunnel.Conn, *swarmKeys, error) {
 	dialing, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
 	socket, _, err := websocket.Dial(dialing, s.swarm.client.URL+tunnel.Path, &websocket.DialOptions{HTTPClient: s.swarm.client.HTTP})
@@ -175,7 +183,8 @@ func (s *SwarmSite) dial(ctx context.Context) (*tunnel.Conn, *statement.Verifier
 	verifier := &statement.Verifier{Hub: statement.HubID(s.identity.RootKey), Site: s.identity.Site, HubTime: time.Now}
 	shake, err := conn.Greet(hello, s.key, func(signed string) (ed25519.PublicKey, error) { return s.trust(verifier, signed) })
 	verifier.Nonce = shake.Nonce
-	return conn, verifier, err
+	verifier.TrustTunnelKey(shake.TunnelKey)
+	return conn, &swarmKeys{Verifier: verifier, share: shake.Share, statementKey: shake.PeerKey}, err
 }
 
 func (s *SwarmSite) trust(verifier *statement.Verifier, signed string) (ed25519.PublicKey, error) {
@@ -196,7 +205,7 @@ func (s *SwarmSite) report() tunnel.Report {
 }
 
 // serve reads a tunnel until it closes. A Send fails only then, so its errors are passed over.
-func (s *SwarmSite) serve(conn *tunnel.Conn, verifier *statement.Verifier) {
+func (s *SwarmSite) serve(conn *tunnel.Conn, keys *swarmKeys) {
 	for {
 		message, payload, err := conn.Receive()
 		if err != nil {
@@ -205,7 +214,7 @@ func (s *SwarmSite) serve(conn *tunnel.Conn, verifier *statement.Verifier) {
 		s.waitOut(conn.Context(), Deaf)
 		switch m := message.(type) {
 		case tunnel.Step:
-			s.step(conn, verifier, m, payload)
+			s.step(conn, keys.Verifier, m, payload)
 		case tunnel.Ping:
 			_ = conn.Send(tunnel.Pong{Time: m.Time}, nil)
 		case tunnel.Welcome:
@@ -217,7 +226,10 @@ func (s *SwarmSite) serve(conn *tunnel.Conn, verifier *statement.Verifier) {
 		case tunnel.Reported:
 			s.reported(conn)
 		case tunnel.Keys:
-			_, _ = s.trust(verifier, m.Certificate) // the next statement fails, and says why
+			keys.statementKey, _ = s.trust(keys.Verifier, m.Certificate) // the next statement fails, and says why
+		case tunnel.Renewal:
+			renewed, _ := m.Accept(keys.Nonce, keys.share, keys.statementKey) // likewise
+			keys.TrustTunnelKey(renewed)
 		case tunnel.Inquiry:
 			s.inquire(conn, m.Call)
 		case tunnel.Logged:

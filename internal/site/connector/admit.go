@@ -113,6 +113,8 @@ func (o *offer) admit(s *statement.Statement) (*tool, siteconfig.SiteRole, *tunn
 		refused = refuse(tunnel.CauseRefused, "'Use Hub' is off at this site %s", signInTab)
 	case !signIn.AcceptMCPCalls:
 		refused = refuse(tunnel.CauseRefused, "'Accept MCP calls through the Hub' is off at this site %s", signInTab)
+	case s.ByTunnelKey && o.config.RequireSignatures:
+		refused = refuse(tunnel.CauseRefused, "it has just begun to require signatures (requireSignatures in site.yaml); try again")
 	case s.Rollout != "" && !signIn.AcceptRollouts:
 		refused = refuse(tunnel.CauseRefused, "'Accept rollouts' is off at this site %s", signInTab)
 	case s.Rollout != "" && s.ConfirmedBy == "":
@@ -123,6 +125,7 @@ func (o *offer) admit(s *statement.Statement) (*tool, siteconfig.SiteRole, *tunn
 		refused = refuse(tunnel.CauseDenied, "the Hub user '%s' is disabled at this site %s", s.PersonName, signInTab)
 	case t == nil:
 		refused = refuse(tunnel.CauseRefused, "it does not offer '%s' through the Hub", s.Tool)
+	// A tunnel key signs only the class read, so this also keeps it from any tool that the site takes to write.
 	case t.hash != s.Definition || t.ReadOnly != (s.Class == statement.Read):
 		refused = refuse(tunnel.CauseRefused, "'%s' has changed at the site since the Hub judged this call; list the tools and try again", s.Tool)
 	case !t.ReadOnly && s.Access != statement.ReadWrite:

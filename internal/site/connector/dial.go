@@ -74,7 +74,7 @@ func (c *Connector) dial(ctx context.Context, member *membership, hello tunnel.H
 	l := &link{Connector: c, joined: member, conn: tunnel.NewConn(socket), calls: map[string]*call{}, held: make(chan string, 1)}
 	l.signer.Store(member)
 	defer context.AfterFunc(ctx, func() { l.conn.Close("the connector is stopping") })()
-	hello.Site, hello.Capabilities, hello.Connector, hello.Run = member.Site, c.Capabilities, version.Number, c.run
+	hello.Site, hello.Capabilities, hello.Connector, hello.Run = member.Site, c.offered(), version.Number, c.run
 	hello.Host, _ = os.Hostname()
 	shake, err := l.conn.Greet(hello, member.key, func(signed string) (_ ed25519.PublicKey, err error) {
 		l.certificate, err = l.trusted(signed)
@@ -84,9 +84,11 @@ func (c *Connector) dial(ctx context.Context, member *membership, hello tunnel.H
 		return nil, err
 	}
 	l.agreed = shake.Capabilities
+	l.share = shake.Share
 	l.clock.start(shake.HubTime)
 	l.verifier = &statement.Verifier{Hub: statement.HubID(member.RootKey), Site: member.Site, Nonce: shake.Nonce, HubTime: l.clock.now}
 	l.verifier.Trust(l.certificate)
+	l.verifier.TrustTunnelKey(shake.TunnelKey)
 	return l, nil
 }
 

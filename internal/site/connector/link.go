@@ -2,6 +2,7 @@ package connector
 
 import (
 	"context"
+	"crypto/ecdh"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -22,8 +23,9 @@ type link struct {
 	clock       hubClock
 	verifier    *statement.Verifier
 	certificate statement.Certificate
-	agreed      []string    // the capabilities that both sides have
-	held        chan string // the toolset that the hub holds, each time it is ready for a report
+	share       *ecdh.PrivateKey // of the tunnel key, if one was agreed
+	agreed      []string         // the capabilities that both sides have
+	held        chan string      // the toolset that the hub holds, each time it is ready for a report
 
 	mu    sync.Mutex
 	calls map[string]*call
@@ -35,6 +37,7 @@ func (l *link) serve(ctx context.Context) error {
 	l.remember(l.certificate)
 	l.journal.Open(l.verifier.Nonce)
 	l.link.Store(l)
+	l.dropUnwantedTunnelKey() // the settings may have changed during the handshake
 	defer func() {
 		l.link.Store(nil)
 		if err := l.journal.Retire(l.verifier.Nonce); err != nil {
@@ -65,6 +68,8 @@ func (l *link) serve(ctx context.Context) error {
 			l.hubHolds(m.Toolset)
 		case tunnel.Keys:
 			l.rekey(m.Certificate)
+		case tunnel.Renewal:
+			l.renewTunnelKey(m)
 		case tunnel.RotateKey:
 			l.askRotation(m)
 		case tunnel.Inquiry:

@@ -159,6 +159,7 @@ func (c *Connector) applySettings(file reading) (added []*server) {
 	}
 	c.warnOfVariables(file)
 	added = c.adopt(config, servers, file.hash(), err)
+	c.dropUnwantedTunnelKey()
 	c.Logger.Info("applied site.yaml")
 	return added
 }

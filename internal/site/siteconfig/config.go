@@ -28,6 +28,8 @@ type Config struct {
 	ReportURL string              `yaml:"reportUrl"`
 	// RepairTools offers the tools that release 0.1.0 withheld for their name or form. Unset, it depends on when the site joined.
 	RepairTools *bool `yaml:"repairTools,omitempty"`
+	// RequireSignatures has the hub sign reads with its statement key too, and never with a tunnel key.
+	RequireSignatures bool `yaml:"requireSignatures,omitempty"`
 
 	held map[string]*Config // by server, the earlier settings that it still runs with
 }

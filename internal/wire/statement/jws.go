@@ -45,32 +45,61 @@ type header struct {
 }
 
 func sign[Claims any](typ, keyID string, key ed25519.PrivateKey, claims Claims) (string, error) {
-	token := encoding.AppendEncode(make([]byte, 0, 1024), rawjson.Encode(header{jwa.EdDSA, keyID, typ}))
-	token = encoding.AppendEncode(append(token, '.'), rawjson.Encode(claims))
+	token := unsigned(header{jwa.EdDSA, keyID, typ}, claims)
 	signature, err := signer.Sign(token, key)
-	return string(encoding.AppendEncode(append(token, '.'), signature)), err
+	return withSignature(token, signature), err
 }
 
-// verify checks with EdDSA and the given key, whatever the token's header asks for.
-func verify[Claims any](typ string, key ed25519.PublicKey, token string) (Claims, error) {
-	return verifyByID[Claims](typ, func(string) ed25519.PublicKey { return key }, token)
+func unsigned[Claims any](h header, claims Claims) []byte {
+	token := encoding.AppendEncode(make([]byte, 0, 1024), rawjson.Encode(h))
+	return encoding.AppendEncode(append(token, '.'), rawjson.Encode(claims))
 }
 
-func verifyByID[Claims any](typ string, keyByID func(string) ed25519.PublicKey, token string) (claims Claims, err error) {
-	var parts [3][]byte // header, payload and signature
+func withSignature(token, signature []byte) string {
+	return string(encoding.AppendEncode(append(token, '.'), signature))
+}
+
+// A compact is a token taken apart, and not yet verified.
+type compact struct {
+	header
+	content           []byte // that the signature covers
+	claims, signature []byte
+}
+
+func parse(typ, token string) (t compact, err error) {
+	var parts [3][]byte // header, claims and signature
 	encoded := strings.SplitN(token, ".", len(parts))
+	if len(encoded) < len(parts) {
+		return t, ErrSignature
+	}
 	for i := range encoded {
 		if parts[i], err = encoding.DecodeString(encoded[i]); err != nil {
-			return claims, ErrSignature
+			return t, ErrSignature
 		}
 	}
 	h, err := rawjson.Decode[header](parts[0])
-	key := keyByID(h.KeyID)
-	if err != nil || len(encoded) < len(parts) || h.Algorithm != jwa.EdDSA || h.Type != typ || len(key) != ed25519.PublicKeySize ||
-		verifier.Verify([]byte(token[:strings.LastIndexByte(token, '.')]), parts[2], key) != nil {
+	if err != nil || h.Type != typ {
+		return t, ErrSignature
+	}
+	content := token[:strings.LastIndexByte(token, '.')]
+	return compact{header: h, content: []byte(content), claims: parts[1], signature: parts[2]}, nil
+}
+
+// signedBy checks with EdDSA alone. A key's type decides the algorithm, and the header must agree.
+func (t compact) signedBy(key ed25519.PublicKey) bool {
+	return t.Algorithm == jwa.EdDSA && len(key) == ed25519.PublicKeySize && verifier.Verify(t.content, t.signature, key) == nil
+}
+
+func verify[Claims any](typ string, key ed25519.PublicKey, token string) (claims Claims, err error) {
+	t, err := parse(typ, token)
+	if err != nil || !t.signedBy(key) {
 		return claims, ErrSignature
 	}
-	if err := rawjson.DecodeInto(parts[1], &claims); err != nil {
+	return claimsOf[Claims](t)
+}
+
+func claimsOf[Claims any](t compact) (claims Claims, err error) {
+	if err := rawjson.DecodeInto(t.claims, &claims); err != nil {
 		return claims, fmt.Errorf("its claims cannot be read: %w", err)
 	}
 	return claims, nil

@@ -78,6 +78,9 @@ type Statement struct {
 	// A KindConfirm statement gives the number of the question and the Digest of the reply.
 	Question int    `json:"question,omitzero"`
 	Reply    string `json:"reply,omitzero"`
+
+	// ByTunnelKey is not a claim. A Verifier sets it if the tunnel key signed the statement.
+	ByTunnelKey bool `json:"-"`
 }
 
 const (

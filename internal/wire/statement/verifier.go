@@ -32,8 +32,15 @@ type Verifier struct {
 	seen, earlier map[stepID]struct{}
 	rotated       time.Time
 
-	current, previous Certificate
+	current, previous trusted
 	previousUntil     time.Time
+}
+
+// trusted are the keys that go with one certificate.
+type trusted struct {
+	number       int
+	statementKey ed25519.PublicKey
+	tunnelKey    TunnelKey
 }
 
 // Trust makes a verified certificate's the key for statements. The one before
@@ -41,19 +48,49 @@ type Verifier struct {
 func (v *Verifier) Trust(certificate Certificate) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.current, v.previous, v.previousUntil = certificate, v.current, v.HubTime().Add(maxLife)
+	v.previous = v.current
+	v.previousUntil = v.HubTime().Add(maxLife)
+	v.current = trusted{number: certificate.Number, statementKey: certificate.Statement}
 }
 
-func (v *Verifier) key(id string) ed25519.PublicKey {
+// TrustTunnelKey accepts plain reads under a tunnel key for as long as the certificate last trusted is good.
+func (v *Verifier) TrustTunnelKey(key TunnelKey) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.current.tunnelKey = key
+}
+
+func (v *Verifier) keys(id string) trusted {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	switch {
-	case id == strconv.Itoa(v.current.Number):
-		return v.current.Statement
-	case id == strconv.Itoa(v.previous.Number) && v.HubTime().Before(v.previousUntil):
-		return v.previous.Statement
+	case id == strconv.Itoa(v.current.number):
+		return v.current
+	case id == strconv.Itoa(v.previous.number) && v.HubTime().Before(v.previousUntil):
+		return v.previous
 	}
-	return nil
+	return trusted{}
+}
+
+// open returns the statement in a token, if a key that may sign it has done so.
+func (v *Verifier) open(token string) (Statement, error) {
+	t, err := parse(typeStatement, token)
+	if err != nil {
+		return Statement{}, err
+	}
+	keys := v.keys(t.KeyID)
+	if t.signedBy(keys.statementKey) {
+		return claimsOf[Statement](t)
+	}
+	if !t.signedWithTunnelKey(keys.tunnelKey) {
+		return Statement{}, ErrSignature
+	}
+	s, err := claimsOf[Statement](t)
+	if err == nil && !s.IsPlainRead() {
+		return Statement{}, ErrNeedsSignature
+	}
+	s.ByTunnelKey = true
+	return s, err
 }
 
 type stepID [16]byte
@@ -61,7 +98,7 @@ type stepID [16]byte
 // Accept verifies a statement and the payload that came with it. With
 // ErrExpired it returns the statement too, so that its fate can be looked up.
 func (v *Verifier) Accept(token string, payload []byte) (*Statement, error) {
-	s, err := verifyByID[Statement](typeStatement, v.key, token)
+	s, err := v.open(token)
 	if err != nil {
 		return nil, err
 	}

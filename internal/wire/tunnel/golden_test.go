@@ -31,8 +31,8 @@ var exampleTools = []Tool{{Definition: rawjson.Value(`{"name":"wipe","inputSchem
 var exampleCapabilities = []string{CapabilityCalls, CapabilityReceipts}
 
 var everyMessage = []example{
-	{Hello{[]int{1}, "SITE", "SITE-RANDOM", exampleCapabilities, "1.0.0", "lab-pc", "RUN", "JOURNAL", true, ""}, ""},
-	{challenge{1, "HUB-RANDOM", exampleCapabilities, 1790000000000, "CERTIFICATE"}, "HUB-SIGNATURE"},
+	{Hello{[]int{1}, "SITE", "SITE-RANDOM", exampleCapabilities, "1.0.0", "lab-pc", "RUN", "JOURNAL", true, "", nil}, ""},
+	{challenge{1, "HUB-RANDOM", exampleCapabilities, 1790000000000, "CERTIFICATE", nil}, "HUB-SIGNATURE"},
 	{proof{}, "SITE-SIGNATURE"},
 	{Welcome{"TOOLSET"}, ""},
 	{Report{
@@ -55,6 +55,7 @@ var everyMessage = []example{
 	{Health{[]Server{{"main", false, "it exited"}}}, ""},
 	{RotateKey{"KEY"}, ""},
 	{KeyProof{[]byte("KEY"), []byte("SIGNATURE")}, ""},
+	{Renewal{[]byte("SHARE"), []byte("SIGNATURE")}, ""},
 }
 
 func golden(t *testing.T, name, got string) string {

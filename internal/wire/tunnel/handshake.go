@@ -1,6 +1,7 @@
 package tunnel
 
 import (
+	"crypto/ecdh"
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/sha256"
@@ -32,12 +33,14 @@ const (
 	CapabilityCondition = "condition"
 	// CapabilityKeyRotation says that the site heeds RotateKey, and sends a KeyProof once its key has changed.
 	CapabilityKeyRotation = "keyRotation"
+	// CapabilityTunnelKey says that the handshake agrees a tunnel key, with which the hub may sign plain reads.
+	CapabilityTunnelKey = "tunnelKey"
 )
 
 // Capabilities are those that this build has.
 var Capabilities = []string{
 	CapabilityCalls, CapabilityReceipts, CapabilityHealth, CapabilityInstructions, CapabilityLongCalls, CapabilityRules, CapabilityRollouts,
-	CapabilityCondition, CapabilityKeyRotation,
+	CapabilityCondition, CapabilityKeyRotation, CapabilityTunnelKey,
 }
 
 const handshakeTimeout = 15 * time.Second
@@ -56,6 +59,8 @@ type Hello struct {
 	CheckOnly bool `json:"checkOnly,omitzero"`
 	// Checkpoint is the newest that the site has kept.
 	Checkpoint string `json:"checkpoint,omitzero"`
+	// KeyShare goes with CapabilityTunnelKey. Greet sets it.
+	KeyShare []byte `json:"keyShare,omitzero"`
 }
 
 // Checked is the hub's reason for closing a CheckOnly tunnel that it would have taken.
@@ -68,6 +73,7 @@ type challenge struct {
 	Capabilities []string `json:"capabilities"`
 	Time         int64    `json:"time"`
 	Certificate  string   `json:"certificate"`
+	KeyShare     []byte   `json:"keyShare,omitzero"`
 }
 
 // proof has the site's signature as its payload.
@@ -80,6 +86,10 @@ type Handshake struct {
 	Capabilities []string // that both have
 	HubTime      time.Time
 	PeerKey      ed25519.PublicKey // with which the other side proved itself
+
+	// These are set only with CapabilityTunnelKey.
+	TunnelKey []byte
+	Share     *ecdh.PrivateKey // at the site, which needs it for a Renewal
 }
 
 // nonceOf hashes the exact bytes of the two opening messages.
@@ -97,6 +107,11 @@ func signed(side, nonce string) []byte { return []byte("sitehub tunnel " + side 
 func (c *Conn) Greet(hello Hello, key ed25519.PrivateKey, hubKey func(certificate string) (ed25519.PublicKey, error)) (Handshake, error) {
 	return c.handshake(func() (Handshake, error) {
 		hello.Versions, hello.Challenge = []int{Version}, rand.Text()
+		var share *ecdh.PrivateKey
+		if slices.Contains(hello.Capabilities, CapabilityTunnelKey) {
+			share = newShare()
+			hello.KeyShare = share.PublicKey().Bytes()
+		}
 		helloBytes := rawjson.Encode(hello)
 		if err := c.send(kindHello, helloBytes, nil); err != nil {
 			return Handshake{}, err
@@ -119,6 +134,13 @@ func (c *Conn) Greet(hello Hello, key ed25519.PrivateKey, hubKey func(certificat
 		if !verifies(h.PeerKey, signed("hub", h.Nonce), signature) {
 			return h, errors.New("the hub's signature of the challenge does not verify")
 		}
+		if share != nil && slices.Contains(h.Capabilities, CapabilityTunnelKey) {
+			h.Share = share
+			h.TunnelKey, err = agree(share, reply.KeyShare, h.Nonce)
+			if err != nil {
+				return h, err
+			}
+		}
 		return h, c.Send(proof{}, ed25519.Sign(key, signed("site", h.Nonce)))
 	})
 }
@@ -139,7 +161,15 @@ func (c *Conn) Challenge(certificate string, key ed25519.PrivateKey, siteKey fun
 		}
 		h := Handshake{Hello: hello, HubTime: time.Now()}
 		h.Capabilities = slices.DeleteFunc(slices.Clone(Capabilities), func(c string) bool { return !slices.Contains(hello.Capabilities, c) })
-		reply := rawjson.Encode(challenge{Version, rand.Text(), h.Capabilities, h.HubTime.UnixMilli(), certificate})
+		ours := challenge{
+			Version: Version, Challenge: rand.Text(), Capabilities: h.Capabilities, Time: h.HubTime.UnixMilli(), Certificate: certificate,
+		}
+		var share *ecdh.PrivateKey
+		if slices.Contains(h.Capabilities, CapabilityTunnelKey) {
+			share = newShare()
+			ours.KeyShare = share.PublicKey().Bytes()
+		}
+		reply := rawjson.Encode(ours)
 		h.Nonce = nonceOf(helloBytes, reply)
 		if err := c.send(kindChallenge, reply, ed25519.Sign(key, signed("hub", h.Nonce))); err != nil {
 			return h, err
@@ -151,7 +181,10 @@ func (c *Conn) Challenge(certificate string, key ed25519.PrivateKey, siteKey fun
 		if h.PeerKey = siteKey(hello.Site); !verifies(h.PeerKey, signed("site", h.Nonce), signature) {
 			return h, errKeyUnknown
 		}
-		return h, nil
+		if share != nil {
+			h.TunnelKey, err = agree(share, hello.KeyShare, h.Nonce)
+		}
+		return h, err
 	})
 }
 

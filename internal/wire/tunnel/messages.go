@@ -33,6 +33,7 @@ const (
 	kindHealth    kind = 18
 	kindRotateKey kind = 19
 	kindKeyProof  kind = 20
+	kindRenewal   kind = 21
 )
 
 var decoders = map[kind]func([]byte) (Message, error){
@@ -41,7 +42,7 @@ var decoders = map[kind]func([]byte) (Message, error){
 	kindReport: decode[Report], kindReported: decode[Reported], kindHealth: decode[Health],
 	kindStep: decode[Step], kindProgress: decode[Progress], kindQuestion: decode[Question], kindAnswer: decode[Answer],
 	kindInquiry: decode[Inquiry], kindReceipt: decode[Receipt], kindLogged: decode[Logged],
-	kindRotateKey: decode[RotateKey], kindKeyProof: decode[KeyProof],
+	kindRotateKey: decode[RotateKey], kindKeyProof: decode[KeyProof], kindRenewal: decode[Renewal],
 }
 
 func decode[M Message](header []byte) (Message, error) { return rawjson.Decode[M](header) }
