@@ -1,7 +1,6 @@
 package compat
 
 import (
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -15,11 +14,7 @@ func TestNodesOfDifferentReleasesRelayLongMessagesBothWays(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			hub := rig.NewCluster(t, 1)
-			address := rig.FreeAddress(t)
-			rig.Start(t, released(t, hub.Command(
-				"serve", "--data", filepath.Join(t.TempDir(), "node"), "--listen", address, "--node-listen", rig.FreeAddress(t),
-				"--behind-proxy", "--public-url", hub.URL,
-			))).Await("the hub is ready")
+			address := addReleasedNode(t, hub)
 			holder, caller := hub.Nodes[0].URL, "http://"+address
 			if tunnelAtReleased {
 				holder, caller = caller, holder

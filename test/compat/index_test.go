@@ -12,11 +12,7 @@ import (
 func TestWhatAReleasedNodeAppendsIsIndexed(t *testing.T) {
 	t.Parallel()
 	hub := rig.NewCluster(t, 1)
-	address := rig.FreeAddress(t)
-	rig.Start(t, released(t, hub.Command(
-		"serve", "--data", filepath.Join(t.TempDir(), "node"), "--listen", address, "--node-listen", rig.FreeAddress(t),
-		"--behind-proxy", "--public-url", hub.URL,
-	))).Await("the hub is ready")
+	address := addReleasedNode(t, hub)
 
 	var fleet strings.Builder
 	fleet.WriteString("sites:\n")

@@ -39,7 +39,9 @@ var releasedPrograms = sync.OnceValues(func() (string, error) {
 		if err := checkOut(source); err != nil {
 			return err
 		}
-		build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", "-o", dir, "./cmd/hub", "./cmd/site")
+		// Today's versions of the dependencies are compiled already, which saves a minute.
+		modules := "-modfile=" + filepath.Join(rig.Root(), "go.mod")
+		build := exec.Command("go", "build", modules, "-buildvcs=false", "-ldflags=-w", "-o", dir, "./cmd/hub", "./cmd/site")
 		build.Dir = source
 		if output, err := build.CombinedOutput(); err != nil {
 			return fmt.Errorf("%w\n%s", err, output)
@@ -112,4 +114,16 @@ func mustAnswer(t *testing.T, result rig.Result, want string) {
 	if result.IsError || result.Text() != want {
 		t.Fatalf("the answer is %.300q, not %.300q", result.Text(), want)
 	}
+}
+
+// addReleasedNode starts a node of the release beside a cluster's own, and returns where it listens.
+func addReleasedNode(t *testing.T, hub *rig.Hub) string {
+	t.Helper()
+	address := rig.FreeAddress(t)
+	serve := hub.Command(
+		"serve", "--data", filepath.Join(t.TempDir(), "node"), "--listen", address, "--node-listen", rig.FreeAddress(t),
+		"--behind-proxy", "--public-url", hub.URL,
+	)
+	rig.Start(t, released(t, serve)).Await("the hub is ready")
+	return address
 }

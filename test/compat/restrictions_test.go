@@ -1,7 +1,6 @@
 package compat
 
 import (
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -20,11 +19,7 @@ func TestAReleasedNodeStopsTakingCallsAtTheFirstRestrictionThatItCannotRead(t *t
 		t.Run(eventType, func(t *testing.T) {
 			t.Parallel()
 			hub := rig.NewCluster(t, 1)
-			address := rig.FreeAddress(t)
-			rig.Start(t, released(t, hub.Command(
-				"serve", "--data", filepath.Join(t.TempDir(), "node"), "--listen", address, "--node-listen", rig.FreeAddress(t),
-				"--behind-proxy", "--public-url", hub.URL,
-			))).Await("the hub is ready")
+			address := addReleasedNode(t, hub)
 			hub.Swarm(1, rig.Status)
 			token := hub.Token("ana", events.ReadOnly)
 			atReleased := (&rig.Hub{T: t, URL: "http://" + address}).Connect(token, false)
