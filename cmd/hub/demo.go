@@ -110,6 +110,7 @@ Another terminal:
   hub call read_resource '{"site": "east-lab", "uri": "site://contacts"}'
   hub call list_site_calls '{"writesOnly": true}'
   hub explain demo north-lab
+  hub site show north-plant
   site settings --dir %[5]s
   replay events --site east-lab
 

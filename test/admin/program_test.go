@@ -109,7 +109,8 @@ func TestTheDemosSuggestions(t *testing.T) {
 	// site settings would wait for a browser.
 	shell.Path, shell.Args = "/bin/sh", []string{"sh", "-ec", strings.Replace(suggested, "site settings", "site checkpoint --json", 1)}
 	shell.Env, shell.Stdin = append(shell.Env, "PATH="+programs), strings.NewReader("y\n")
-	rig.Contains(t, rig.Must(t, shell), `"state": "disarmed"`, "For an alarm at East Lab", "demo cannot call north-lab", "set_zone_state")
+	rig.Contains(t, rig.Must(t, shell), `"state": "disarmed"`, "For an alarm at East Lab", "demo cannot call north-lab", "set_zone_state",
+		"callsPerMinute must be a whole number")
 
 	shell = rig.Command(t, "hub")
 	shell.Path, shell.Args = "/bin/sh", []string{"sh", "-ec", setup + "\n" + rollout}

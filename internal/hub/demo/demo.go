@@ -38,7 +38,7 @@ const (
 	contractorRole = "Contractors"
 )
 
-// A quirk is why a site takes no calls, or fails one.
+// A quirk is why a site takes no calls, fails one, or needs attention.
 type quirk int
 
 const (
@@ -47,7 +47,8 @@ const (
 	neverJoined
 	callsOff
 	roleUnmapped
-	doorOpen // so its warehouse cannot be armed
+	doorOpen   // so its warehouse cannot be armed
+	brokenEdit // of its settings file, so it runs on the last good one
 )
 
 type site struct {
@@ -63,7 +64,7 @@ var sites = []site{
 	{"east-shop", "East Shop", []string{"East", "Shops"}, "East", "4.2", callsOff},
 	{"harbour-shop", "Harbour Shop", []string{"East", "Shops"}, "East", "4.2", none},
 	{"north-lab", "North Lab", []string{"Labs"}, "North", "4.10", roleUnmapped},
-	{"north-plant", "North Plant", nil, "North", "4.2", none},
+	{"north-plant", "North Plant", nil, "North", "4.2", brokenEdit},
 	{"old-town-shop", "Old Town Shop", []string{"Shops"}, "South", "3.9", disabled},
 	{"south-plant", "South Plant", nil, "South", "4.10", doorOpen},
 	{"station-shop", "Station Shop", []string{"West", "Shops"}, "West", "4.10", neverJoined},
@@ -165,9 +166,15 @@ func (f *Fleet) startSite(ctx context.Context, s site, enrolment connector.Enrol
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
 	go server.Serve(listener) //nolint:errcheck // it ends when closed, below
 
+	if s.quirk == brokenEdit {
+		logger = slog.New(slog.DiscardHandler) // the hub is where the demo shows the error
+	}
 	var site *connector.Connector
 	if err = writeSettings(enrolment.Dir, s, "http://"+listener.Addr().String()); err == nil {
 		site, err = connector.Open(connector.Options{Dir: enrolment.Dir, Logger: logger})
+	}
+	if err == nil && s.quirk == brokenEdit {
+		err = breakSettings(enrolment.Dir)
 	}
 	f.running.Go(func() {
 		defer server.Close()
@@ -208,14 +215,32 @@ func writeSettings(dir string, s site, serverURL string) error {
 	return os.WriteFile(filepath.Join(dir, siteconfig.FileName), text, 0o600)
 }
 
+func breakSettings(dir string) error {
+	path := filepath.Join(dir, siteconfig.FileName)
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, append(text, "limits: {callsPerMinute: plenty}\n"...), 0o600)
+}
+
+// hasReported reports whether the hub knows all that the site is going to tell it.
+func (s site) hasReported(state *projections.State) bool {
+	known := state.Site(s.label)
+	if s.quirk == brokenEdit {
+		return known.Condition().SettingsError != ""
+	}
+	return s.quirk == neverJoined || known.Report != nil
+}
+
 func awaitReports(ctx context.Context, l *ledger.Ledger) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	for {
-		changed := l.Changed()
+		applied := l.Applied()
 		waiting := ledger.Get(l, func(state *projections.State) string {
 			for _, s := range sites {
-				if s.quirk != neverJoined && state.Site(s.label).Report == nil {
+				if !s.hasReported(state) {
 					return s.label
 				}
 			}
@@ -225,7 +250,7 @@ func awaitReports(ctx context.Context, l *ledger.Ledger) error {
 			return nil
 		}
 		select {
-		case <-changed:
+		case <-applied:
 		case <-ctx.Done():
 			return fmt.Errorf("the demo site %s did not connect: %w", waiting, ctx.Err())
 		}
