@@ -17,7 +17,7 @@ var errSiteCalls = errors.New("the limit of 256 calls in flight for one site is 
 type line interface {
 	send(step)
 	// heard gives the site's messages. An Answer or an error is the last.
-	heard() <-chan reply
+	heard() <-chan *reply
 	close()
 }
 
@@ -29,7 +29,7 @@ type localLine struct {
 	nonce   string
 	bytes   int64
 	began   time.Time
-	replies chan reply
+	replies chan *reply // pointers, because every call pays for the whole buffer and most hear one reply
 }
 
 // replyRoom is how many of a site's messages wait for a slow assistant before notices are dropped.
@@ -49,15 +49,15 @@ func (s *Sites) admit(call events.Call, nonce string, bytes int) (*localLine, er
 	case siteBytes > tunnel.MaxInFlight:
 		err = tunnel.ErrBacklog
 	default:
-		f.replies = make(chan reply, replyRoom)
+		f.replies = make(chan *reply, replyRoom)
 		return f, nil
 	}
 	f.release()
 	return nil, err
 }
 
-func (f *localLine) send(s step)         { f.sites.proto.Root.Send(f.site.pid, send{f, s}) }
-func (f *localLine) heard() <-chan reply { return f.replies }
+func (f *localLine) send(s step)          { f.sites.proto.Root.Send(f.site.pid, send{f, s}) }
+func (f *localLine) heard() <-chan *reply { return f.replies }
 
 func (f *localLine) close() {
 	f.sites.proto.Root.Send(f.site.pid, forget{f})
@@ -78,6 +78,6 @@ func (f *localLine) offer(r reply) {
 		keepFree = 2
 	}
 	if len(f.replies) < cap(f.replies)-keepFree {
-		f.replies <- r
+		f.replies <- &r
 	}
 }

@@ -90,7 +90,7 @@ func (s *Sites) dial(ctx context.Context, open events.Tunnel, call events.Call, 
 		s.budget.Give(bytes)
 		return nil, errNotConnected
 	}
-	r := &relay{sites: s, channel: channel, call: call, nonce: open.Nonce, bytes: bytes, replies: make(chan reply), closed: make(chan struct{})}
+	r := &relay{sites: s, channel: channel, call: call, nonce: open.Nonce, bytes: bytes, replies: make(chan *reply), closed: make(chan struct{})}
 	go r.listen()
 	return r, nil
 }
@@ -102,7 +102,7 @@ type relay struct {
 	call    events.Call
 	nonce   string
 	bytes   int
-	replies chan reply
+	replies chan *reply
 	closed  chan struct{}
 }
 
@@ -114,7 +114,7 @@ func (r *relay) send(s step) {
 	r.channel.Send(mesh.Message{Header: rawjson.Encode(header), Payload: s.Payload}) // if it has ended, listen says so
 }
 
-func (r *relay) heard() <-chan reply { return r.replies }
+func (r *relay) heard() <-chan *reply { return r.replies }
 
 func (r *relay) close() {
 	r.channel.Close()
@@ -133,7 +133,7 @@ func (r *relay) listen() {
 			next.err = context.Cause(r.channel.Context())
 		}
 		select {
-		case r.replies <- next:
+		case r.replies <- &next:
 		case <-r.closed:
 			return
 		}
@@ -187,7 +187,7 @@ func (s *Sites) serveRelay(channel *mesh.Channel) {
 			f.send(next.step)
 		case r := <-f.heard():
 			if _, isProgress := r.message.(tunnel.Progress); !isProgress || chatter.Allow() {
-				pass(r)
+				pass(*r)
 			}
 			if r.isLast() {
 				return

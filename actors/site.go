@@ -168,7 +168,7 @@ func (a *siteActor) hear(m heard) {
 
 func (a *siteActor) finish(line *localLine, last reply) {
 	delete(a.lines, line.call.ID)
-	line.replies <- last // offer keeps a place free for it
+	line.replies <- &last // offer keeps a place free for it
 }
 
 func (a *siteActor) drop(l *link) {

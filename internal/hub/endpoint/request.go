@@ -1,6 +1,7 @@
 package endpoint
 
 import (
+	"bytes"
 	"context"
 	"net/http"
 	"slices"
@@ -111,6 +112,9 @@ func (r *request) complete(result rawjson.Value) rawjson.Value {
 // Only 2026-07-28 allows those, and an older client throws the whole result away after the tool has run.
 func withObjectContent(result rawjson.Value) rawjson.Value {
 	const name = "structuredContent"
+	if !bytes.Contains(result, []byte(name)) && !bytes.Contains(result, []byte(`\u`)) { // an escape could spell the name
+		return result
+	}
 	members, _ := rawjson.ParseObject(result) // every result has been checked or built here
 	switch content := members.Get(name); {
 	case content == nil || content.Kind() == '{':
