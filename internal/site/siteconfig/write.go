@@ -12,8 +12,8 @@ import (
 	"sitehub/internal/yamlfile"
 )
 
-const template = `# This site's settings. A running connector applies a change within two seconds;
-# a change to servers waits for its restart. "site check" tests them.
+const template = `# This site's settings. A running connector applies a change within two seconds,
+# and restarts only the servers that it changes. "site check" tests them.
 
 # The MCP servers of this site: {command, env, dir} or {url, headers}, each with
 # an optional prefix for its tools' names. ${VAR} is taken from the environment.
