@@ -1,6 +1,8 @@
 package actors
 
 import (
+	"slices"
+
 	"sitehub/internal/keyring"
 	"sitehub/internal/wire/statement"
 	"sitehub/internal/wire/tunnel"
@@ -19,7 +21,7 @@ func (l *link) statementOf(s step) (string, error) {
 		l.offerKeys(s.KeyNumber, s.Certificate)
 		return s.Statement, nil
 	}
-	if !s.Read.IsPlainRead() {
+	if !l.maySign(s.Read) {
 		return "", statement.ErrNeedsSignature
 	}
 	keys := l.sites.config.Keys.Current()
@@ -28,6 +30,12 @@ func (l *link) statementOf(s step) (string, error) {
 		return secret.Sign(keys.Number, s.Read), nil
 	}
 	return s.Read.Sign(keys.Number, keys.Statement)
+}
+
+// maySign reports whether a statement that came unsigned is a plain read for this tunnel, whose site takes such reads.
+// Otherwise another node could have this one sign, with the statement key, for a site that requires signatures.
+func (l *link) maySign(s *statement.Statement) bool {
+	return s.IsPlainRead() && s.Nonce == l.Nonce && slices.Contains(l.Capabilities, tunnel.CapabilityTunnelKey)
 }
 
 // tunnelKeyUnder returns the tunnel key that goes with some working keys, and renews it if they are newer.
