@@ -29,9 +29,14 @@ func TestARepeatedFormGetsWhatTheFirstMade(t *testing.T) {
 	if secretIn(ana.post(ok, "tokens")) != token {
 		t.Error("a repeat made another token")
 	}
+	elsewhere := visit(t, hub, "ana")
+	elsewhere.client.Transport = repeating{elsewhere.client.Transport}
 	hub.Connect(token, false).Call("list_sites", `{}`)
 	ana.post(ok, "tokens/"+between(ana.get("account"), `id="token-`, `"`)[0]+"/revoke")
 	rig.Contains(t, ana.post(http.StatusConflict, "tokens"), "has since been revoked")
+	if secretIn(elsewhere.post(ok, "tokens")) == token {
+		t.Error("another session of the same person got the same token")
+	}
 	if secretIn(bob.post(ok, "tokens")) == token || secretIn(ana.post(ok, "tokens", "name", "other")) == token {
 		t.Error("another person or another form got the same token")
 	}

@@ -36,6 +36,12 @@ type Visitor struct {
 // Cause names the visitor in an event.
 func (v Visitor) Cause() events.Cause { return events.ByPerson(v.Person, "") }
 
+// Bind returns a digest of text that no other session can make, even one of the same person.
+func (v Visitor) Bind(text string) string {
+	sum := projections.HashSecret(v.secret + "\x00" + text)
+	return string(sum[:])
+}
+
 // May reports whether the visitor is an administrator or has one of the roles. With no roles, anyone may.
 func (v Visitor) May(roles ...events.ConsoleRole) bool {
 	return len(roles) == 0 || v.Console == events.Administrator || slices.Contains(roles, v.Console)

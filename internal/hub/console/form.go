@@ -86,7 +86,7 @@ func (v visit) parameter(name string) string {
 func (v visit) field(name string) string { return strings.TrimSpace(v.parameter(name)) }
 
 // repeatKey is the same for a form that the script sends again, unchanged, after its answer was lost.
-// It is empty for a form that came without the script.
+// It is bound to the session, since a proxy may log the header. It is empty for a form that came without the script.
 func (v visit) repeatKey() string {
 	key := v.Header.Get("Idempotency-Key")
 	if key == "" {
@@ -94,7 +94,7 @@ func (v visit) repeatKey() string {
 	}
 	fields := maps.Clone(v.Form)
 	fields.Del("agreed") // the script starts a repeat without it
-	return key + " " + v.URL.Path + "?" + fields.Encode()
+	return v.Bind(key + " " + v.URL.EscapedPath() + "?" + fields.Encode())
 }
 
 // optional returns nil for a field that the form does not have.

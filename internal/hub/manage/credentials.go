@@ -49,23 +49,14 @@ const defaultInvitationSeconds = 7 * 24 * 3600
 
 // Invite makes an invitation.
 func (h *Hub) Invite(by events.Cause, request InvitationRequest) (Issued, error) {
-	expires, err := expiry(time.Now(), cmp.Or(request.ExpiresInSeconds, defaultInvitationSeconds))
+	now := time.Now()
+	expires, err := expiry(now, cmp.Or(request.ExpiresInSeconds, defaultInvitationSeconds))
 	if err != nil {
 		return Issued{}, err
 	}
 	id, secret := h.newCredential("invitation", by, request.RepeatKey)
 	issued := Issued{ID: id, Secret: tunnel.NewInvitation(secret, h.Keys.HubID), Expires: expires}
-	_, err = h.Ledger.Change(events.Credentials, by, func(s *projections.State) ([]events.Body, error) {
-		earlier := s.Invitation(id)
-		switch {
-		case earlier == nil:
-			return invite(request, issued)(s)
-		case earlier.Revoked:
-			return nil, errRevokedSince("invitation")
-		}
-		issued.Expires = earlier.Expires
-		return nil, nil
-	})
+	_, err = h.Ledger.Change(events.Credentials, by, inviteOnce(request, &issued, now))
 	return issued, err
 }
 

@@ -51,17 +51,7 @@ func (h *Hub) IssueToken(by events.Cause, request TokenRequest) (Issued, error) 
 	}
 	id, secret := h.newCredential("token", by, request.RepeatKey)
 	issued := Issued{ID: id, Secret: prefix + secret, Expires: expires}
-	_, err = h.Ledger.Change(events.Credentials, by, func(s *projections.State) ([]events.Body, error) {
-		earlier := s.Token(id)
-		switch {
-		case earlier == nil:
-			return issueToken(by, request, issued, now)(s)
-		case earlier.Revoked:
-			return nil, errRevokedSince("token")
-		}
-		issued.Expires = earlier.Expires
-		return nil, nil
-	})
+	_, err = h.Ledger.Change(events.Credentials, by, issueTokenOnce(by, request, &issued, now))
 	return issued, err
 }
 
@@ -72,7 +62,7 @@ func issueToken(by events.Cause, request TokenRequest, issued Issued, now time.T
 		selfService := !administers(s, by)
 		switch {
 		case selfService && (person == nil || person.ID != by.ID):
-			return nil, refuse(Forbidden, "only an administrator makes tokens for other people")
+			return nil, errNotOwnToken()
 		case !slices.Contains([]events.Access{events.ReadOnly, events.ReadWrite, events.AdminAccess}, access):
 			return nil, invalid("access must be read-only, read-write or admin")
 		case person == nil:
@@ -99,6 +89,10 @@ func issueToken(by events.Cause, request TokenRequest, issued Issued, now time.T
 			Access: access, Expires: issued.Expires, Vouched: request.Vouched,
 		}}, nil
 	}
+}
+
+func errNotOwnToken() error {
+	return refuse(Forbidden, "only an administrator makes tokens for other people")
 }
 
 // administers reports whether a change is asked for by an administrator, or by the hub itself.
