@@ -23,7 +23,7 @@ func TestAttributesFromASpreadsheetToAQuestion(t *testing.T) {
 		{importing + " --json", 0, `{ "changes": [] }`},
 		{"site set a1 centre=007", 0, `set centre="007" at site a1`},
 		{"site set a1 centre", 2, "not KEY=VALUE"},
-		{`site list --where version(site.attributes.pos_version)>version("4.2")`, 0, "a1 a1 East not joined - centre=007, pos_version=4.10"},
+		{`site list --where version(site.attributes.pos_version)>version("4.2")`, 0, "a1 a1 East not joined - - centre=007, pos_version=4.10"},
 		{`site list --where site.attributes.pos=="4"`, 1, "none of your sites has an attribute 'pos'"},
 	})
 
