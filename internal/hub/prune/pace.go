@@ -6,10 +6,10 @@ import (
 )
 
 const (
-	eventsPerStep = 200
+	eventsPerStep = 100
 	// A pruning rests this many times as long as it has worked: a little after reading,
 	// and more after deleting, which appends have to wait for.
-	readingRest  = 1
+	readingRest  = 2
 	deletingRest = 4
 	maxRest      = 200 * time.Millisecond
 )

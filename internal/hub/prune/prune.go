@@ -24,7 +24,7 @@ import (
 
 const (
 	// deleteBatch is few enough events that an append never waits long behind their deletion.
-	deleteBatch = 128
+	deleteBatch = 64
 	retryAfter  = 100 * time.Millisecond
 )
 
