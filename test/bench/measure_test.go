@@ -57,8 +57,12 @@ func report(b *testing.B, name string, values figures) {
 // interleave has the contenders take turns, so that a slow minute of the
 // machine falls on all alike. It returns the medians of each one's figures.
 func interleave(b *testing.B, contenders ...func() figures) []figures {
+	return interleaveRounds(setting(b, "ROUNDS", 5), contenders...)
+}
+
+func interleaveRounds(rounds int, contenders ...func() figures) []figures {
 	runs := make([][]figures, len(contenders))
-	for round := range setting(b, "ROUNDS", 5) {
+	for round := range rounds {
 		for turn := range contenders {
 			i := (round + turn) % len(contenders)
 			runs[i] = append(runs[i], contenders[i]())

@@ -38,7 +38,12 @@ func BenchmarkPrune(b *testing.B) {
 	archive := filepath.Join(b.TempDir(), "archive")
 	pruneAll := func() prune.Status {
 		now := time.Now().Format(time.RFC3339Nano)
-		return rig.Decode[prune.Status](b, []byte(hub.Do("prune", "--before", now, "--archive", archive, "--json")))
+		// It takes longer than the rig waits for a command.
+		printed, err := hub.Command("prune", "--before", now, "--archive", archive, "--json").Output()
+		if err != nil {
+			b.Fatal(err)
+		}
+		return rig.Decode[prune.Status](b, printed)
 	}
 	usual := steadily(b, hub, swarm, assistant, func() { time.Sleep(5 * time.Duration(setting(b, "SECONDS", 4)) * time.Second) })
 	var pruned prune.Status

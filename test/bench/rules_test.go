@@ -30,7 +30,7 @@ servers: {main: {url: '`+server.URL+`'}}
 hubSignIn: {roleMap: [{hubRole: AtSite, siteRole: ruled}, {hubRole: "*", siteRole: viewer}]}
 siteRoles: {ruled: {rules: `+tenRules+`}}`)
 
-	calls := setting(b, "CALLS", 2000)
+	calls := setting(b, "CALLS", 200)
 	cpuSeconds := func() float64 { return usageOf(b, hub.PID()).cpu + usageOf(b, site.PID()).cpu }
 	callsBy := func(person string) func() figures {
 		assistant := hub.Assistant(person)
@@ -47,7 +47,8 @@ siteRoles: {ruled: {rules: `+tenRules+`}}`)
 			return measured
 		}
 	}
-	medians := interleave(b, callsBy("ana"), callsBy("at-hub"), callsBy("at-site"))
+	// The difference is smaller than the machine's drift, so the three take many short turns.
+	medians := interleaveRounds(setting(b, "ROUNDS", 51), callsBy("ana"), callsBy("at-hub"), callsBy("at-site"))
 	for i, name := range []string{"none", "ten-at-hub", "ten-at-site"} {
 		medians[i]["p50/none"] = medians[i]["p50-µs"] / medians[0]["p50-µs"]
 		report(b, name, medians[i])
