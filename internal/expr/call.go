@@ -159,10 +159,11 @@ func (m caseGuarded) misspelled(key ref.Val) ref.Val {
 }
 
 func (m caseGuarded) Find(key ref.Val) (ref.Val, bool) {
-	if clash := m.misspelled(key); clash != nil {
-		return clash, true
+	if member, found := m.Mapper.Find(key); found {
+		return member, true
 	}
-	return m.Mapper.Find(key)
+	clash := m.misspelled(key)
+	return clash, clash != nil
 }
 
 func (m caseGuarded) Get(key ref.Val) ref.Val {

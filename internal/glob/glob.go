@@ -13,6 +13,9 @@ import (
 
 // Match reports whether name fits pattern, ignoring case and surrounding spaces.
 func Match(pattern, name string) bool {
+	if pattern == "*" {
+		return true
+	}
 	pattern, name = fold(pattern), fold(name)
 	matched, _ := path.Match(pattern, name)
 	return matched || pattern == name
