@@ -34,14 +34,23 @@ func (h *Hub) Assistant(person string) *Assistant {
 // Connect connects with a token, as a session-based client if older.
 func (h *Hub) Connect(token string, older bool) *Assistant {
 	h.T.Helper()
-	transport := &http.Transport{MaxIdleConnsPerHost: 64}
-	options := mcpclient.Options{Name: "test", Logger: slog.New(slog.DiscardHandler), SkipDiscovery: older}
-	session, err := mcpclient.ConnectHTTP(h.T.Context(), transport, h.URL+"/mcp", http.Header{"Authorization": {"Bearer " + token}}, options)
+	assistant, err := h.TryConnect(h.T.Context(), token, older)
 	if err != nil {
 		h.T.Fatal(err)
 	}
-	h.T.Cleanup(session.Close)
-	return &Assistant{Session: session, t: h.T}
+	h.T.Cleanup(assistant.Close)
+	return assistant
+}
+
+// TryConnect is Connect for any goroutine, which must close the Assistant.
+func (h *Hub) TryConnect(ctx context.Context, token string, older bool) (*Assistant, error) {
+	transport := &http.Transport{MaxIdleConnsPerHost: 64}
+	options := mcpclient.Options{Name: "test", Logger: slog.New(slog.DiscardHandler), SkipDiscovery: older}
+	session, err := mcpclient.ConnectHTTP(ctx, transport, h.URL+"/mcp", http.Header{"Authorization": {"Bearer " + token}}, options)
+	if err != nil {
+		return nil, err
+	}
+	return &Assistant{Session: session, t: h.T}, nil
 }
 
 // Result is a tool's result.

@@ -17,6 +17,8 @@ import (
 	"syscall"
 	"testing"
 
+	"sitehub/actors"
+	"sitehub/internal/hub/admin"
 	"sitehub/internal/testkit/pgtest"
 )
 
@@ -42,14 +44,22 @@ func NewCluster(t testing.TB, nodes int, flags ...string) *Hub {
 // NewClusterOn is NewCluster for a store that the test provides.
 func NewClusterOn(t testing.TB, store string, nodes int, flags ...string) *Hub {
 	t.Helper()
+	return NewClusterVia(t, store, nodes, func(address string) string { return address }, flags...)
+}
+
+// NewClusterVia is NewClusterOn for nodes that dial each other through something.
+// via is called for each node in turn, and returns the address that leads to its own.
+func NewClusterVia(t testing.TB, store string, nodes int, via func(address string) string, flags ...string) *Hub {
+	t.Helper()
 	h := &Hub{T: t, Dir: filepath.Join(t.TempDir(), "hub"), address: FreeAddress(t)}
 	h.URL = "http://" + h.address
 	h.env = []string{"HUB_STORE=" + store, "HUB_URL=" + h.URL, "HUB_KEYS=" + filepath.Join(h.Dir, "keys")}
 	for i := range nodes {
-		address := FreeAddress(t)
+		address, link := FreeAddress(t), FreeAddress(t)
 		node := &Node{URL: "http://" + address, Dir: h.Dir + strings.Repeat("+", i), hub: h}
 		node.flags = slices.Concat([]string{
-			"serve", "--data", node.Dir, "--listen", address, "--node-listen", FreeAddress(t), "--behind-proxy", "--public-url", h.URL,
+			"serve", "--data", node.Dir, "--listen", address, "--behind-proxy", "--public-url", h.URL,
+			"--node-listen", link, "--node-advertise", via(link),
 		}, flags)
 		h.Nodes = append(h.Nodes, node)
 	}
@@ -105,6 +115,29 @@ func (n *Node) Direct() *Hub {
 	direct := *n.hub
 	direct.URL, direct.Process, direct.env = n.URL, n.Process, append(slices.Clone(direct.env), "HUB_URL="+n.URL)
 	return &direct
+}
+
+// AwaitLinks waits until each node reads the log and hears all the others.
+func (h *Hub) AwaitLinks() {
+	h.T.Helper()
+	for _, node := range h.Nodes {
+		Eventually(h.T, "the node at "+node.URL+" hears the others", func() bool {
+			if node.Exited() {
+				h.T.Fatalf("the node at %s has exited", node.URL)
+			}
+			page, err := node.Direct().Get(admin.Prefix + "/actors")
+			if err != nil {
+				return false
+			}
+			trees := Decode[[]actors.Tree](h.T, page)
+			return len(trees) == len(h.Nodes) && !slices.ContainsFunc(trees, func(tree actors.Tree) bool { return tree.Problem != "" })
+		})
+	}
+}
+
+// HasLost reports whether a node has said that it logged a run as lost.
+func (h *Hub) HasLost(run string) bool {
+	return slices.ContainsFunc(h.Nodes, func(node *Node) bool { return strings.Contains(node.Log(), `cannot be reached" run=`+run) })
 }
 
 func (h *Hub) startProxy() {

@@ -3,8 +3,6 @@ package rig
 import (
 	"bytes"
 	"fmt"
-	"math/rand/v2"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,6 +11,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"sitehub/internal/testkit/need"
 )
 
 // Process is a running program, which ends with the test.
@@ -106,16 +106,8 @@ func (p *Process) Stop() {
 	}
 }
 
-// FreeAddress returns a loopback address below the ports that the system hands
-// out, so that it is still free when a program is restarted on it.
+// FreeAddress returns a loopback address that is still free when a program is restarted on it.
 func FreeAddress(t testing.TB) string {
 	t.Helper()
-	for range 100 {
-		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", 10000+rand.N(22000))); err == nil {
-			defer listener.Close()
-			return listener.Addr().String()
-		}
-	}
-	t.Fatal("no free port")
-	return ""
+	return fmt.Sprint("127.0.0.1:", need.Port(t))
 }

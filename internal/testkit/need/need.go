@@ -1,4 +1,4 @@
-// Package need finds the programs that some tests need besides Go.
+// Package need finds the programs and ports that some tests need.
 package need
 
 import (

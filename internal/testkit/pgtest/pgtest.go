@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -68,7 +67,7 @@ func (s *Server) startOnFreePort() {
 	var err error
 	// Another process may take the port before the server does.
 	for range 3 {
-		s.port = s.freePort()
+		s.port = need.Port(s.t)
 		if err = s.start(); err == nil {
 			break
 		}
@@ -119,7 +118,7 @@ func (s *Server) start() error {
 	defer log.Close()
 	// Tests crash the server and never the machine, so what the system has been handed is safe without fsync.
 	server := s.command("postgres", "-D", "data", "-p", strconv.Itoa(s.port), "-h", "127.0.0.1", "-k", "",
-		"-c", "shared_buffers=32MB", "-c", "fsync=off")
+		"-c", "shared_buffers=32MB", "-c", "fsync=off", "-c", "wal_retrieve_retry_interval=100ms")
 	server.Stdout, server.Stderr = log, log
 	if err := server.Start(); err != nil {
 		return err
@@ -167,13 +166,6 @@ func (s *Server) exec(statement string) error {
 	defer conn.Close(ctx)
 	_, err = conn.Exec(ctx, statement)
 	return err
-}
-
-func (s *Server) freePort() int {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	s.must(err)
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port
 }
 
 func (s *Server) must(err error) {

@@ -2,6 +2,8 @@ package pgtest
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -11,15 +13,35 @@ import (
 func (s *Server) StartStandby() *Server {
 	s.t.Helper()
 	standby := newServer(s.t, s.password)
-	copying := standby.command("pg_basebackup", "-D", "data", "-d", s.url("postgres"), "--write-recovery-conf", "--checkpoint=fast", "--no-sync")
+	standby.copyFrom(s)
+	standby.startOnFreePort()
+	s.requireStandby()
+	return standby
+}
+
+// Follow makes a stopped server the standby of another, as StartStandby would. It keeps its port and loses its data.
+func (s *Server) Follow(primary *Server) {
+	s.t.Helper()
+	s.must(os.RemoveAll(filepath.Join(s.dir, "data")))
+	s.copyFrom(primary)
+	s.must(s.start())
+	primary.requireStandby()
+}
+
+func (s *Server) copyFrom(primary *Server) {
+	s.t.Helper()
+	copying := s.command("pg_basebackup", "-D", "data", "-d", primary.url("postgres"), "--write-recovery-conf", "--checkpoint=fast", "--no-sync")
 	if output, err := copying.CombinedOutput(); err != nil {
 		s.t.Fatalf("pg_basebackup: %v\n%s", err, output)
 	}
-	standby.startOnFreePort()
+}
+
+// requireStandby has the server's commits wait for a standby, and returns once it has one.
+func (s *Server) requireStandby() {
+	s.t.Helper()
 	s.must(s.exec(`ALTER SYSTEM SET synchronous_standby_names = '*'`))
 	s.must(s.exec(`SELECT pg_reload_conf()`))
-	s.await(`SELECT FROM pg_stat_replication WHERE sync_state = 'sync'`)
-	return standby
+	s.AwaitStandby()
 }
 
 // StopWaiting has the server commit without its standby.
@@ -27,6 +49,12 @@ func (s *Server) StopWaiting() {
 	s.t.Helper()
 	s.must(s.exec(`ALTER SYSTEM RESET synchronous_standby_names`))
 	s.must(s.exec(`SELECT pg_reload_conf()`))
+}
+
+// AwaitStandby waits until a standby has caught up with the server, and its commits wait for that standby.
+func (s *Server) AwaitStandby() {
+	s.t.Helper()
+	s.await(`SELECT FROM pg_stat_replication WHERE sync_state = 'sync' AND state = 'streaming'`)
 }
 
 // Promote makes a standby take writes.
