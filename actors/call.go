@@ -60,6 +60,8 @@ type siteCall struct {
 	line    line
 	sentAt  time.Time
 	salt    string // of a write, for the digest in its receipt
+	// heldBack says that the log may have the start of a write which was then not sent.
+	heldBack bool
 	// ownsApproval says that the request's approval is for this call alone, which spends it.
 	ownsApproval, spentApproval bool
 }
@@ -99,6 +101,7 @@ func (c *siteCall) run(ctx context.Context) calllog.Result {
 	c.sentAt = time.Now()
 	if !c.permit.Tool.ReadOnly || c.request.Rollout != nil { // whatever its tool, a rollout's call is known by its stream
 		if refusal := c.logWrite(arguments); refusal != nil {
+			c.heldBack = true
 			return c.refused(refusal)
 		}
 	}
@@ -311,6 +314,9 @@ func (c *siteCall) inDoubt(outcome events.Outcome, format string, args ...any) c
 // finish logs the outcome, and sees to it that a doubt about a write is settled.
 func (c *siteCall) finish(result calllog.Result) calllog.Result {
 	result, logged := c.entry.Finish(result)
+	if c.heldBack {
+		c.calls.doubts.closeUnsent(c.entry.ID)
+	}
 	if c.subject.Class != statement.Write {
 		return result
 	}

@@ -28,7 +28,23 @@ func (d *Doubts) endDoubt(site events.Ref, call string) error {
 
 // raiseDoubt has the site asked about a call, now or when it next connects.
 func (d *Doubts) raiseDoubt(site events.Ref, doubt events.Doubt) {
-	d.background(func() { d.retry(func() error { return d.logDoubt(d.ctx, site, doubt) }) })
+	d.insist(func(ctx context.Context) error { return d.logDoubt(ctx, site, doubt) })
+}
+
+// closeUnsent ends the stream of a write that was not sent, if it has a start and no end.
+// An append that fails may have been stored all the same, and the write would be pending for ever.
+func (d *Doubts) closeUnsent(call string) {
+	d.insist(func(ctx context.Context) error {
+		story, err := d.config.Ledger.Story(ctx, call)
+		if err != nil || story.Started == nil || story.Finished != nil {
+			return err
+		}
+		finished := events.CallFinished{
+			Call: story.Call, Outcome: events.Refused, Code: events.InternalError,
+			Reason: "The Hub could not write its event log." + projections.NothingSent,
+		}
+		return d.config.Ledger.Log.Append(events.CallStream(call), story.Revision, events.Encode(events.ByHub(d.config.Run), finished))
+	})
 }
 
 func (d *Doubts) logDoubt(ctx context.Context, site events.Ref, doubt events.Doubt) error {

@@ -60,19 +60,42 @@ func (h *host) endTasks() {
 	h.tasks.Wait()
 }
 
-// retry repeats a write to the log until it succeeds or the System closes.
-func (h *host) retry(write func() error) {
+// retry repeats a write to the log until it succeeds or the System closes, and reports which.
+func (h *host) retry(write func() error) (succeeded bool) {
 	pause := time.Second
 	for {
 		if write() == nil {
-			return
+			return true
 		}
 		select {
 		case <-time.After(pause):
 		case <-h.ctx.Done():
-			return
+			return false
 		}
 		pause = min(2*pause, 10*time.Second)
+	}
+}
+
+// lastTryTimeout keeps a store that hangs from holding up the end of a run.
+const lastTryTimeout = 5 * time.Second
+
+// insist retries in the background a write that no later run would make up for.
+// So it is tried once more as the System closes, or at once if it has closed.
+func (h *host) insist(write func(context.Context) error) {
+	lastTry := func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(h.ctx), lastTryTimeout)
+		defer cancel()
+		if err := write(ctx); err != nil {
+			h.config.Logger.Error("what became of a call could not be logged", "error", err)
+		}
+	}
+	isRunning := h.background(func() {
+		if !h.retry(func() error { return write(h.ctx) }) {
+			lastTry()
+		}
+	})
+	if !isRunning {
+		lastTry()
 	}
 }
 

@@ -3,6 +3,7 @@ package cluster_test
 import (
 	"testing"
 
+	"sitehub/events"
 	"sitehub/internal/testkit/pgtest"
 	"sitehub/test/rig"
 )
@@ -33,6 +34,28 @@ func TestARevocationIsAcknowledgedOnlyOnceTheStandbyHasIt(t *testing.T) {
 		t.Errorf("the standby has %d revocations", len(revoked))
 	}
 	rig.Eventually(t, "the hub goes on", func() bool { return rig.Try(t, first.Command("checkpoint")).Status == 0 })
+	verify(t, hub)
+}
+
+func TestAWriteWhoseStartIsStoredButNotAcknowledgedEndsAsNotRun(t *testing.T) {
+	t.Parallel()
+	primary := pgtest.Start(t)
+	url := primary.URL(t)
+	standby := primary.StartStandby()
+	hub := rig.NewClusterOn(t, url, 1)
+	server := newTally(t)
+	hub.NewSite("lab", server.Settings())
+	ana := hub.Assistant("ana")
+
+	standby.Stop()
+	stop := primary.CancelWaits()
+	rig.Contains(t, ana.Call("write", `{"site":"lab","id":"held"}`).Text(), "cannot write its event log", "Nothing was sent")
+	stop()
+	standby.Restart()
+	call := rig.Decode[events.CallStarted](t, hub.Events("--type", "CallStarted")[0].Body).ID
+	if fate := awaitFate(t, ana, call); fate != "did not run" || server.ran("held") > 0 {
+		t.Errorf("get_call says %q, and it ran %d times", fate, server.ran("held"))
+	}
 	verify(t, hub)
 }
 
