@@ -18,6 +18,8 @@ const (
 	// Silence is counted in beats, not seconds, so that a node that was itself
 	// frozen does not wake to find all the others dead.
 	silentBeats = 24
+	// triedBeats allows for two nodes that do not begin to count at the same moment.
+	triedBeats = silentBeats * 3 / 4
 )
 
 // A Member is one run of a node in the mesh. A nil Member is a node on its own.
@@ -122,6 +124,29 @@ func (m *Member) HasAnswered(run string) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.answered
+}
+
+// HasTried reports whether this run has been calling another for about as long as it takes to be found silent.
+// One that was frozen soon after they met has not.
+func (m *Member) HasTried(run string) bool {
+	p := m.peer(run)
+	if p == nil {
+		return false
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.beats >= triedBeats
+}
+
+// Reprieve counts a run's silence afresh.
+func (m *Member) Reprieve(run string) {
+	p := m.peer(run)
+	if p == nil {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.quietBeats = 0
 }
 
 // Handle has serve run, in a goroutine of its own, for each channel that

@@ -31,6 +31,7 @@ type peer struct {
 	answered    bool // ever
 	leaving     bool
 	dismissed   bool
+	beats       int
 	quietBeats  int
 	channels    map[channelID]*Channel
 	lastChannel uint64
@@ -65,6 +66,7 @@ func (p *peer) send(f *frame) {
 func (p *peer) beat() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.beats++
 	if p.quietBeats++; p.quietBeats == silentBeats {
 		p.cutOff()
 		p.meet()

@@ -84,6 +84,7 @@ type Node struct {
 	lost       chan struct{} // closed once the log says that this run has ended
 	failed     chan error    // takes the first reason for which the node must not go on
 	elders     []string      // the runs that were open when this one began
+	reprieved  []string      // the elders that have answered a roll call, and been given more time for a link
 	witnessed  witnessed
 
 	ctx     context.Context // of the node's own tasks

@@ -167,39 +167,48 @@ func (n *Node) endSilentRuns() {
 	if len(silent) == 0 || n.ledger.Refresh() != nil || n.isLost() {
 		return
 	}
-	err := n.checkElders(silent)
+	dead, err := n.checkElders(silent)
 	if errors.Is(err, errUnlinked) {
 		n.fail(err)
 		<-n.ctx.Done() // so that it asks no more while it stops
 		return
 	}
 	if err == nil {
-		err = n.logLost(n.ctx, silent, n.run)
+		err = n.logLost(n.ctx, dead, n.run)
 	}
 	if err != nil {
 		n.Logger.Error("a lost run could not be logged", "error", err)
 	}
 }
 
-// checkElders keeps a newcomer that has no link with the other nodes from logging them as lost.
-func (n *Node) checkElders(silent []string) error {
+// checkElders returns the silent runs, unless one that this run has never met answers a roll call.
+// So a newcomer that has no link with the other nodes does not log them as lost.
+func (n *Node) checkElders(silent []string) (dead []string, _ error) {
 	unmet := slices.DeleteFunc(slices.Clone(silent), func(run string) bool {
 		return !slices.Contains(n.elders, run) || n.mesh.HasAnswered(run)
 	})
 	alive, err := callRoll(n.ctx, n.ledger, events.ByHub(n.run), unmet, elderWait)
-	if alive != nil {
-		return n.unlinked()
+	switch {
+	case err != nil:
+		return nil, err
+	case alive == nil:
+		return silent, nil
+	case slices.Contains(n.reprieved, alive.Run) && !n.mesh.HasAnswered(alive.Run):
+		return nil, n.unlinked()
 	}
-	return err
+	// It may have been frozen until just now, so only a second silence shows that there is no link.
+	n.reprieved = append(n.reprieved, alive.Run)
+	n.mesh.Reprieve(alive.Run)
+	return nil, nil
 }
 
-// whyLost tells a run that may start anew from a newcomer that never had a link, and would only be lost again.
+// whyLost tells a run that may start anew from a newcomer that tried in vain for a link, and would only be lost again.
 func (n *Node) whyLost() error {
 	if n.mesh == nil || slices.ContainsFunc(n.mesh.Peers(), n.mesh.HasAnswered) {
 		return ErrRunLost
 	}
 	for run := range n.addresses() {
-		if slices.Contains(n.elders, run) {
+		if slices.Contains(n.elders, run) && n.mesh.HasTried(run) {
 			return n.unlinked()
 		}
 	}
