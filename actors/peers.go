@@ -19,8 +19,12 @@ const (
 	postService     mesh.Service[relayedNotice, struct{}] = "post"
 )
 
-// peerTimeout is how long another node has to answer.
-const peerTimeout = 2 * time.Second
+const (
+	// peerTimeout is how long another node has to answer.
+	peerTimeout = 2 * time.Second
+	// postPatience outlasts a broken link, which is just when there are doubts to ask about.
+	postPatience = 8 * time.Second
+)
 
 func (s *Sites) servePeers() {
 	m := s.config.Mesh
@@ -41,7 +45,7 @@ type relayedNotice struct {
 	Message envelope   `json:"message"`
 }
 
-// post sends a site a message that may be lost without harm.
+// post sends a site a message that may be lost, or come twice, without harm.
 func (s *Sites) post(site events.Ref, open events.Tunnel, message tunnel.Message) {
 	switch {
 	case !slices.Contains(open.Capabilities, tunnel.CapabilityReceipts):
@@ -49,9 +53,14 @@ func (s *Sites) post(site events.Ref, open events.Tunnel, message tunnel.Message
 		s.proto.Root.Send(s.siteHandle(site).pid, notice{open.Nonce, message})
 	default:
 		s.background(func() {
-			ctx, cancel := context.WithTimeout(s.ctx, peerTimeout)
+			ctx, cancel := context.WithTimeout(s.ctx, postPatience)
 			defer cancel()
-			_, _ = postService.Ask(ctx, s.config.Mesh, open.Run, relayedNotice{site, open.Nonce, enclose(message)}, nil)
+			for {
+				_, err := postService.Ask(ctx, s.config.Mesh, open.Run, relayedNotice{site, open.Nonce, enclose(message)}, nil)
+				if err == nil || !pause(ctx, lookAgain) {
+					return
+				}
+			}
 		})
 	}
 }

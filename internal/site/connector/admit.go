@@ -56,7 +56,7 @@ func (l *link) reject(step tunnel.Step, s *statement.Statement, cause error, run
 		answer.Refusal.MayHaveRun = true // the first time
 	case errors.Is(cause, statement.ErrExpired) && s.Kind == statement.KindCall && s.Class == statement.Write:
 		// The hub has stopped waiting by now, and needs a receipt to settle the call.
-		entry := l.journal.Inquire(s.Call, s.Nonce, s.IssuedAt.Time().UnixMilli(), s.Nonce)
+		entry := l.inquire(tunnel.Inquiry{Call: s.Call, Nonce: s.Nonce, SentAt: s.IssuedAt.Time().UnixMilli()})
 		if entry.Fate == "" {
 			entry.Fate = statement.DidNotRun
 		}

@@ -73,7 +73,7 @@ func (l *link) serve(ctx context.Context) error {
 		case tunnel.RotateKey:
 			l.askRotation(m)
 		case tunnel.Inquiry:
-			l.sendReceipt(l.journal.Inquire(m.Call, m.Nonce, m.SentAt, l.verifier.Nonce))
+			l.sendReceipt(l.inquire(m))
 		case tunnel.Logged:
 			l.journal.Forget(m.Call)
 		default:
@@ -113,6 +113,15 @@ func (l *link) rekey(signed string) {
 	l.certificate = certificate
 	l.verifier.Trust(certificate)
 	l.remember(certificate)
+}
+
+// inquire returns what became of a call. One that was lost between two nodes of the hub
+// never reaches this tunnel, which may stay open for weeks, so it is barred instead of awaited.
+func (l *link) inquire(about tunnel.Inquiry) journal.Entry {
+	if about.Nonce == l.verifier.Nonce && l.verifier.Bar(about.Call, statement.DateOf(time.UnixMilli(about.SentAt))) {
+		return journal.Entry{Call: about.Call, Fate: statement.DidNotRun, Ended: time.Now().UTC()}
+	}
+	return l.journal.Inquire(about.Call, about.Nonce, about.SentAt, l.verifier.Nonce)
 }
 
 func (l *link) sendReceipt(entry journal.Entry) {

@@ -31,6 +31,8 @@ type Verifier struct {
 	mu            sync.Mutex
 	seen, earlier map[stepID]struct{}
 	rotated       time.Time
+	// These are the latest IssuedAt of all statements, of those before seen, and of those before earlier.
+	issued, issuedEarlier, issuedForgotten Date
 
 	current, previous trusted
 	previousUntil     time.Time
@@ -132,13 +134,32 @@ func (v *Verifier) Cancelled(call string) bool {
 	return v.has(idOf(KindCancel, 0, call))
 }
 
+// Bar reports whether a call has certainly not been accepted. If so it counts as Cancelled, should it still arrive.
+func (v *Verifier) Bar(call string, issuedAt Date) bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if issuedAt <= v.issuedForgotten || v.has(idOf(KindCall, 0, call)) {
+		return false
+	}
+	v.rememberLocked(idOf(KindCancel, 0, call), v.HubTime())
+	return true
+}
+
 // firstUse remembers the step, not the token, so signing it again does not help.
 func (v *Verifier) firstUse(s *Statement, now time.Time) bool {
 	id := idOf(s.Kind, s.Question, s.Call)
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	isNew := v.rememberLocked(id, now)
+	v.issued = max(v.issued, s.IssuedAt)
+	return isNew
+}
+
+func (v *Verifier) rememberLocked(id stepID, now time.Time) (isNew bool) {
 	if now.Sub(v.rotated) > maxLife {
 		v.seen, v.earlier, v.rotated = map[stepID]struct{}{}, v.seen, now
+		v.issuedForgotten = v.issuedEarlier
+		v.issuedEarlier = v.issued
 	}
 	used := v.has(id)
 	v.seen[id] = struct{}{}

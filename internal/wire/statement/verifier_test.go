@@ -4,6 +4,7 @@ import (
 	"crypto/ed25519"
 	"errors"
 	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -140,6 +141,36 @@ func TestEarlierKeyOutlivesARotationOnlyBriefly(t *testing.T) {
 	now = now.Add(maxLife)
 	if _, err := v.Accept(must(example("later", now).Sign(1, key)), nil); !errors.Is(err, ErrSignature) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestOnlyACallThatCertainlyNeverCameIsBarred(t *testing.T) {
+	now := start
+	v := newVerifier(&now)
+	accept := func(call string) {
+		if _, err := v.Accept(must(example(call, now).Sign(1, key)), nil); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if !v.Bar("first of all", DateOf(start)) {
+		t.Error("a tunnel that has had no call cannot tell")
+	}
+	accept("came")
+	if v.Bar("came", DateOf(start)) || v.Cancelled("came") {
+		t.Error("a call that came was barred")
+	}
+	if !v.Bar("lost", DateOf(start)) || !v.Cancelled("lost") {
+		t.Error("a call that never came was not barred")
+	}
+	for i := range 3 {
+		now = now.Add(maxLife + time.Second)
+		accept(strconv.Itoa(i))
+		if v.Bar("came", DateOf(start)) {
+			t.Errorf("a call that came was barred after %v", now.Sub(start))
+		}
+	}
+	if !v.Bar("lost later", DateOf(now)) {
+		t.Error("an old tunnel cannot tell of a new call")
 	}
 }
 
