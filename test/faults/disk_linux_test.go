@@ -93,7 +93,8 @@ func TestASiteWithAFullDiskStillReads(t *testing.T) {
 
 	free()
 	rig.Contains(t, assistant.Call("write", `{"site":"full","mark":"later"}`).Text(), "full later")
-	if runs := w.runs(t); runs["refused"] != 0 || runs["later"] != 1 {
+	runs := hear(t, map[string]witness{"full": w}).runs
+	if runs[deed{"full", "refused"}] != 0 || runs[deed{"full", "later"}] != 1 {
 		t.Errorf("the server ran %v", runs)
 	}
 

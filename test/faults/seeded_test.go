@@ -2,94 +2,44 @@
 //
 // A longer run of the seeded test, with a seed of your own:
 //
-//	SITEHUB_FAULTS=200 SITEHUB_FAULT_SEED=7 go test ./test/faults -run Seeded -v -timeout 1h
-//	SITEHUB_ROLLOUT_ROUNDS=40 SITEHUB_FAULT_SEED=7 go test ./test/faults -run Rollouts -v -timeout 1h
+//	SITEHUB_FAULTS=200 SITEHUB_FAULT_SEED=7 go test ./test/faults -run Seeded/three -v -timeout 1h
 package faults
 
 import (
 	"cmp"
-	"context"
-	"fmt"
+	"maps"
 	"math/rand/v2"
+	"net/http"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
+	"sitehub/events"
+	"sitehub/internal/hub/webhook"
 	"sitehub/test/rig"
 )
 
-// A victim is a site, with the means to break it and to see what it ran.
-type victim struct {
-	*rig.Site
-	witness     witness
-	tunnel      *wire
-	breakServer func()
-	answered    atomic.Int64
-}
-
-type fault struct {
-	name string
-	// local faults may leave a site unable to tell what became of a call.
-	local bool
-	do    func(*victim)
-}
-
-var faults = slices.Concat(hubFaults, siteFaults)
-
-var hubFaults = []fault{
-	{"kill the hub", false, func(v *victim) { v.Hub.Kill(); v.Hub.Start() }},
-	{"stop the hub", false, func(v *victim) { v.Hub.Stop(); v.Hub.Start() }},
-}
-
-var siteFaults = []fault{
-	{"cut the tunnel", false, func(v *victim) { v.tunnel.cut() }},
-	{"lose answers", false, func(v *victim) { v.tunnel.loseOutbound() }},
-	{"lose calls", false, func(v *victim) { v.tunnel.loseInbound() }},
-	{"leave the tunnel half open", false, func(v *victim) { v.tunnel.leaveHalfOpen() }},
-	{"kill the connector", true, func(v *victim) { v.Kill(); v.run() }},
-	{"stop the connector", true, func(v *victim) { v.Stop(); v.run() }},
-	{"break the server", true, func(v *victim) { v.breakServer() }},
-}
-
 func TestSeededFaultsBreakNoPromise(t *testing.T) {
 	t.Parallel()
-	count, seed := setting(t, "SITEHUB_FAULTS", len(faults)), setting(t, "SITEHUB_FAULT_SEED", 1)
-	random := rand.New(rand.NewPCG(uint64(seed), 0))
-	hub := rig.NewHub(t)
-	hub.Apply("settings: {callsPerMinute: 0, siteAnswerSeconds: 5}")
-	// The first is spared local faults, so it must account for every call.
-	victims := []*victim{stdioVictim(t, hub, "spared"), stdioVictim(t, hub, "stdio"), httpVictim(t, hub, "http")}
-	assistant := hub.Assistant("ana")
-	stopLoad := startLoad(t, assistant, victims)
-
-	var deck []int // each kind comes up once before any comes again
-	for number := range count {
-		if len(deck) == 0 {
-			deck = random.Perm(len(faults))
+	count := setting(t, "SITEHUB_FAULTS", 0)
+	t.Run("one node on SQLite", func(t *testing.T) {
+		t.Parallel()
+		hub := rig.NewHub(t)
+		newTrial(t, hub).run(count, hubFaults(hub), siteFaults)
+	})
+	t.Run("three nodes on PostgreSQL", func(t *testing.T) {
+		t.Parallel()
+		c := newCluster(t)
+		if count == 0 {
+			newTrial(t, c.Hub).run(count, c.briefFaults(), nil)
+		} else {
+			newTrial(t, c.Hub).run(count, slices.Concat(c.briefFaults(), c.lastingFaults()), siteFaults)
 		}
-		fault, v := faults[deck[0]], victims[random.IntN(len(victims))]
-		if deck = deck[1:]; fault.local {
-			v = victims[1+random.IntN(len(victims)-1)]
-		}
-		if number == 0 || random.IntN(4) > 0 { // the rest strike during a recovery
-			v.awaitAnswers(t)
-		}
-		time.Sleep(time.Duration(random.IntN(100)) * time.Millisecond)
-		t.Logf("seed %d, fault %d: %s (%s)", seed, number+1, fault.name, v.Label)
-		fault.do(v)
-	}
-	for _, v := range victims {
-		v.awaitAnswers(t)
-	}
-	attempts := stopLoad()
-	rig.Eventually(t, "every doubt is settled", func() bool { return hub.Metrics()["sitehub_calls_in_doubt"] == 0 })
-	checkPromises(t, hub, assistant, victims, attempts)
-	hub.Stop()
-	rig.Must(t, hub.Replay("verify"))
+	})
 }
 
 func setting(t *testing.T, name string, fallback int) int {
@@ -100,76 +50,127 @@ func setting(t *testing.T, name string, fallback int) int {
 	return value
 }
 
-func stdioVictim(t *testing.T, hub *rig.Hub, label string) *victim {
-	w := witness(t.TempDir())
-	return newVictim(t, hub, label, w.settings(t), w, func() { w.crash(t) })
+// answerTime is the fleet's siteAnswerSeconds.
+const answerTime = 5 * time.Second
+
+const trialFleet = `
+settings: {callsPerMinute: 0, siteAnswerSeconds: 5}
+roles:
+  - {name: Operators, mcpTags: [East], rules: [{tools: [wipe], effect: approve, approvers: Leads}]}
+  - {name: Leads, mcpTags: [East]}
+  - {name: Temps}
+people: [{name: lea, role: Leads}]`
+
+// A trial is a hub under load, with its sites. The seed decides the faults and their order, and not their timing.
+type trial struct {
+	t       *testing.T
+	hub     *rig.Hub
+	nodes   []*rig.Hub // the hub as each of its nodes serves it
+	victims []*victim  // the first is spared local faults, so it must account for every call
+	siem    *rig.Receiver
+	archive string
+	random  *rand.Rand
+	struck  int
+
+	mu       sync.Mutex
+	attempts []attempt
+	fates    map[deed]events.Fate // as rollouts gave them
+	checks   []func(testimony)    // for the end
+	tally    map[string]int
 }
 
-func httpVictim(t *testing.T, hub *rig.Hub, label string) *victim {
-	w, server := witness(t.TempDir()), rig.NewServer(t)
-	w.equip(server)
-	toServer := newWire(t, server.URL)
-	server.URL = toServer.url
-	return newVictim(t, hub, label, server.Settings(), w, toServer.cut)
+func newTrial(t *testing.T, hub *rig.Hub) *trial {
+	seed := setting(t, "SITEHUB_FAULT_SEED", 1)
+	tr := &trial{
+		t: t, hub: hub, siem: rig.NewReceiver(t), archive: filepath.Join(t.TempDir(), "archive"),
+		random: rand.New(rand.NewPCG(uint64(seed), 0)), fates: map[deed]events.Fate{}, tally: map[string]int{},
+	}
+	for _, node := range hub.Nodes {
+		tr.nodes = append(tr.nodes, node.Direct())
+	}
+	if tr.nodes == nil {
+		tr.nodes = []*rig.Hub{hub}
+	}
+	hub.Apply(trialFleet)
+	everything := webhook.Request{Name: "siem", URL: tr.siem.URL, Kinds: []events.WebhookKind{events.OnEveryEvent}}
+	rig.API[webhook.Created](hub, http.MethodPost, "/webhooks", everything)
+	tr.victims = []*victim{stdioVictim(t, hub, "spared"), stdioVictim(t, hub, "stdio"), httpVictim(t, hub, "http")}
+	for _, v := range tr.victims {
+		v.AwaitConnected()
+	}
+	return tr
 }
 
-func newVictim(t *testing.T, hub *rig.Hub, label, settings string, w witness, breakServer func()) *victim {
-	v := &victim{witness: w, tunnel: newWire(t, hub.URL), breakServer: breakServer}
-	throughWire := *hub
-	throughWire.URL = v.tunnel.url
-	v.Site = throughWire.Join(label, settings)
-	v.Hub = hub
-	v.run()
-	return v
-}
-
-// run starts the connector, and waits only until it would stop cleanly.
-func (v *victim) run() {
-	v.Process = rig.Start(v.Hub.T, v.Command("run"))
-	v.Await("the server is ready")
-}
-
-// awaitAnswers waits for more answers than can have been on their way.
-func (v *victim) awaitAnswers(t *testing.T) {
-	before := v.answered.Load()
-	rig.Eventually(t, v.Label+" answers again", func() bool { return v.answered.Load() > before+callersPerSite })
-}
-
-// An attempt is one call as the assistant saw it.
-type attempt struct {
-	site, tool, mark string
-	result           rig.Result
-	err              error // the hub never answered
-}
-
-const callersPerSite = 3
-
-// startLoad calls every site until stop, which returns what the callers saw.
-func startLoad(t *testing.T, assistant *rig.Assistant, victims []*victim) (stop func() []attempt) {
-	var callers sync.WaitGroup
-	loading, cancel := context.WithCancel(t.Context())
-	t.Cleanup(callers.Wait)
-	seen := make([][]attempt, callersPerSite*len(victims))
-	for caller := range seen {
-		v, tool := victims[caller/callersPerSite], "write"
-		if caller%callersPerSite == 0 {
-			tool = "read"
-		}
-		callers.Go(func() {
-			for loading.Err() == nil {
-				a := attempt{site: v.Label, tool: tool, mark: fmt.Sprintf("%d-%d", caller, len(seen[caller]))}
-				a.result, a.err = assistant.Try(t.Context(), tool, fmt.Sprintf(`{"site":%q,"mark":%q}`, a.site, a.mark))
-				if seen[caller] = append(seen[caller], a); a.err != nil || a.result.IsError {
-					time.Sleep(50 * time.Millisecond)
-				} else {
-					v.answered.Add(1)
-				}
+// run strikes with every fault once, in a random order, and again until it has reached a count.
+func (tr *trial) run(count int, ofHub []hubFault, ofSites []siteFault) {
+	var deck []func()
+	for _, fault := range ofHub {
+		deck = append(deck, func() { tr.strikeHub(fault) })
+	}
+	for _, fault := range ofSites {
+		deck = append(deck, func() { tr.strikeSite(fault, tr.awaitMoment) })
+	}
+	stopLoad := tr.startLoad()
+	for _, i := range tr.random.Perm(len(deck)) {
+		deck[i]()
+	}
+	for tr.wantsMore(count) {
+		for _, i := range tr.random.Perm(len(deck)) {
+			if tr.wantsMore(count) {
+				deck[i]()
 			}
-		})
+		}
 	}
-	return func() []attempt {
-		cancel()
-		callers.Wait()
-		return slices.Concat(seen...)
+	stopLoad()
+	tr.checkPromises()
+	tr.t.Logf("%d faults and %d calls", tr.struck, len(tr.attempts))
+	for _, what := range slices.Sorted(maps.Keys(tr.tally)) {
+		tr.t.Logf("%6d %s", tr.tally[what], what)
 	}
+}
+
+// wantsMore leaves time for the checks before the test's -timeout.
+func (tr *trial) wantsMore(count int) bool {
+	deadline, limited := tr.t.Deadline()
+	return tr.struck < count && (!limited || time.Until(deadline) > 2*rig.Patience)
+}
+
+// strikeHub also strikes a site while the hub's fault lasts.
+func (tr *trial) strikeHub(fault hubFault) {
+	tr.awaitMoment(tr.victims[tr.random.IntN(len(tr.victims))])
+	node := tr.random.IntN(len(tr.nodes))
+	tr.announce(fault.name, tr.nodes[node].URL)
+	fault.do(node, func() { tr.strikeSite(siteFaults[tr.random.IntN(len(siteFaults))], func(*victim) {}) })
+	tr.hub.AwaitLinks()
+}
+
+func (tr *trial) strikeSite(fault siteFault, await func(*victim)) {
+	exposed := tr.victims
+	if fault.local {
+		exposed = exposed[1:]
+	}
+	v := exposed[tr.random.IntN(len(exposed))]
+	await(v)
+	tr.announce(fault.name, v.Label)
+	fault.do(v)
+}
+
+// awaitMoment mostly waits until a site is busy. The other faults strike during a recovery.
+func (tr *trial) awaitMoment(v *victim) {
+	if tr.struck == 0 || tr.random.IntN(4) > 0 {
+		v.awaitAnswers(tr.t)
+	}
+	time.Sleep(time.Duration(tr.random.IntN(100)) * time.Millisecond)
+}
+
+func (tr *trial) announce(fault, target string) {
+	tr.struck++
+	tr.count("fault: " + fault)
+	tr.t.Logf("%s fault %d: %s (%s)", time.Now().Format("15:04:05.000"), tr.struck, fault, target)
+}
+
+func (tr *trial) count(what string) {
+	tr.mu.Lock()
+	defer tr.mu.Unlock()
+	tr.tally[what]++
 }

@@ -2,7 +2,9 @@ package faults
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -32,46 +34,82 @@ type witness string
 
 func (w witness) file(name string) string { return filepath.Join(string(w), name) }
 
-// equip gives a server the tools "read" and "write". Each notes its argument
-// "mark" partway through its run, and answers with it.
+// equip gives a server the tools "read", "write" and "wipe". Each notes its
+// argument "mark" partway through its run and at its end, and answers with it.
 func (w witness) equip(server *rig.Server) {
-	for name, readOnly := range map[string]bool{"read": true, "write": false} {
+	for name, readOnly := range map[string]bool{"read": true, "write": false, "wipe": false} {
 		server.Tool(name, readOnly, func(_ context.Context, call rig.ToolCall) string {
-			time.Sleep(rand.N(40 * time.Millisecond))
-			runs, err := os.OpenFile(w.file("runs"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
-			if err == nil {
-				defer runs.Close()
-				_, err = fmt.Fprintln(runs, call.Arguments.Text("mark"))
-			}
-			if err != nil {
-				panic(err)
-			}
-			time.Sleep(rand.N(40 * time.Millisecond))
-			return call.Site + " " + call.Arguments.Text("mark")
+			mark := call.Arguments.Text("mark")
+			time.Sleep(rand.N(100 * time.Millisecond))
+			w.note("ran", mark)
+			time.Sleep(rand.N(150 * time.Millisecond))
+			w.note("ended", mark)
+			return call.Site + " " + mark
 		})
 	}
 }
 
-// runs counts how often each mark was run.
-func (w witness) runs(t *testing.T) map[string]int {
-	text, err := os.ReadFile(w.file("runs"))
+func (w witness) note(what, mark string) {
+	notes, err := os.OpenFile(w.file("notes"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
+	if errors.Is(err, fs.ErrNotExist) {
+		return // the call has outlived its test
+	}
+	if err == nil {
+		defer notes.Close()
+		_, err = fmt.Fprintln(notes, what, mark)
+	}
+	if err != nil {
+		panic(err)
+	}
+}
+
+// A deed is the calls with one mark at one site.
+type deed struct{ site, mark string }
+
+// A testimony is the servers' own account of what they ran.
+type testimony struct {
+	runs      map[deed]int
+	overtaken map[deed]deed // for a rollout's write, another that ran before it had ended
+}
+
+// hear takes the testimony of each site's witness.
+func hear(t *testing.T, witnesses map[string]witness) testimony {
+	all := testimony{runs: map[deed]int{}, overtaken: map[deed]deed{}}
+	for site, w := range witnesses {
+		w.testify(t, site, all)
+	}
+	return all
+}
+
+// testify adds the notes of a site's server to a testimony.
+func (w witness) testify(t *testing.T, site string, to testimony) {
+	notes, err := os.ReadFile(w.file("notes"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	counts := map[string]int{}
-	for mark := range strings.FieldsSeq(string(text)) {
-		counts[mark]++
+	var latest string // the mark of the rollout that wrote last
+	for line := range strings.Lines(string(notes)) {
+		what, mark, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if what == "ran" {
+			to.runs[deed{site, mark}]++
+		}
+		switch {
+		case !strings.HasPrefix(mark, rolloutChore):
+		case what == "ran":
+			latest = mark
+		case mark != latest:
+			to.overtaken[deed{site, mark}] = deed{site, latest}
+		}
 	}
-	return counts
 }
 
-// settings is a site.yaml that runs the stdio server.
-func (w witness) settings(t *testing.T) string {
+// servers is the part of a site.yaml that runs the stdio server.
+func (w witness) servers(t *testing.T) string {
 	program, err := os.Executable()
 	if err != nil {
 		t.Fatal(err)
 	}
-	return fmt.Sprintf("servers: {main: {command: [%q], env: {%s: %q}}}\n", program, serverDir, w) + rig.MapOperators
+	return fmt.Sprintf("servers: {main: {command: [%q], env: {%s: %q}}}\n", program, serverDir, w)
 }
 
 // crash has the stdio server exit without a word.

@@ -11,7 +11,8 @@ import (
 
 // A wire carries TCP connections to an address, and can fail as a network does.
 type wire struct {
-	url string
+	url     string
+	severed atomic.Bool // it takes no connection
 
 	mu      sync.Mutex
 	strands []*strand // since the last cut
@@ -57,6 +58,9 @@ func (w *wire) carry(near net.Conn, to string) {
 	w.mu.Lock()
 	w.strands = append(w.strands, s)
 	w.mu.Unlock()
+	if w.severed.Load() {
+		return
+	}
 	go func() {
 		if pump(near, far, &s.loseOut); !s.halfOpen.Load() {
 			_ = far.Close()
@@ -78,8 +82,8 @@ func pump(from, to net.Conn, lose *atomic.Bool) {
 	}
 }
 
-// fail does something to each connection, lets it act for a while, and closes the side that dialled.
-func (w *wire) fail(lasting time.Duration, damage func(*strand)) {
+// fail does something to each connection, lets it act meanwhile, and closes the side that dialled.
+func (w *wire) fail(meanwhile func(), damage func(*strand)) {
 	w.mu.Lock()
 	strands := w.strands
 	w.strands = nil
@@ -87,21 +91,33 @@ func (w *wire) fail(lasting time.Duration, damage func(*strand)) {
 	for _, s := range strands {
 		damage(s)
 	}
-	time.Sleep(lasting)
+	meanwhile()
 	for _, s := range strands {
 		_ = s.near.Close()
 	}
 }
 
-func (w *wire) cut() { w.fail(0, func(*strand) {}) }
+func (w *wire) cut() { w.fail(func() {}, func(*strand) {}) }
 
-const lossLasts = 200 * time.Millisecond
+// sever cuts, and lets nothing through until mend.
+func (w *wire) sever() {
+	w.severed.Store(true)
+	w.cut()
+}
 
-// loseOutbound loses what the side that dialled sends, and then cuts.
-func (w *wire) loseOutbound() { w.fail(lossLasts, func(s *strand) { s.loseOut.Store(true) }) }
+func (w *wire) mend() { w.severed.Store(false) }
 
-// loseInbound loses what is sent to it, and then cuts.
-func (w *wire) loseInbound() { w.fail(lossLasts, func(s *strand) { s.loseIn.Store(true) }) }
+func aMoment() { time.Sleep(200 * time.Millisecond) }
+
+// loseOutbound loses what the side that dialled sends meanwhile, and then cuts.
+func (w *wire) loseOutbound(meanwhile func()) {
+	w.fail(meanwhile, func(s *strand) { s.loseOut.Store(true) })
+}
+
+// loseInbound loses what is sent to it meanwhile, and then cuts.
+func (w *wire) loseInbound(meanwhile func()) {
+	w.fail(meanwhile, func(s *strand) { s.loseIn.Store(true) })
+}
 
 // leaveHalfOpen cuts without the far side learning of it.
-func (w *wire) leaveHalfOpen() { w.fail(0, func(s *strand) { s.halfOpen.Store(true) }) }
+func (w *wire) leaveHalfOpen() { w.fail(func() {}, func(s *strand) { s.halfOpen.Store(true) }) }
