@@ -215,3 +215,27 @@ func BenchmarkCondition(b *testing.B) {
 		}
 	}
 }
+
+// Whatever a site answers, an expression gives JSON or an error.
+func FuzzExpression(f *testing.F) {
+	answer := string(shop().Answer.Result)
+	f.Add(`data.cash + data.id / data.total`, answer)
+	f.Add(`version(data.v) < version(site.attributes.pos) ? data.tills : [text]`, answer)
+	f.Fuzz(func(t *testing.T, source, answer string) {
+		input := shop()
+		input.Answer.Result = rawjson.Value(answer)
+		program, err := Answers.Value(source)
+		if err != nil || !input.Answer.Result.IsValid() {
+			return
+		}
+		ctx, cancel := WithLimit(t.Context())
+		defer cancel()
+		value, err := program.Eval(ctx, input)
+		if err != nil {
+			return
+		}
+		if text, err := value.JSON(); err == nil && !text.IsValid() {
+			t.Fatalf("its value is %s", text)
+		}
+	})
+}

@@ -88,7 +88,7 @@ func (p *peer) abandonBacklogs() {
 // gather delivers a frame's message, once all its parts have come.
 func (c *Channel) gather(f *frame) {
 	switch {
-	case f.Rest < 0 || len(c.parts)+f.Rest > maxFrame:
+	case f.Rest < 0 || f.Rest > maxFrame-len(c.parts):
 		c.hangUp(errors.New("a message between two Hub nodes was too large"))
 	case f.Rest > 0:
 		c.parts = append(slices.Grow(c.parts, len(f.Payload)+f.Rest), f.Payload...)

@@ -140,3 +140,22 @@ func TestAWorkbookThatUnpacksTooLargeIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func FuzzCSV(f *testing.F) {
+	f.Add(stores)
+	f.Add("\ufeffA title\r\n" + edited(",", ";", "Bath", `"Bath; ""Spa"""`))
+	f.Fuzz(func(t *testing.T, file string) {
+		if strings.HasPrefix(file, "PK") {
+			return // a library reads workbooks
+		}
+		list, err := Read([]byte(file), layout)
+		if err != nil {
+			return
+		}
+		for _, site := range list.Sites {
+			if site.Label == "" || strings.ContainsAny(site.Label+site.DisplayName, "\r\n") {
+				t.Fatalf("it has the site %+v", site)
+			}
+		}
+	})
+}

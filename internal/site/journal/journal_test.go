@@ -189,3 +189,24 @@ func TestANewerFormatIsLeftAlone(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+// However its file is damaged, a journal never denies a call that began.
+func FuzzJournal(f *testing.F) {
+	began := Entry{Call: "began", Nonce: "tunnel", SentAt: 1}
+	j := &Journal{}
+	file := j.appendLine(nil, record{Format: format, Journal: "journal"})
+	file = j.appendLine(file, record{Entry: &began})
+	f.Add(j.appendLine(file, record{Tunnel: &tunnel{Nonce: began.Nonce, Retired: true}}))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		path := filepath.Join(t.TempDir(), "journal.jsonl")
+		check(t, os.WriteFile(path, data, 0o600))
+		damaged, err := Load(path)
+		if err != nil {
+			return // it claims a newer format
+		}
+		defer damaged.Close()
+		if damaged.Inquire(began.Call, began.Nonce, began.SentAt, "").Fate == statement.DidNotRun {
+			t.Fatal("it says that the call did not run")
+		}
+	})
+}

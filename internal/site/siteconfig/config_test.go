@@ -148,3 +148,14 @@ func TestWithSignInChangesOnlyThatTab(t *testing.T) {
 		}
 	}
 }
+
+func FuzzSiteFile(f *testing.F) {
+	f.Add(sample)
+	f.Add("servers: {main: {url: 'http://127.0.0.1:1'}}\nlimits: {callsInFlight: 1}")
+	f.Fuzz(func(t *testing.T, text string) {
+		config, err := Parse([]byte(text))
+		if err == nil && (len(config.Servers) == 0 || config.Limits.CallsInFlight < 1) {
+			t.Fatalf("accepted %+v", config)
+		}
+	})
+}

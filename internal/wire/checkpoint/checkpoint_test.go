@@ -108,3 +108,20 @@ func TestADamagedHistoryIsSetAside(t *testing.T) {
 		t.Errorf("set aside: %v", aside)
 	}
 }
+
+// However a file of checkpoints is damaged, only what was signed comes out of it.
+func FuzzCheckpointFile(f *testing.F) {
+	f.Add("# kept\r\n" + must(first.Sign(1, key)) + must(first.Declare(1, key)))
+	f.Add(must(Erasure{Hub: "hub", Remainders: []tlog.Hash{first.Root}}.Sign(1, key)))
+	f.Fuzz(func(t *testing.T, file string) {
+		for _, signed := range BySize(Split(file)) {
+			if got, err := Open(signed, verifier(1)); err == nil && got != first {
+				t.Fatalf("accepted %+v", got)
+			}
+		}
+		_, notCheckpoint := Peek(file)
+		if _, notErasure := PeekErasure(file); notErasure == nil && notCheckpoint == nil {
+			t.Fatal("it is both a checkpoint and an erasure")
+		}
+	})
+}
