@@ -95,9 +95,10 @@ func TestServerThatKeepsCrashingIsRestartedWithBackoff(t *testing.T) {
 	hub := rig.NewHub(t)
 	began := time.Now()
 	site := hub.NewSite("lab", `servers: {main: {command: [sh, -c, 'echo "no database, invite=$SITE_DIR, mode=$MODE $${MODE}" >&2; exit 3'], env: {MODE: '${GORACE}'}}}`+"\n"+rig.MapOperators)
-	rig.Eventually(t, "it has been started five times", func() bool { return strings.Count(site.Log(), "no database") >= 5 })
+	// The first start is repeated at once without discovery, so six starts have four pauses between them.
+	rig.Eventually(t, "it has been started six times", func() bool { return strings.Count(site.Log(), "no database") >= 6 })
 	if elapsed := time.Since(began); elapsed < 2*time.Second {
-		t.Errorf("five starts took only %v", elapsed)
+		t.Errorf("six starts took only %v", elapsed)
 	}
 	rig.Contains(t, site.Log(), "invite=, mode=atexit_sleep_ms=0 atexit_sleep_ms=0")
 	rig.Contains(t, serverHealth(site, "main").Problem, "exit status 3")
