@@ -5,10 +5,10 @@
 //
 // CPU and memory come from /proc, so they need Linux. These variables change a run:
 //
-//	SITEHUB_BENCH_SITES     sites in the large fleet (10000)
+//	SITEHUB_BENCH_SITES     sites in the large fleet (10000), or for each node of three
 //	SITEHUB_BENCH_ROUNDS    interleaved runs behind each median (5)
 //	SITEHUB_BENCH_SECONDS   length of one run of the load generator (4)
-//	SITEHUB_BENCH_PROFILES  a folder for CPU profiles of the hub, taken in runs of their own
+//	SITEHUB_BENCH_PROFILES  a folder for profiles of the hub; those of a restart are taken while it is timed
 //
 // BenchmarkSpeed names the ones that it needs.
 package bench
@@ -21,6 +21,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -121,23 +122,33 @@ func usageOf(b *testing.B, pid int) usage {
 
 // profile saves a CPU profile of the hub under load, if profiles are asked for.
 func profile(b *testing.B, hub *rig.Hub, name string, load func()) {
+	if os.Getenv("SITEHUB_BENCH_PROFILES") == "" {
+		return
+	}
+	var saved atomic.Bool
+	go func() {
+		saveProfile(b, hub, name, cpuProfile)
+		saved.Store(true)
+	}()
+	for !saved.Load() {
+		load()
+	}
+}
+
+const cpuProfile = "profile?seconds=10"
+
+// saveProfile saves one of the hub's pages of pprof, if profiles are asked for. Any goroutine may use it.
+func saveProfile(b *testing.B, hub *rig.Hub, name, page string) {
 	dir := os.Getenv("SITEHUB_BENCH_PROFILES")
 	if dir == "" {
 		return
 	}
-	saved := make(chan error, 1)
-	go func() {
-		data, err := hub.Get("/debug/pprof/profile?seconds=10")
-		if err == nil {
-			err = os.WriteFile(filepath.Join(dir, strings.ReplaceAll(b.Name()+"/"+name, "/", "-")+".pprof"), data, 0o600)
-		}
-		saved <- err
-	}()
-	for len(saved) == 0 {
-		load()
+	data, err := hub.Get("/debug/pprof/" + page)
+	if err == nil {
+		err = os.WriteFile(filepath.Join(dir, strings.ReplaceAll(b.Name()+"/"+name, "/", "-")+".pprof"), data, 0o600)
 	}
-	if err := <-saved; err != nil {
-		b.Fatal(err)
+	if err != nil {
+		b.Error(err)
 	}
 }
 

@@ -23,14 +23,14 @@ type fleet struct {
 func newFleet(b *testing.B, sites int) *fleet {
 	f := &fleet{hub: newHub(b)}
 	f.assistant = f.hub.Assistant("ana")
-	f.bareLive, f.bareResident = f.live(), usageOf(b, f.hub.PID()).resident
+	f.bareLive, f.bareResident = liveBytes(f.hub), usageOf(b, f.hub.PID()).resident
 	f.Swarm = f.hub.Swarm(sites, rig.Status)
 	return f
 }
 
-// live is the hub's heap and stacks, without garbage.
-func (f *fleet) live() float64 {
-	return f.hub.LiveHeap() + f.hub.Metrics()["go_memstats_stack_inuse_bytes"]
+// liveBytes is a hub's heap and stacks, without garbage.
+func liveBytes(hub *rig.Hub) float64 {
+	return hub.LiveHeap() + hub.Metrics()["go_memstats_stack_inuse_bytes"]
 }
 
 // BenchmarkScale measures one node with 10,000 sites, beside one with 100.
@@ -71,8 +71,8 @@ func BenchmarkScale(b *testing.B) {
 	}
 	b.Run("job", large.job)
 	b.Run("restart", func(b *testing.B) {
-		report(b, "stopped", large.restart(b, large.hub.Stop))
-		report(b, "killed", large.restart(b, large.hub.Kill))
+		report(b, "stopped", large.restart(b, "stopped", large.hub.Stop))
+		report(b, "killed", large.restart(b, "killed", large.hub.Kill))
 	})
 }
 
@@ -82,9 +82,10 @@ func (f *fleet) idle(b *testing.B) {
 	time.Sleep(idleFor)
 	after, sites := usageOf(b, f.hub.PID()), float64(len(f.Sites))
 	defer profile(b, f.hub, "hub", func() { time.Sleep(time.Second) })
+	defer saveProfile(b, f.hub, "heap", "heap?gc=1")
 	report(b, "hub", figures{
 		"%core": 100 * (after.cpu - before.cpu) / idleFor.Seconds(), "rss-MB": after.resident / megabyte,
-		"rss-KB/site": (after.resident - f.bareResident) / sites / kilobyte, "live-KB/site": (f.live() - f.bareLive) / sites / kilobyte,
+		"rss-KB/site": (after.resident - f.bareResident) / sites / kilobyte, "live-KB/site": (liveBytes(f.hub) - f.bareLive) / sites / kilobyte,
 	})
 }
 
@@ -102,15 +103,16 @@ func (f *fleet) job(b *testing.B) {
 	}
 	medians := interleave(b,
 		func() figures { return figures{"s": timed(singles).Seconds()} },
-		func() figures { return figures{"s": timed(func() { f.runJob(b) }).Seconds()} },
+		func() figures { return figures{"s": timed(func() { runJob(b, f.assistant, len(f.Sites)) }).Seconds()} },
 	)
 	medians[1]["time/singles"] = medians[1]["s"] / medians[0]["s"]
 	report(b, "singles", medians[0])
 	report(b, "job", medians[1])
-	profile(b, f.hub, "job", func() { f.runJob(b) })
+	profile(b, f.hub, "job", func() { runJob(b, f.assistant, len(f.Sites)) })
 }
 
-func (f *fleet) runJob(b *testing.B) {
+// runJob runs a job over every site, and waits for its end.
+func runJob(b *testing.B, assistant *rig.Assistant, sites int) {
 	type job struct {
 		ID     string `json:"jobId"`
 		State  string `json:"state"`
@@ -119,19 +121,19 @@ func (f *fleet) runJob(b *testing.B) {
 			Count   int    `json:"count"`
 		} `json:"groups"`
 	}
-	id := rig.Structured[job](f.assistant, "start_job", fmt.Sprintf(`{"tool":"status","tag":"East","concurrency":%d}`, atOnce)).ID
+	id := rig.Structured[job](assistant, "start_job", fmt.Sprintf(`{"tool":"status","tag":"East","concurrency":%d}`, atOnce)).ID
 	progress := job{State: "running"}
 	for progress.State == "running" {
-		progress = rig.Structured[job](f.assistant, "get_job", fmt.Sprintf(`{"jobId":%q,"waitSeconds":30}`, id))
+		progress = rig.Structured[job](assistant, "get_job", fmt.Sprintf(`{"jobId":%q,"waitSeconds":30}`, id))
 	}
-	if len(progress.Groups) != 1 || progress.Groups[0].Outcome != "done" || progress.Groups[0].Count != len(f.Sites) {
+	if len(progress.Groups) != 1 || progress.Groups[0].Outcome != "done" || progress.Groups[0].Count != sites {
 		b.Fatalf("the job did not run everywhere: %+v", progress)
 	}
 }
 
 // restart times the sites' return from when the hub is started again, and
 // meanwhile calls those that are back, twenty times a second.
-func (f *fleet) restart(b *testing.B, end func()) figures {
+func (f *fleet) restart(b *testing.B, name string, end func()) figures {
 	end()
 	rig.Eventually(b, "the sites notice", func() bool { return f.Connected() == 0 })
 	began := time.Now()
@@ -140,6 +142,7 @@ func (f *fleet) restart(b *testing.B, end func()) figures {
 
 	var mu sync.Mutex
 	var calls sync.WaitGroup
+	calls.Go(func() { saveProfile(b, f.hub, name, cpuProfile) })
 	var millis []float64
 	for next, ticks := 0, time.Tick(50*time.Millisecond); f.Connected() < len(f.Sites) || next == 0; <-ticks {
 		if time.Since(began) > 5*time.Minute {
@@ -159,9 +162,10 @@ func (f *fleet) restart(b *testing.B, end func()) figures {
 		}
 	}
 	back := time.Since(began)
+	spent := usageOf(b, f.hub.PID())
 	calls.Wait()
 	return figures{
-		"ready-s": ready.Seconds(), "all-back-s": back.Seconds(),
+		"ready-s": ready.Seconds(), "all-back-s": back.Seconds(), "hub-cpu-s": spent.cpu, "peak-MB": spent.peak / megabyte,
 		"calls": float64(len(millis)), "call-p50-ms": percentile(millis, 50), "call-p99-ms": percentile(millis, 99),
 	}
 }

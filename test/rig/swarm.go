@@ -50,18 +50,13 @@ type Swarm struct {
 func (h *Hub) Swarm(sites int, tools ...SwarmTool) *Swarm {
 	h.T.Helper()
 	transport := &http.Transport{MaxIdleConnsPerHost: joinsAtOnce}
-	s := &Swarm{hub: h, client: &hubhttp.Client{URL: h.URL, HTTP: &http.Client{Transport: transport}}, tools: map[string]SwarmTool{}}
-	for _, tool := range tools {
-		definition := fmt.Appendf(nil, `{"name":%q,"description":"A test's tool.","inputSchema":{"type":"object"},"annotations":{"readOnlyHint":%t}}`, tool.Name, !tool.Writes)
-		if _, err := tooldef.Parse(definition); err != nil {
-			h.T.Fatal(err)
-		}
-		s.tools[tool.Name] = tool
-		s.listed = append(s.listed, tunnel.Tool{Definition: definition, ReadOnly: !tool.Writes, Whole: tool.Whole})
-	}
-	s.toolset = tunnel.ToolsetHash(s.listed)
 	ctx, stop := context.WithCancel(context.Background())
-	s.ctx = ctx
+	h.T.Cleanup(stop)
+	s, err := newSwarm(ctx, h.URL, transport, tools)
+	if err != nil {
+		h.T.Fatal(err)
+	}
+	s.hub = h
 	h.T.Cleanup(func() {
 		stop()
 		s.tasks.Wait()
@@ -71,27 +66,58 @@ func (h *Hub) Swarm(sites int, tools ...SwarmTool) *Swarm {
 	return s
 }
 
+// newSwarm returns one without sites, which lasts as long as ctx.
+func newSwarm(ctx context.Context, url string, transport *http.Transport, tools []SwarmTool) (*Swarm, error) {
+	s := &Swarm{ctx: ctx, client: &hubhttp.Client{URL: url, HTTP: &http.Client{Transport: transport}}, tools: map[string]SwarmTool{}}
+	for _, tool := range tools {
+		definition := fmt.Appendf(nil, `{"name":%q,"description":"A test's tool.","inputSchema":{"type":"object"},"annotations":{"readOnlyHint":%t}}`, tool.Name, !tool.Writes)
+		if _, err := tooldef.Parse(definition); err != nil {
+			return nil, err
+		}
+		s.tools[tool.Name] = tool
+		s.listed = append(s.listed, tunnel.Tool{Definition: definition, ReadOnly: !tool.Writes, Whole: tool.Whole})
+	}
+	s.toolset = tunnel.ToolsetHash(s.listed)
+	return s, nil
+}
+
 const joinsAtOnce = 16
+
+// SwarmLabel is the label of a Swarm's site with that number.
+func SwarmLabel(number int) string { return fmt.Sprintf("site-%05d", number) }
 
 // Grow joins and connects more sites.
 func (s *Swarm) Grow(more int) {
 	s.hub.T.Helper()
-	invitation := API[admin.Issued](s.hub, http.MethodPost, "/invitations", admin.InvitationRequest{Tag: "East", Uses: more})
-	var joins errgroup.Group
-	joins.SetLimit(joinsAtOnce)
 	known := len(s.Sites)
-	for range more {
-		site := newSwarmSite(s, fmt.Sprintf("site-%05d", len(s.Sites)))
-		s.Sites = append(s.Sites, site)
-		joins.Go(func() error { return s.join(site, invitation.Secret) })
-	}
-	if err := joins.Wait(); err != nil {
+	if err := s.add(s.hub.inviteEast(more), known, more); err != nil {
 		s.hub.T.Fatal(err)
 	}
-	for _, site := range s.Sites[known:] { // only now, since each join has the hub review its open tunnels
+	s.connect(s.Sites[known:]) // only now, since each join has the hub review its open tunnels
+	s.AwaitConnected()
+}
+
+func (h *Hub) inviteEast(sites int) string {
+	h.T.Helper()
+	return API[admin.Issued](h, http.MethodPost, "/invitations", admin.InvitationRequest{Tag: "East", Uses: sites}).Secret
+}
+
+// add joins sites, numbered from first.
+func (s *Swarm) add(invitation string, first, count int) error {
+	var joins errgroup.Group
+	joins.SetLimit(joinsAtOnce)
+	for i := range count {
+		site := newSwarmSite(s, SwarmLabel(first+i))
+		s.Sites = append(s.Sites, site)
+		joins.Go(func() error { return s.join(site, invitation) })
+	}
+	return joins.Wait()
+}
+
+func (s *Swarm) connect(sites []*SwarmSite) {
+	for _, site := range sites {
 		s.tasks.Go(site.keepTunnel)
 	}
-	s.AwaitConnected()
 }
 
 func (s *Swarm) join(site *SwarmSite, invitation string) (err error) {

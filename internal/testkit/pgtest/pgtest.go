@@ -27,6 +27,7 @@ type Server struct {
 	password  string
 	account   *syscall.SysProcAttr
 	databases atomic.Int64
+	durable   bool
 
 	process *os.Process // nil while stopped
 	exited  chan struct{}
@@ -94,6 +95,9 @@ func (s *Server) URL(t testing.TB) string {
 	return s.url(name)
 }
 
+// PID is the id of the running server's first process, whose children do its work.
+func (s *Server) PID() int { return s.process.Pid }
+
 // Stop ends the server as a crash would: at once, and without a checkpoint.
 func (s *Server) Stop() {
 	if s.process != nil {
@@ -110,15 +114,24 @@ func (s *Server) Restart() {
 	s.must(s.start())
 }
 
+// MakeDurable restarts the server with PostgreSQL's own defaults, which wait for the disk. It is for benchmarks.
+func (s *Server) MakeDurable() {
+	s.t.Helper()
+	s.durable = true
+	s.Restart()
+}
+
 func (s *Server) start() error {
 	log, err := os.Create(filepath.Join(s.dir, "log"))
 	if err != nil {
 		return err
 	}
 	defer log.Close()
-	// Tests crash the server and never the machine, so what the system has been handed is safe without fsync.
-	server := s.command("postgres", "-D", "data", "-p", strconv.Itoa(s.port), "-h", "127.0.0.1", "-k", "",
-		"-c", "shared_buffers=32MB", "-c", "fsync=off", "-c", "wal_retrieve_retry_interval=100ms")
+	server := s.command("postgres", "-D", "data", "-p", strconv.Itoa(s.port), "-h", "127.0.0.1", "-k", "")
+	if !s.durable {
+		// Tests crash the server and never the machine, so what the system has been handed is safe without fsync.
+		server.Args = append(server.Args, "-c", "shared_buffers=32MB", "-c", "fsync=off", "-c", "wal_retrieve_retry_interval=100ms")
+	}
 	server.Stdout, server.Stderr = log, log
 	if err := server.Start(); err != nil {
 		return err
