@@ -62,7 +62,8 @@ func (cs *Calls) siteCaller(whole *calllog.Entry, call projections.Call, assista
 			notAfter:  notAfter,
 		}
 		c.entry.Site = events.Ref{ID: site.ID, Name: site.Label}
-		if cs.judgeAfresh(c.revoked) != nil {
+		// The state is fresh enough without a query: the request's start refreshed it, and so has each answer since.
+		if ledger.Get(cs.config.Ledger, c.revoked) != nil {
 			return c.finish(calllog.Result{Outcome: events.NotPermitted})
 		}
 		return c.finish(c.run(ctx))
