@@ -153,6 +153,7 @@ func (l *Log) commit(group []*request) (carried []*request) {
 	if len(l.heads) > maxHeads {
 		clear(l.heads)
 	}
+	l.findHeads(ctx, group)
 	// Time never runs backward in the log, so a moment has one place in it.
 	if now := time.Now().UTC().Truncate(time.Microsecond); now.After(l.lastTime) {
 		l.lastTime = now

@@ -1,11 +1,13 @@
 package postgres
 
 import (
+	"context"
 	"errors"
 	"regexp"
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -33,6 +35,7 @@ func TestOnAServer(t *testing.T) {
 		"ReadOnlyReadsAndNeverWrites":        readOnly,
 		"AWrongPasswordIsNotQuoted":          wrongPassword,
 		"StateIsReadWithoutScanningCalls":    stateReads,
+		"ANewWriterChainsManyStreamsAtOnce":  manyHeads,
 		"ExpiredEventsAreDeleted":            expiredDeleted,
 		"NoticesWakeOnlyTheirCategory":       notices,
 		"WaitNeedsNoNotice":                  waitPolls,
@@ -156,6 +159,55 @@ func stateReads(t *testing.T, url string) {
 		must(t, store.readers.db.QueryRow(t.Context(), `EXPLAIN (ANALYZE, BUFFERS, FORMAT YAML) `+text, arguments...).Scan(&plan))
 		if blocks, _ := strconv.Atoi(regexp.MustCompile(`Shared Hit Blocks: (\d+)`).FindStringSubmatch(plan)[1]); blocks > 50 {
 			t.Errorf("reading one event touched %d blocks:\n%s", blocks, plan)
+		}
+	}
+}
+
+// A countingStore counts the streams whose head is looked up alone.
+type countingStore struct {
+	*Store
+	lookUps atomic.Int64
+}
+
+func (s *countingStore) Last(ctx context.Context, stream string) (events.Event, error) {
+	s.lookUps.Add(1)
+	return s.Store.Last(ctx, stream)
+}
+
+func manyHeads(t *testing.T, url string) {
+	const streams = 200
+	store := &countingStore{Store: mustOpen(t, url)}
+	stream := func(i int) string { return events.SiteStream(strconv.Itoa(i)) }
+	appendToEach := func(count int) {
+		log := events.NewLog(store)
+		defer log.Close()
+		var appends sync.WaitGroup
+		for i := range count {
+			appends.Go(func() {
+				event := events.Encode(events.ByHub("run"), events.DoubtEnded{})
+				if err := log.Append(stream(i), events.AnyRevision, event, event); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		appends.Wait()
+	}
+	appendToEach(streams / 2)
+	appendToEach(streams)
+	if store.lookUps.Load() != 0 {
+		t.Errorf("%d heads were looked up one by one", store.lookUps.Load())
+	}
+	for i, want := range map[int]int{0: 4, streams/2 - 1: 4, streams - 1: 2} {
+		all := storetest.Collect(t, store.ReadStream(t.Context(), stream(i), 0))
+		var previous events.Hash
+		for _, event := range all {
+			if event.Previous != previous {
+				t.Errorf("%s is not chained at revision %d", stream(i), event.Revision)
+			}
+			previous = event.Hash()
+		}
+		if len(all) != want {
+			t.Errorf("%s has %d events, not %d", stream(i), len(all), want)
 		}
 	}
 }

@@ -12,6 +12,8 @@ import (
 	"sitehub/events/internal/paging"
 )
 
+var _ events.HeadFinder = (*Store)(nil)
+
 const headerColumns = `stream, revision, id, type, version, time, previous, body_hash`
 
 // Read implements events.Store.
@@ -68,6 +70,14 @@ func (s *Store) Last(ctx context.Context, stream string) (events.Event, error) {
 	return paging.Only(func(page *paging.Page) error {
 		return s.fill(ctx, page, selectStream(stream)+` ORDER BY revision DESC LIMIT 1`, stream)
 	})
+}
+
+// LastHeaders implements events.HeadFinder.
+func (s *Store) LastHeaders(ctx context.Context, streams []string) ([]events.Header, error) {
+	const text = `SELECT position, ` + headerColumns + `, NULL::bytea, NULL::bytea
+		FROM unnest($1::text[]) AS wanted (name), LATERAL (
+			SELECT * FROM sitehub.events WHERE stream = name ORDER BY revision DESC LIMIT 1) AS found`
+	return paging.Headers(func(page *paging.Page) error { return s.fill(ctx, page, text, streams) })
 }
 
 func (s *Store) fill(ctx context.Context, page *paging.Page, text string, arguments ...any) error {

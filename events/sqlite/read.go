@@ -11,7 +11,10 @@ import (
 	"sitehub/events"
 	"sitehub/events/internal/omitted"
 	"sitehub/events/internal/paging"
+	"sitehub/internal/rawjson"
 )
+
+var _ events.HeadFinder = (*Store)(nil)
 
 const headerColumns = `stream, revision, id, type, version, time, previous, body_hash`
 
@@ -65,6 +68,15 @@ func (s *Store) ReadStream(ctx context.Context, stream string, after int64) iter
 func (s *Store) Last(ctx context.Context, stream string) (events.Event, error) {
 	return paging.Only(func(page *paging.Page) error {
 		return s.fill(ctx, page, selectStream(stream)+`stream = ? ORDER BY revision DESC LIMIT 1`, stream)
+	})
+}
+
+// LastHeaders implements events.HeadFinder.
+func (s *Store) LastHeaders(ctx context.Context, streams []string) ([]events.Header, error) {
+	const newest = `position IN (
+		SELECT (SELECT position FROM events WHERE stream = wanted.value ORDER BY revision DESC LIMIT 1) FROM json_each(?) AS wanted)`
+	return paging.Headers(func(page *paging.Page) error {
+		return s.fill(ctx, page, selectFrom(true)+newest, string(rawjson.Encode(streams)))
 	})
 }
 

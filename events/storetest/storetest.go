@@ -44,6 +44,7 @@ func Run(t *testing.T, backend Backend) {
 		"EventsComeBackByteForByte":         eventsComeBack,
 		"AWrongRevisionConflictsAlone":      wrongRevisionConflicts,
 		"ReadSelectsAndOrders":              readSelects,
+		"HeadsAreFoundTogether":             lastHeaders,
 		"LongReadsLoseNothing":              longReads,
 		"LargeEventsSpanPages":              largeEvents,
 		"AppendsToOneStreamKeepTheirOrder":  appendsKeepOrder,

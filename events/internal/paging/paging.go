@@ -70,6 +70,19 @@ func Only(fetch func(*Page) error) (events.Event, error) {
 	return page.Events[0], nil
 }
 
+// Headers returns those of one page's events.
+func Headers(fetch func(*Page) error) ([]events.Header, error) {
+	var page Page
+	if err := fetch(&page); err != nil {
+		return nil, err
+	}
+	headers := make([]events.Header, len(page.Events))
+	for i := range page.Events {
+		headers[i] = page.Events[i].Header
+	}
+	return headers, nil
+}
+
 func pages(fetch func(page *Page, last *events.Event) error) iter.Seq2[events.Event, error] {
 	return func(yield func(events.Event, error) bool) {
 		var page Page
