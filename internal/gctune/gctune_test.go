@@ -3,7 +3,9 @@ package gctune
 import (
 	"runtime"
 	"runtime/metrics"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
@@ -15,6 +17,35 @@ func TestThePercentFollowsTheHeap(t *testing.T) {
 	awaitPercent(t, leastPercent)
 	runtime.KeepAlive(large)
 	awaitPercent(t, mostPercent)
+}
+
+func TestOnlyABurstOfCyclesIsFollowedByOneMore(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var b bursts
+		var ends atomic.Int64
+		cycleAfter := func(pause time.Duration) {
+			time.Sleep(pause)
+			b.noteCycle(func() { ends.Add(1) })
+		}
+		expect := func(when string, want int64) {
+			synctest.Wait()
+			if ends.Load() != want {
+				t.Errorf("%s, %d bursts have ended", when, ends.Load())
+			}
+		}
+		for range 3 {
+			cycleAfter(2 * calm)
+		}
+		expect("at rest", 0)
+		for range 10 {
+			cycleAfter(calm / 2)
+		}
+		expect("in a burst", 0)
+		cycleAfter(calm) // the one that the burst's end forces
+		expect("after it", 1)
+		time.Sleep(10 * calm)
+		expect("long after", 1)
+	})
 }
 
 func awaitPercent(t *testing.T, want uint64) {
