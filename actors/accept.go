@@ -1,7 +1,6 @@
 package actors
 
 import (
-	"context"
 	"crypto/ed25519"
 	"errors"
 	"time"
@@ -15,12 +14,21 @@ import (
 )
 
 // Accept takes a new tunnel through its handshake and hands it to its site's
-// actor. It returns once the tunnel is open or has been turned away. awaitTurn paces
-// the opening of tunnels, and is called only for a site that has proved itself and is welcome.
-func (s *Sites) Accept(conn *tunnel.Conn, address string, awaitTurn func(context.Context) error) {
+// actor. It returns once the tunnel is open or has been turned away.
+// ready says whether the node still takes tunnels, once this one's turn has come.
+func (s *Sites) Accept(conn *tunnel.Conn, address string, ready func() bool) {
+	endTurn := func() {}
+	defer func() { endTurn() }()
+	awaitTurn := func(id string) (err error) {
+		// A stranger takes no site's turn, and is refused after its proof.
+		if ledger.Get(s.config.Ledger, func(state *projections.State) bool { return state.SiteByID(id) != nil }) {
+			endTurn, err = s.admission.awaitHandshake(conn.Context(), id)
+		}
+		return err
+	}
 	keys := s.config.Keys.Current()
 	var site projections.Site
-	shake, err := conn.Challenge(keys.Certificate, keys.Statement, func(id string) ed25519.PublicKey {
+	shake, err := conn.ChallengeInTurn(awaitTurn, keys.Certificate, keys.Statement, func(id string) ed25519.PublicKey {
 		s.config.Ledger.View(func(state *projections.State) {
 			if found := state.SiteByID(id); found != nil {
 				site = *found
@@ -44,12 +52,12 @@ func (s *Sites) Accept(conn *tunnel.Conn, address string, awaitTurn func(context
 		tunnelKey: tunnelKey{secret: shake.TunnelKey, number: keys.Number, siteShare: shake.Hello.KeyShare},
 	}
 	l.reports.link = l
-	if err := l.open(shake.Hello, awaitTurn); err != nil {
+	if err := l.open(shake.Hello, ready); err != nil {
 		conn.Close(err.Error())
 	}
 }
 
-func (l *link) open(hello tunnel.Hello, awaitTurn func(context.Context) error) error {
+func (l *link) open(hello tunnel.Hello, ready func() bool) error {
 	s := l.sites
 	if reason := ledger.Get(s.config.Ledger, l.unwelcome); reason != "" {
 		return errors.New(reason)
@@ -59,22 +67,10 @@ func (l *link) open(hello tunnel.Hello, awaitTurn func(context.Context) error) e
 	if !l.handle.tunnels.Allow() {
 		return errors.New("this site has reconnected too often; the Hub now takes one tunnel from it every 30 seconds")
 	}
-	if err := awaitTurn(l.conn.Context()); err != nil {
+	defer close(l.opened)
+	if err := s.admission.logInTurn(l.conn.Context(), func() error { return l.logOpening(hello.Checkpoint, ready) }); err != nil {
 		return err
 	}
-	s.config.Witness(l.site, hello.Checkpoint)
-	if reason := ledger.Get(s.config.Ledger, l.unwelcome); reason != "" { // the turn may have been seconds in coming
-		return errors.New(reason)
-	}
-	logged := false
-	defer close(l.opened)
-	if !s.adopt(l, func() { l.serve(&logged) }) {
-		return errors.New(reasonStopping)
-	}
-	if l.record(events.TunnelOpened{Site: l.site, Tunnel: l.Tunnel}) != nil {
-		return ledger.ErrLog
-	}
-	logged = true
 	s.config.Logger.Debug("tunnel opened", "site", l.site.Name, "address", l.Address)
 	if err := l.faceRivals(); err != nil {
 		return err
@@ -82,8 +78,28 @@ func (l *link) open(hello tunnel.Hello, awaitTurn func(context.Context) error) e
 	return l.welcome()
 }
 
-// adopt gives a link to its actor and starts serve, unless the System is stopping.
-func (s *Sites) adopt(l *link, serve func()) bool {
+// logOpening judges the tunnel again, since its turn may have been seconds in coming, and logs it.
+func (l *link) logOpening(checkpoint string, ready func() bool) error {
+	s := l.sites
+	if !ready() {
+		return errNoTurn
+	}
+	s.config.Witness(l.site, checkpoint)
+	if reason := ledger.Get(s.config.Ledger, l.unwelcome); reason != "" {
+		return errors.New(reason)
+	}
+	if !s.adopt(l) {
+		return errors.New(reasonStopping)
+	}
+	if l.record(events.TunnelOpened{Site: l.site, Tunnel: l.Tunnel}) != nil {
+		return ledger.ErrLog
+	}
+	l.logged = true
+	return nil
+}
+
+// adopt gives a link to its actor and starts to serve it, unless the System is stopping.
+func (s *Sites) adopt(l *link) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.draining {
@@ -91,7 +107,8 @@ func (s *Sites) adopt(l *link, serve func()) bool {
 	}
 	s.links[l.Nonce] = l
 	l.tell(attach{l})
-	return s.background(serve)
+	l.conn.Limit(&s.budget)
+	return s.background(l.serve)
 }
 
 func (l *link) welcome() error {
@@ -109,10 +126,19 @@ func (l *link) welcome() error {
 	return nil
 }
 
-// serve reads the tunnel, and logs its end if its start was logged.
-func (l *link) serve(logged *bool) {
+// serve reads the tunnel to its end. Decoding grows a goroutine's stack, and Go does not
+// take that back, so a new goroutine waits out each silence. That saves a fifth of an idle site's memory.
+func (l *link) serve() {
+	if l.read() {
+		l.sites.tasks.Go(l.serve) // This one is still among the tasks, so they have not ended.
+		return
+	}
+	l.end()
+}
+
+// end lets go of a tunnel that has closed, and logs that if its start was logged.
+func (l *link) end() {
 	s := l.sites
-	l.read()
 	l.tell(detach{l})
 	<-l.opened
 	l.reports.working.Wait()
@@ -120,7 +146,7 @@ func (l *link) serve(logged *bool) {
 	delete(s.links, l.Nonce)
 	stopping := s.draining // the end of the run will say it for every tunnel
 	s.mu.Unlock()
-	if !*logged || stopping {
+	if !l.logged || stopping {
 		return
 	}
 	closed := events.TunnelClosed{Site: l.site, Nonce: l.Nonce, Run: l.Run, Cause: events.TunnelEnded, Reason: l.closeReason().Error()}

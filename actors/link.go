@@ -35,6 +35,7 @@ type link struct {
 
 	unheard chan struct{}
 	opened  chan struct{} // closed once the tunnel has been logged, or has failed to be
+	logged  bool          // which of the two; read it only after that
 	reports reporter
 
 	mu         sync.Mutex
@@ -52,22 +53,23 @@ func (l *link) closeReason() error { return context.Cause(l.conn.Context()) }
 
 func (l *link) tell(message any) { l.sites.proto.Root.Send(l.handle.pid, message) }
 
-// read runs until the tunnel closes.
-func (l *link) read() {
-	l.conn.Limit(&l.sites.budget)
+// read runs until the tunnel closes, or until a message after which the site is likely to be silent.
+func (l *link) read() (open bool) {
 	for {
 		message, payload, err := l.conn.Receive()
 		if errors.Is(err, tunnel.ErrNoRoom) {
 			l.turnAway(message)
 			continue
 		} else if err != nil {
-			return
+			return false
 		}
 		switch m := message.(type) {
 		case tunnel.Pong:
 			l.pong()
+			return true
 		case tunnel.Report:
 			l.reports.takeReport(m, payload)
+			return true
 		case tunnel.Health:
 			l.reports.takeHealth(m)
 		case tunnel.KeyProof:
@@ -142,7 +144,7 @@ func (l *link) inquire() {
 func (l *link) ping() error {
 	keys := l.sites.config.Keys.Current()
 	l.offerKeys(keys.Number, keys.Certificate)
-	ping := tunnel.Ping{Time: time.Now().UnixMilli()}
+	ping := tunnel.Ping{Time: time.Now().UnixMilli(), Spread: ledger.Get(l.sites.config.Ledger, spreadOf).Milliseconds()}
 	l.mu.Lock()
 	if newest := l.sites.config.Checkpoint(); newest != l.checkpoint {
 		ping.Checkpoint, l.checkpoint = newest, newest

@@ -20,6 +20,7 @@ import (
 type Sites struct {
 	*host
 	doubts    *Doubts
+	admission *admission
 	rotations *rate.Limiter // of the requests for new keys
 
 	mu       sync.Mutex

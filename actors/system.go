@@ -48,7 +48,10 @@ type System struct {
 // Start returns a running System.
 func Start(config Config) *System {
 	h := newHost(config)
-	sites := &Sites{host: h, handles: map[string]*siteHandle{}, links: map[string]*link{}, rotations: newRotationPace()}
+	sites := &Sites{
+		host: h, handles: map[string]*siteHandle{}, links: map[string]*link{},
+		admission: newAdmission(), rotations: newRotationPace(),
+	}
 	doubts := &Doubts{host: h, sites: sites}
 	sites.doubts = doubts
 	operator := &Operator{host: h, sites: sites}

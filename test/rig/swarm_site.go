@@ -10,7 +10,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
 	"github.com/coder/websocket"
 
 	"sitehub/internal/rawjson"
@@ -134,22 +133,19 @@ func (s *SwarmSite) tunnel() *tunnel.Conn {
 // keepTunnel pauses between attempts as the connector does.
 func (s *SwarmSite) keepTunnel() {
 	ctx := s.swarm.ctx
-	pauses := &backoff.ExponentialBackOff{InitialInterval: 500 * time.Millisecond, RandomizationFactor: 0.8, Multiplier: 1.6, MaxInterval: 8 * time.Second}
+	pauses := tunnel.NewPauses()
 	for ctx.Err() == nil {
 		s.waitOut(ctx, Offline)
 		if conn, verifier, err := s.dial(ctx); err == nil {
-			began := time.Now()
-			if s.serve(conn, verifier); time.Since(began) > 5*time.Second {
-				pauses.Reset()
-			}
+			pauses.After(s.serve(conn, verifier))
 			if s.tunnel() != conn {
 				s.refusals.Add(1)
 			}
 		}
 		mode, changed := s.state()
-		pause := pauses.NextBackOff()
+		pause := pauses.Next()
 		if mode == Flapping {
-			pauses.Reset()
+			pauses = tunnel.NewPauses()
 			pause = 20 * time.Millisecond
 		}
 		select {
@@ -205,17 +201,20 @@ func (s *SwarmSite) report() tunnel.Report {
 }
 
 // serve reads a tunnel until it closes. A Send fails only then, so its errors are passed over.
-func (s *SwarmSite) serve(conn *tunnel.Conn, keys *swarmKeys) {
+func (s *SwarmSite) serve(conn *tunnel.Conn, keys *swarmKeys) tunnel.Ending {
+	began := time.Now()
+	var lastPing tunnel.Ping
 	for {
 		message, payload, err := conn.Receive()
 		if err != nil {
-			return
+			return tunnel.Ending{Cause: err, Lasted: time.Since(began), LastPing: lastPing}
 		}
 		s.waitOut(conn.Context(), Deaf)
 		switch m := message.(type) {
 		case tunnel.Step:
 			s.step(conn, keys.Verifier, m, payload)
 		case tunnel.Ping:
+			lastPing = m
 			_ = conn.Send(tunnel.Pong{Time: m.Time}, nil)
 		case tunnel.Welcome:
 			var tools []byte

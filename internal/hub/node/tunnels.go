@@ -2,46 +2,25 @@ package node
 
 import (
 	"bufio"
-	"context"
-	"errors"
 	"net"
 	"net/http"
-	"time"
 
 	"github.com/coder/websocket"
-	"golang.org/x/time/rate"
 
 	"sitehub/internal/wire/tunnel"
 )
 
-// A fleet that comes back all at once is paced, so that calls are served meanwhile.
-// A site waits its turn, unless that is so far off that it had better dial again.
-const handshakesPerSecond, longestTurn = 500, 8 * time.Second
-
-const notTakingTunnels = "this node is not taking new tunnels just now"
-
 func (n *Node) tunnels() http.Handler {
-	return n.pacedTunnels(rate.NewLimiter(handshakesPerSecond, handshakesPerSecond/10))
-}
-
-// pacedTunnels spends pace only on sites that have proved their key, so strangers cannot use it up.
-func (n *Node) pacedTunnels(pace *rate.Limiter) http.Handler {
-	awaitTurn := func(ctx context.Context) error {
-		ctx, cancel := context.WithTimeout(ctx, longestTurn)
-		defer cancel()
-		if pace.Wait(ctx) != nil || n.notReady() != "" {
-			return errors.New(notTakingTunnels)
-		}
-		return nil
-	}
+	ready := func() bool { return n.notReady() == "" }
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if n.notReady() != "" {
+		if !ready() {
 			w.Header().Set("Retry-After", "1")
-			http.Error(w, notTakingTunnels, http.StatusServiceUnavailable)
+			http.Error(w, "this node is not taking new tunnels just now", http.StatusServiceUnavailable)
 			return
 		}
 		if socket, err := websocket.Accept(smallBuffers{w}, r, nil); err == nil { // otherwise Accept has answered
-			n.actors.Sites.Accept(tunnel.NewConn(socket), n.clientAddress(r), awaitTurn)
+			// The handler returns, so that a site which waits its turn keeps none of net/http's buffers.
+			go n.actors.Sites.Accept(tunnel.NewConn(socket), n.clientAddress(r), ready)
 		}
 	})
 }

@@ -7,7 +7,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
 	"github.com/coder/websocket"
 
 	"sitehub/internal/version"
@@ -15,30 +14,21 @@ import (
 	"sitehub/internal/wire/tunnel"
 )
 
-const (
-	dialTimeout = 20 * time.Second
-	// A tunnel that lasted steadyAfter starts the pauses between attempts over.
-	steadyAfter = 5 * time.Second
-)
-
-// newPauses returns jittered ones, so that a hub that restarts is not met by all its sites at once.
-func newPauses() *backoff.ExponentialBackOff {
-	return &backoff.ExponentialBackOff{
-		InitialInterval: 500 * time.Millisecond, RandomizationFactor: 0.8, Multiplier: 1.6, MaxInterval: 8 * time.Second,
-	}
-}
+const dialTimeout = 20 * time.Second
 
 // keepTunnel reconnects until ctx ends, or returns the refusal that no retry can mend.
 func (c *Connector) keepTunnel(ctx context.Context) error {
-	pauses := newPauses()
+	pauses := tunnel.NewPauses()
 	var refusals shutOut
 	for lastProblem := ""; ; {
 		member := c.member.Load()
 		l, err := c.dial(ctx, member, tunnel.Hello{Journal: c.journal.ID(), Checkpoint: c.newestCheckpoint()})
 		if err == nil {
 			began := time.Now()
-			if err = l.serve(ctx); time.Since(began) > steadyAfter {
-				pauses.Reset()
+			err = l.serve(ctx)
+			ending := tunnel.Ending{Cause: err, Lasted: time.Since(began), LastPing: l.lastPing}
+			pauses.After(ending)
+			if ending.Steady() {
 				lastProblem = ""
 			}
 		}
@@ -56,7 +46,7 @@ func (c *Connector) keepTunnel(ctx context.Context) error {
 			c.Logger.Warn("no tunnel to the hub; trying again", "reason", err)
 		}
 		select {
-		case <-time.After(pauses.NextBackOff()):
+		case <-time.After(pauses.Next()):
 		case <-ctx.Done():
 			return nil
 		}

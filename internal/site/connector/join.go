@@ -116,7 +116,7 @@ func exists(dir, name string) bool {
 
 // JoinPatiently is Join for a machine that nobody watches. It waits out whatever a retry may mend.
 func JoinPatiently(ctx context.Context, e Enrolment, logger *slog.Logger) (Joined, error) {
-	pauses := newPauses()
+	pauses := tunnel.NewPauses()
 	for lastProblem := ""; ; {
 		joined, err := Join(ctx, e)
 		if !hubhttp.MayPass(err) || ctx.Err() != nil {
@@ -127,7 +127,7 @@ func JoinPatiently(ctx context.Context, e Enrolment, logger *slog.Logger) (Joine
 			logger.Warn("cannot join the hub yet; trying again", "reason", err)
 		}
 		select {
-		case <-time.After(pauses.NextBackOff()):
+		case <-time.After(pauses.Next()):
 		case <-ctx.Done():
 			return Joined{}, ctx.Err()
 		}

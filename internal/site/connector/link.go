@@ -26,6 +26,7 @@ type link struct {
 	share       *ecdh.PrivateKey // of the tunnel key, if one was agreed
 	agreed      []string         // the capabilities that both sides have
 	held        chan string      // the toolset that the hub holds, each time it is ready for a report
+	lastPing    tunnel.Ping
 
 	mu    sync.Mutex
 	calls map[string]*call
@@ -86,6 +87,7 @@ func (l *link) serve(ctx context.Context) error {
 func (l *link) send(message tunnel.Message, payload []byte) { _ = l.conn.Send(message, payload) }
 
 func (l *link) pinged(ping tunnel.Ping) {
+	l.lastPing = ping
 	l.clock.adjust(time.UnixMilli(ping.Time))
 	l.send(tunnel.Pong{Time: ping.Time}, nil)
 	if ping.Checkpoint == "" {

@@ -22,6 +22,8 @@ const (
 	maxReason    = 500
 )
 
+var errLost = errors.New("the connection was lost")
+
 // Conn is one end of a tunnel. Any goroutine may Send or Close; one calls
 // Receive, and goes on until it reports that the tunnel has closed.
 type Conn struct {
@@ -98,7 +100,7 @@ func (c *Conn) receive() (message Message, header, payload []byte, err error) {
 		if errors.Is(err, errFrame) {
 			c.Close(err.Error())
 		} else if err != nil {
-			c.abort(errors.New("the connection was lost"))
+			c.abort(errLost)
 		}
 		if err != nil || decoders[in.kind] == nil {
 			continue

@@ -40,7 +40,7 @@ var everyMessage = []example{
 		Servers: []Server{{"main", false, "it exited"}}, Withheld: []Withheld{{"list_users", "local"}},
 	}, string(rawjson.Encode(exampleTools))},
 	{Reported{ToolsetHash(exampleTools)}, ""},
-	{Ping{1790000000001, "CHECKPOINT"}, ""},
+	{Ping{Time: 1790000000001, Checkpoint: "CHECKPOINT"}, ""},
 	{Pong{1790000000001}, ""},
 	{Keys{"CERTIFICATE"}, ""},
 	{Step{"CALL", "STATEMENT"}, `{"n":9007199254740993}`},

@@ -151,6 +151,14 @@ var errKeyUnknown = errors.New("the hub does not know this site's key: " +
 // Challenge is the hub's half of the handshake. siteKey returns a site's
 // registered key, or nil. On failure the tunnel is closed.
 func (c *Conn) Challenge(certificate string, key ed25519.PrivateKey, siteKey func(site string) ed25519.PublicKey) (Handshake, error) {
+	return c.ChallengeInTurn(func(string) error { return nil }, certificate, key, siteKey)
+}
+
+// ChallengeInTurn is Challenge for a hub that paces handshakes. awaitTurn
+// is given the site that the hello names, before anything costly is done.
+func (c *Conn) ChallengeInTurn(
+	awaitTurn func(site string) error, certificate string, key ed25519.PrivateKey, siteKey func(site string) ed25519.PublicKey,
+) (Handshake, error) {
 	return c.handshake(func() (Handshake, error) {
 		hello, helloBytes, _, err := expect[Hello](c)
 		if err != nil {
@@ -158,6 +166,9 @@ func (c *Conn) Challenge(certificate string, key ed25519.PrivateKey, siteKey fun
 		}
 		if !slices.Contains(hello.Versions, Version) {
 			return Handshake{}, fmt.Errorf("this hub speaks tunnel version %d, which the connector does not; upgrade the older of the two", Version)
+		}
+		if err := awaitTurn(hello.Site); err != nil {
+			return Handshake{}, err
 		}
 		h := Handshake{Hello: hello, HubTime: time.Now()}
 		h.Capabilities = slices.DeleteFunc(slices.Clone(Capabilities), func(c string) bool { return !slices.Contains(hello.Capabilities, c) })

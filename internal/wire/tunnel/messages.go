@@ -63,6 +63,8 @@ type goodbye struct {
 type Ping struct {
 	Time       int64  `json:"time"` // the hub's clock in Unix milliseconds
 	Checkpoint string `json:"checkpoint,omitzero"`
+	// Spread is the milliseconds over which the node's sites should spread their attempts once they have lost it.
+	Spread int64 `json:"spread,omitzero"`
 }
 
 // Pong answers a Ping.
