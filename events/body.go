@@ -94,15 +94,21 @@ func (e *Event) Decode() (Body, error) {
 // An upcaster is a Body that has gained a member, and can work it out for an event that was stored without.
 type upcaster interface{ upcast() Body }
 
+// usualBody has room for the event of a call.
+const usualBody = 1 << 10
+
 // Encode returns an event with the type and body filled in, for a Log to complete.
 func Encode(by Cause, body Body) Event {
 	writer := writers[reflect.TypeOf(body)]
-	members := rawjson.Encode(body)
-	text := append(append(make([]byte, 0, len(members)+160), `{"by":`...), rawjson.Encode(by)...)
-	if len(members) > len("{}") {
-		text = append(text, ',')
+	text := rawjson.Append(append(make([]byte, 0, usualBody), `{"by":`...), by)
+	seam := len(text)
+	text = rawjson.Append(text, body)
+	if len(text) == seam+len("{}") {
+		text = append(text[:seam], '}')
+	} else {
+		text[seam] = ',' // in place of the body's own opening brace
 	}
-	return Event{Header: Header{Type: writer.name, Version: writer.version}, Body: append(text, members[1:]...)}
+	return Event{Header: Header{Type: writer.name, Version: writer.version}, Body: text}
 }
 
 // Passing returns an event for a PassingStream, whose JSON body is the writer's own affair.

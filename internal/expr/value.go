@@ -125,7 +125,9 @@ func items(collection traits.Iterable) []ref.Val {
 // fromJSON keeps numbers exact, which encoding/json would not. JSON that
 // repeats a name is an error, because readers disagree on which one counts.
 func fromJSON(data rawjson.Value) ref.Val {
-	value, err := decode(rawjson.NewDecoder(data))
+	decoder := rawjson.NewDecoder(data)
+	defer decoder.Release()
+	value, err := decode(&decoder.Decoder)
 	if err != nil {
 		return types.WrapErr(err)
 	}

@@ -4,12 +4,10 @@
 package rawjson
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
-	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -27,17 +25,11 @@ type Member struct {
 // receiver unchanged, so goroutines may share one.
 type Object []Member
 
-var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
-
 // ParseObject splits data into members, which point into data. A repeated
 // name is an error, because two readers could disagree on which one counts.
 func ParseObject(data []byte) (Object, error) {
-	decoder := decoders.Get().(*jsontext.Decoder)
-	decoder.Reset(bytes.NewBuffer(data), verbatim)
-	defer func() {
-		decoder.Reset(new(bytes.Buffer)) // let go of data
-		decoders.Put(decoder)
-	}()
+	decoder := NewDecoder(data)
+	defer decoder.Release()
 
 	open, err := decoder.ReadToken()
 	if err != nil {

@@ -109,3 +109,13 @@ func FuzzStringAndPrefix(f *testing.F) {
 		}
 	})
 }
+
+func TestAppendGivesWhatEncodeGivesWhateverTheRoom(t *testing.T) {
+	value := map[string]Value{"b": Value(`"\ud83d"`), "a": Value(`[1.0, 12345678901234567890]`), "long": String(strings.Repeat("é", 300))}
+	want := "kept" + string(Encode(value))
+	for room := range 2 * len(want) {
+		if got := Append(append(make([]byte, 0, room), "kept"...), value); string(got) != want {
+			t.Fatalf("with room for %d bytes it gave %s", room, got)
+		}
+	}
+}

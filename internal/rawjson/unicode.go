@@ -1,7 +1,6 @@
 package rawjson
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 
@@ -14,7 +13,9 @@ func CheckUnicode(value Value) error {
 	if len(value) == 0 {
 		return nil
 	}
-	_, err := jsontext.NewDecoder(bytes.NewBuffer(value), jsontext.AllowDuplicateNames(true)).ReadValue()
+	decoder := newDecoder(value, jsontext.AllowDuplicateNames(true))
+	defer decoder.Release()
+	_, err := decoder.ReadValue()
 	mistake, ok := errors.AsType[*jsontext.SyntacticError](err)
 	if !ok {
 		return err

@@ -17,14 +17,25 @@ var verbatim = json.JoinOptions(
 	jsontext.PreserveRawStrings(true),
 )
 
+var encoding = json.JoinOptions(verbatim, json.Deterministic(true))
+
 // Encode marshals one of the program's own types. Raw values inside it must be
 // valid JSON, so a failure is a bug and panics.
 func Encode[T any](v T) Value {
-	data, err := json.Marshal(v, verbatim, json.Deterministic(true))
+	data, err := json.Marshal(v, encoding)
 	if err != nil {
 		panic(fmt.Errorf("encoding %T: %w", v, err))
 	}
 	return data
+}
+
+// Append is Encode onto the end of dst.
+func Append[T any](dst []byte, v T) []byte {
+	out := bytes.NewBuffer(dst)
+	if err := json.MarshalWrite(out, v, encoding); err != nil {
+		panic(fmt.Errorf("encoding %T: %w", v, err))
+	}
+	return out.Bytes()
 }
 
 // Decode unmarshals data, ignoring members that T does not have.
@@ -36,11 +47,6 @@ func Decode[T any](data []byte) (T, error) {
 
 // DecodeInto is Decode for a value that the caller has already made.
 func DecodeInto[T any](data []byte, v *T) error { return json.Unmarshal(data, v, verbatim) }
-
-// NewDecoder reads the tokens of data.
-func NewDecoder(data []byte) *jsontext.Decoder {
-	return jsontext.NewDecoder(bytes.NewBuffer(data), verbatim)
-}
 
 // String returns text as a JSON string.
 func String(text string) Value { return appendString(nil, text) }
@@ -55,7 +61,7 @@ func Text(value Value) (string, bool) {
 	if value.Kind() != '"' {
 		return "", false
 	}
-	text, _ := jsontext.AppendUnquote(nil, value) // as in appendString
+	text, _ := jsontext.AppendUnquote(make([]byte, 0, 64), value) // as in appendString
 	return string(text), true
 }
 

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"sitehub/internal/rawjson"
 )
 
@@ -35,14 +33,16 @@ func isSecret(name string) bool {
 // Mask returns the first MaxShown bytes of valid JSON with the values of
 // secret-sounding members hidden, and whether there was more.
 func Mask(arguments rawjson.Value) (text string, cut bool) {
-	m := masker{decoder: rawjson.NewDecoder(arguments), limit: MaxShown}
-	m.value()
-	return rawjson.Prefix(string(m.out), MaxShown), len(m.out) > MaxShown
+	masked := mask(arguments, MaxShown)
+	return rawjson.Prefix(string(masked), MaxShown), len(masked) > MaxShown
 }
 
 // MaskWhole is Mask with nothing cut.
-func MaskWhole(arguments rawjson.Value) rawjson.Value {
-	m := masker{decoder: rawjson.NewDecoder(arguments), limit: math.MaxInt - 1}
+func MaskWhole(arguments rawjson.Value) rawjson.Value { return mask(arguments, math.MaxInt-1) }
+
+func mask(arguments rawjson.Value, limit int) []byte {
+	m := masker{decoder: rawjson.NewDecoder(arguments), limit: limit, out: make([]byte, 0, min(len(arguments), limit))}
+	defer m.decoder.Release()
 	m.value()
 	return m.out
 }
@@ -65,7 +65,7 @@ func MaskForQuestion(arguments rawjson.Value) (text string, cut bool) {
 
 type masker struct {
 	limit   int // it stops once it has more bytes than this
-	decoder *jsontext.Decoder
+	decoder *rawjson.Decoder
 	out     []byte
 }
 

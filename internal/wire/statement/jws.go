@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/lestrrat-go/jwx/v2/jwa"
@@ -51,9 +52,21 @@ func sign[Claims any](typ, keyID string, key ed25519.PrivateKey, claims Claims) 
 }
 
 func unsigned[Claims any](h header, claims Claims) []byte {
-	token := encoding.AppendEncode(make([]byte, 0, 1024), rawjson.Encode(h))
-	return encoding.AppendEncode(append(token, '.'), rawjson.Encode(claims))
+	text := scratch.Get().(*[]byte)
+	defer scratch.Put(text)
+	*text = rawjson.Append((*text)[:0], h)
+	seam := len(*text)
+	*text = rawjson.Append(*text, claims)
+
+	token := make([]byte, 0, encoding.EncodedLen(len(*text)+ed25519.SignatureSize)+roomForDots)
+	token = append(encoding.AppendEncode(token, (*text)[:seam]), '.')
+	return encoding.AppendEncode(token, (*text)[seam:])
 }
+
+// roomForDots also covers the rounding of each part's encoding.
+const roomForDots = 4
+
+var scratch = sync.Pool{New: func() any { return new([]byte) }}
 
 func withSignature(token, signature []byte) string {
 	return string(encoding.AppendEncode(append(token, '.'), signature))
