@@ -11,10 +11,12 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"hash"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -42,6 +44,8 @@ type Keys struct {
 	// Secret keys the hub's own MACs. Rotation keeps it, so that session ids
 	// and the digests in call events keep their meaning.
 	Secret []byte `json:"secret"`
+
+	macs sync.Pool // of HMACs under Secret, since keying one costs more than using it
 }
 
 // Ring is an open key folder.
@@ -90,7 +94,7 @@ func writeKeys(dir string, root ed25519.PrivateKey, number int, secret []byte) e
 	if err != nil {
 		return err
 	}
-	return atomicfile.WriteFile(filepath.Join(dir, WorkingFile), rawjson.Indent(rawjson.Encode(keys)), 0o600)
+	return atomicfile.WriteFile(filepath.Join(dir, WorkingFile), rawjson.Indent(rawjson.Encode(&keys)), 0o600)
 }
 
 // Open reads a key folder. It does not need the root's private half.
@@ -161,10 +165,17 @@ func (r *Ring) Rotate(root ed25519.PrivateKey) error {
 
 // MAC is a keyed hash of data that is good for one purpose only.
 func (r *Ring) MAC(purpose string, data []byte) string {
-	mac := hmac.New(sha256.New, r.Current().Secret)
-	mac.Write([]byte(purpose + "\x00"))
+	keys := r.Current()
+	mac, isKeyed := keys.macs.Get().(hash.Hash)
+	if !isKeyed {
+		mac = hmac.New(sha256.New, keys.Secret)
+	}
+	defer keys.macs.Put(mac)
+	mac.Reset()
+	scratch := append(make([]byte, 0, 64), purpose...)
+	mac.Write(append(scratch, 0))
 	mac.Write(data)
-	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil)[:16])
+	return base64.RawURLEncoding.EncodeToString(mac.Sum(scratch[:0])[:16])
 }
 
 // Wrap returns text in a form that a client can hand back but not alter.

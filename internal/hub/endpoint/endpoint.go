@@ -63,6 +63,7 @@ type Endpoint struct {
 	detached sync.WaitGroup // calls that outlive their HTTP request
 
 	pace      pacer
+	sessions  checkedSessions
 	running   table[context.CancelFunc]  // older clients' calls, by session, token and request id
 	questions table[chan rawjson.Object] // put to older clients, by session, token and question id
 	parked    table[parking]             // waiting for a client to call again, by ticket

@@ -5,6 +5,7 @@ import (
 	"math"
 	"net"
 	"net/http"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -74,10 +75,23 @@ func (r *response) event(parts net.Buffers) error {
 
 // write relies on hubhttp.DropStalledReaders, around all of the node's routes, for its timeout.
 func (r *response) write(parts net.Buffers) error {
+	if sizeOf(parts) <= worthJoining {
+		parts = net.Buffers{slices.Concat(parts...)}
+	}
 	if _, err := parts.WriteTo(r.w); err != nil {
 		return err
 	}
 	return r.control.Flush()
+}
+
+// worthJoining is the size up to which a copy costs less than setting that timeout for each part.
+const worthJoining = 2 << 10
+
+func sizeOf(parts net.Buffers) (size int) {
+	for _, part := range parts {
+		size += len(part)
+	}
+	return size
 }
 
 func (r *response) finish(result rawjson.Value) error {
@@ -125,12 +139,8 @@ func (r *response) finishBatch(replies []rawjson.Value) error {
 }
 
 func (r *response) writeJSON(status int, parts net.Buffers) error {
-	size := 0
-	for _, part := range parts {
-		size += len(part)
-	}
 	r.w.Header().Set("Content-Type", "application/json")
-	r.w.Header().Set("Content-Length", strconv.Itoa(size))
+	r.w.Header().Set("Content-Length", strconv.Itoa(sizeOf(parts)))
 	r.w.WriteHeader(status)
 	return r.write(parts)
 }

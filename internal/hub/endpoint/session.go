@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"sitehub/internal/rawjson"
@@ -40,12 +41,44 @@ func (e *Endpoint) session(header http.Header, caller projections.Caller) (sessi
 	if id == "" {
 		return session{}, nil
 	}
+	claim := sessionClaim{personID: caller.Person.ID, sessionID: id}
+	if s, isChecked := e.sessions.get(claim); isChecked {
+		return s, nil
+	}
 	text, _ := e.Keys.Unwrap(sessionPurpose(caller), id)
 	s, err := rawjson.Decode[session]([]byte(text))
 	if err != nil {
 		return s, mcpwire.Errorf(mcpwire.CodeInvalidRequest, "this Hub did not give that session id to this person; initialize again")
 	}
+	e.sessions.put(claim, s)
 	return s, nil
+}
+
+// A sessionClaim is a session id, as one person presents it.
+type sessionClaim struct{ personID, sessionID string }
+
+// checkedSessions spares each request of a session the checking of its id, which never expires.
+type checkedSessions struct {
+	mu      sync.Mutex
+	byClaim map[sessionClaim]session
+}
+
+const maxCheckedSessions = 4096
+
+func (c *checkedSessions) get(claim sessionClaim) (session, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s, found := c.byClaim[claim]
+	return s, found
+}
+
+func (c *checkedSessions) put(claim sessionClaim, s session) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.byClaim == nil || len(c.byClaim) == maxCheckedSessions {
+		c.byClaim = map[sessionClaim]session{}
+	}
+	c.byClaim[claim] = s
 }
 
 // sessionKey names a call or question within the request's session. A session is
