@@ -22,8 +22,9 @@ type writer struct {
 	purged           time.Time
 }
 
-// A table's insert takes one value of the table's own, then the event.
-type table struct{ head, insert *sql.Stmt }
+// A table's inserts take the values of a row. Only first looks at the stream, and it inserts
+// nothing unless the event comes next there. That is cheaper than asking beforehand.
+type table struct{ first, later *sql.Stmt }
 
 func newWriter(db *sql.DB) (*writer, error) {
 	db.SetMaxOpenConns(1)
@@ -46,74 +47,102 @@ func newWriter(db *sql.DB) (*writer, error) {
 }
 
 func prepare(db *sql.DB, name, ownColumn string) (t table, err error) {
-	if t.head, err = db.Prepare(`SELECT coalesce(max(revision), 0) FROM ` + name + ` WHERE stream = ?`); err != nil {
+	into := ` INTO ` + name + ` (` + ownColumn + `, stream, id, type, version, time, previous, body_hash, salt, body, revision)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, `
+	nextOrNull := `iif(coalesce((SELECT max(revision) FROM ` + name + ` WHERE stream = ?), 0) + 1 = ?, ?, NULL)`
+	if t.first, err = db.Prepare(`INSERT OR IGNORE` + into + nextOrNull + `)`); err != nil {
 		return t, err
 	}
-	t.insert, err = db.Prepare(`INSERT INTO ` + name + ` (` + ownColumn + `, ` + headerColumns + `, salt, body) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`)
+	t.later, err = db.Prepare(`INSERT` + into + `?)`)
 	return t, err
 }
+
+// within returns the table's statements for a transaction.
+func (t table) within(tx *sql.Tx) table { return table{tx.Stmt(t.first), tx.Stmt(t.later)} }
 
 // Append implements events.Store with one transaction, and so one sync, for all the appends.
 func (s *Store) Append(ctx context.Context, appends ...[]events.Event) []error {
 	results := make([]error, len(appends))
-	err := ctx.Err()
-	if s.writer == nil {
-		err = errReadOnly
+	if len(appends) == 0 {
+		return results
 	}
-	if err == nil && len(appends) > 0 {
-		err = s.writer.commit(appends, results)
-	}
+	err := s.transact(ctx, func(tx *sql.Tx) error { return s.writer.append(tx, appends, results) })
 	if err != nil {
 		return slices.Repeat([]error{err}, len(appends))
 	}
 	return results
 }
 
-// commit takes no context: the driver would start a goroutine per statement to watch it.
-func (w *writer) commit(appends [][]events.Event, results []error) error {
-	tx, err := w.db.Begin()
+// transact takes its turn on the writer's connection. It does not hand
+// ctx on: the driver would start a goroutine per statement to watch it.
+func (s *Store) transact(ctx context.Context, work func(*sql.Tx) error) error {
+	if s.writer == nil {
+		return errReadOnly
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	tx, err := s.writer.db.Begin()
 	if err != nil {
 		return err
 	}
 	defer tx.Rollback() //nolint:errcheck // it only fails after Commit
+	if err := work(tx); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
+
+func (w *writer) append(tx *sql.Tx, appends [][]events.Event, results []error) error {
+	lasting := w.lasting.within(tx)
 	for i, batch := range appends {
-		if err := w.append(tx, batch); errors.Is(err, events.ErrConflict) {
+		into := lasting
+		if events.Category(batch[0].Stream) == events.PassingCategory {
+			into = w.passing.within(tx)
+		}
+		err := into.insert(batch)
+		if errors.Is(err, events.ErrConflict) {
 			results[i] = err
 		} else if err != nil {
 			return err
 		}
 	}
-	if now := time.Now(); now.Sub(w.purged) > purgeInterval {
-		w.purged = now
-		if _, err := tx.Exec(`DELETE FROM passing WHERE expires <= ?`, now.UnixMilli()); err != nil {
-			return err
-		}
-	}
-	return tx.Commit()
+	return w.purge(tx)
 }
 
-func (w *writer) append(tx *sql.Tx, batch []events.Event) error {
-	category, into := events.Category(batch[0].Stream), w.lasting
-	if category == events.PassingCategory {
-		into = w.passing
+func (w *writer) purge(tx *sql.Tx) error {
+	now := time.Now()
+	if now.Sub(w.purged) <= purgeInterval {
+		return nil
 	}
-	var revision int64
-	if err := tx.Stmt(into.head).QueryRow(batch[0].Stream).Scan(&revision); err != nil {
+	w.purged = now
+	_, err := tx.Exec(`DELETE FROM passing WHERE expires <= ?`, now.UnixMilli())
+	return err
+}
+
+func (t table) insert(batch []events.Event) error {
+	first := &batch[0]
+	result, err := t.first.Exec(append(row(first), first.Stream, first.Revision, first.Revision)...)
+	if err != nil {
 		return err
 	}
-	if batch[0].Revision != revision+1 {
+	if inserted, _ := result.RowsAffected(); inserted == 0 {
 		return events.ErrConflict
 	}
-	insert := tx.Stmt(into.insert)
-	for i := range batch {
-		e := &batch[i]
-		values := []any{category, e.Stream, e.Revision, e.ID, e.Type, e.Version, e.Time.UnixMicro(), e.Previous[:], e.BodyHash[:], e.Salt, e.Body}
-		if into == w.passing {
-			values[0] = e.Time.Add(e.Life).UnixMilli()
-		}
-		if _, err := insert.Exec(values...); err != nil {
+	for i := 1; i < len(batch); i++ {
+		if _, err := t.later.Exec(append(row(&batch[i]), batch[i].Revision)...); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// row returns the values of an insert, up to the revision.
+func row(e *events.Event) []any {
+	category := events.Category(e.Stream)
+	values := append(make([]any, 0, 13), category, e.Stream, e.ID, e.Type, e.Version, e.Time.UnixMicro(), e.Previous[:], e.BodyHash[:], e.Salt, e.Body)
+	if category == events.PassingCategory {
+		values[0] = e.Time.Add(e.Life).UnixMilli()
+	}
+	return values
 }

@@ -96,26 +96,14 @@ SELECT (?1 = 0 OR EXISTS (SELECT 1 FROM index_blocks WHERE through = ?1))
 
 // PutBlock implements index.Store.
 func (s *Store) PutBlock(ctx context.Context, block index.Block, last events.Event) error {
-	if s.writer == nil {
-		return errReadOnly
-	}
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	tx, err := s.writer.db.Begin()
-	if err != nil {
-		return err
-	}
-	defer tx.Rollback() //nolint:errcheck // it only fails after Commit
-	var fits bool
-	err = tx.QueryRow(blockFits, int64(block.After), int64(block.Through), int64(last.Position), last.ID).Scan(&fits)
-	if err != nil || !fits {
-		return err
-	}
-	if err := replaceBlocks(tx, &block); err != nil {
-		return err
-	}
-	return tx.Commit()
+	return s.transact(ctx, func(tx *sql.Tx) error {
+		var fits bool
+		err := tx.QueryRow(blockFits, int64(block.After), int64(block.Through), int64(last.Position), last.ID).Scan(&fits)
+		if err != nil || !fits {
+			return err
+		}
+		return replaceBlocks(tx, &block)
+	})
 }
 
 func replaceBlocks(tx *sql.Tx, block *index.Block) error {

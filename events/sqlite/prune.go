@@ -143,22 +143,3 @@ func (s *Store) Place(ctx context.Context, log []events.Event) error {
 		return nil
 	})
 }
-
-// transact takes its turn with the appends, on their connection.
-func (s *Store) transact(ctx context.Context, work func(*sql.Tx) error) error {
-	if s.writer == nil {
-		return errors.New("the event log is open read-only")
-	}
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	tx, err := s.writer.db.Begin()
-	if err != nil {
-		return err
-	}
-	defer tx.Rollback() //nolint:errcheck // it only fails after Commit
-	if err := work(tx); err != nil {
-		return err
-	}
-	return tx.Commit()
-}

@@ -63,6 +63,7 @@ func Open(path string) (*Store, error) {
 	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
 		_ = file.Close()
 	}
+	_, _ = sqlite.Fdatasync(true) // It spares each commit the file's timestamps, on the systems that have it.
 	// On macOS a plain fsync leaves the data in the drive's cache. Other systems ignore fullfsync.
 	db, err := open(path, "_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=fullfsync(ON)")
 	if err != nil {
