@@ -25,10 +25,21 @@ const (
 	maxAttempts   = 8
 	commitTimeout = 20 * time.Second
 
-	// A commit costs as much as ten events in it. So once appends are coming
-	// together, a small group waits a moment for more. A lone one never waits.
-	linger, fullEnough = time.Millisecond, 32
+	// fullEnough is the size of a group that does not linger.
+	fullEnough = 32
 )
+
+// lingerAfter is how long a small group waits for more, by the size of the one before.
+// A commit costs as much as twenty events in it, so this pays once appends are coming together.
+func lingerAfter(previous int) time.Duration {
+	switch {
+	case previous > 8:
+		return 2 * time.Millisecond
+	case previous > 2:
+		return time.Millisecond
+	}
+	return 0
+}
 
 // A Log is the one way that events are written. It stamps and chains them, and
 // commits all the appends that arrived during the previous commit as one group.
@@ -118,7 +129,7 @@ func (l *Log) submit(r *request) error {
 func (l *Log) run() {
 	defer close(l.stopped)
 	var carried []*request
-	busy := false
+	var linger time.Duration
 	for {
 		group := carried
 		if len(group) == 0 {
@@ -128,13 +139,14 @@ func (l *Log) run() {
 			}
 			group = append(group, first)
 		}
-		if busy && len(group)+len(l.queue) < fullEnough {
+		if len(group)+len(l.queue) < fullEnough {
 			time.Sleep(linger)
 		}
 		for len(group) < maxGroup && len(l.queue) > 0 {
 			group = append(group, <-l.queue)
 		}
-		carried, busy = l.commit(group), len(group) > 2
+		carried = l.commit(group)
+		linger = lingerAfter(len(group))
 	}
 }
 
