@@ -2,6 +2,7 @@ package actors
 
 import (
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"sitehub/events"
@@ -30,6 +31,8 @@ type localLine struct {
 	bytes   int64
 	began   time.Time
 	replies chan *reply // pointers, because every call pays for the whole buffer and most hear one reply
+	// finished says that the actor has let go of the line, and need not be woken to forget it.
+	finished atomic.Bool
 }
 
 // replyRoom is how many of a site's messages wait for a slow assistant before notices are dropped.
@@ -60,7 +63,9 @@ func (f *localLine) send(s step)          { f.sites.proto.Root.Send(f.site.pid, 
 func (f *localLine) heard() <-chan *reply { return f.replies }
 
 func (f *localLine) close() {
-	f.sites.proto.Root.Send(f.site.pid, forget{f})
+	if !f.finished.Load() {
+		f.sites.proto.Root.Send(f.site.pid, forget{f})
+	}
 	f.release()
 }
 

@@ -132,7 +132,7 @@ func (a *siteActor) send(line *localLine, s step) {
 	l := a.link(line.nonce)
 	var err error
 	switch {
-	case !s.First && a.lines[line.call.ID] == nil:
+	case line.finished.Load(), !s.First && a.lines[line.call.ID] == nil:
 		return // it has had its last reply
 	case l == nil, s.First && a.retiring:
 		err = errNotConnected
@@ -168,6 +168,7 @@ func (a *siteActor) hear(m heard) {
 
 func (a *siteActor) finish(line *localLine, last reply) {
 	delete(a.lines, line.call.ID)
+	line.finished.Store(true)
 	line.replies <- &last // offer keeps a place free for it
 }
 

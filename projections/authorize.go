@@ -166,7 +166,7 @@ func (s *State) Review(request Request) []Condition {
 	j := s.judgment(request)
 	var reviewed []Condition
 	for _, c := range conditions {
-		if j.concerns(c) {
+		if j.concerns(&c) {
 			reviewed = append(reviewed, j.review(c))
 		}
 	}
@@ -199,7 +199,7 @@ func (s *State) judgment(request Request) *judgment {
 }
 
 // concerns reports whether the request says enough for a condition to apply to it.
-func (j *judgment) concerns(c condition) bool {
+func (j *judgment) concerns(c *condition) bool {
 	switch {
 	case c.cause == CauseToken:
 		return !j.AnyToken
@@ -228,7 +228,8 @@ func (j *judgment) concerns(c condition) bool {
 }
 
 func (j *judgment) firstRefusal(about subject) *Refusal {
-	for _, c := range conditions {
+	for i := range conditions {
+		c := &conditions[i]
 		if c.about&about == 0 || !j.concerns(c) {
 			continue
 		}

@@ -183,7 +183,7 @@ func (j *judgment) fails(cause Cause) bool { return j.refusal(cause) != nil }
 func (j *judgment) refusal(cause Cause) *Refusal {
 	for i := range conditions {
 		c := &conditions[i]
-		if c.cause != cause || !j.concerns(*c) || c.needsReport && j.site.Report == nil {
+		if c.cause != cause || !j.concerns(c) || c.needsReport && j.site.Report == nil {
 			continue
 		}
 		if refusal := c.check(j); refusal != nil {
