@@ -141,7 +141,11 @@ func (v *Verifier) Bar(call string, issuedAt Date) bool {
 	if issuedAt <= v.issuedForgotten || v.has(idOf(KindCall, 0, call)) {
 		return false
 	}
-	v.rememberLocked(idOf(KindCancel, 0, call), v.HubTime())
+	now := v.HubTime()
+	if issuedAt.Time().Add(ShortCall).Sub(now) > maxLife {
+		return false // It is from a node whose clock is ahead, and would still be good when the bar is forgotten.
+	}
+	v.rememberLocked(idOf(KindCancel, 0, call), now)
 	return true
 }
 

@@ -174,6 +174,26 @@ func TestOnlyACallThatCertainlyNeverCameIsBarred(t *testing.T) {
 	}
 }
 
+// The node that made the call may have a clock ahead of the one that the site follows.
+func TestBarredCallNeverRunsWhateverItsNodesClock(t *testing.T) {
+	for ahead := time.Duration(0); ahead < 4*maxLife; ahead += 10 * time.Second {
+		now := start
+		v := newVerifier(&now)
+		late := example("late", now)
+		late.Allow(now.Add(ahead), now.Add(ahead+LongestCall))
+		if !v.Bar("late", late.IssuedAt) {
+			continue
+		}
+		for ; now.Before(late.Deadline.Time().Add(-time.Second)); now = now.Add(time.Second) {
+			v.Bar(now.String(), DateOf(now)) // other traffic makes it forget
+		}
+		_, err := v.Accept(must(late.Sign(1, key)), nil)
+		if err == nil && !v.Cancelled("late") {
+			t.Errorf("a barred call from a node %v ahead would run", ahead)
+		}
+	}
+}
+
 func FuzzAccept(f *testing.F) {
 	good := must(example("CALL", start).Sign(1, key))
 	for _, seed := range []string{good, good[:len(good)-2], good + ".", "..", "{}", ""} {
