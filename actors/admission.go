@@ -24,7 +24,7 @@ const (
 var errNoTurn = errors.New("this node is not taking new tunnels just now")
 
 // An admission lets a fleet that comes back all at once in by turns, so that calls are served meanwhile.
-// A site waits for its handshake. If the store is so slow that handshakes outrun it, it waits again to be logged.
+// A site waits for its handshake. If its turn has lapsed meanwhile, it may wait again to be logged.
 type admission struct {
 	handshakes, logging places
 	claimed             sync.Map // the ids of the sites that have or await a place for a handshake
@@ -40,7 +40,7 @@ func spreadOf(state *projections.State) time.Duration {
 	return time.Duration(sitesEach) * time.Second / returnsPerSecond
 }
 
-// awaitHandshake waits for a registered site's turn, which lasts until done or for placeKept.
+// awaitHandshake waits for a registered site's turn, which lasts until done, or for placeKept if the log keeps up.
 // The site has proved nothing yet. So its id has one place at most, and a second claim
 // to it passes the line: whoever knows an id can neither fill the line nor keep that site out.
 func (a *admission) awaitHandshake(ctx context.Context, siteID string) (done func(), _ error) {
@@ -51,12 +51,22 @@ func (a *admission) awaitHandshake(ctx context.Context, siteID string) (done fun
 		a.claimed.Delete(siteID)
 		return func() {}, err
 	}
-	done = sync.OnceFunc(func() {
+	giveBack := sync.OnceFunc(func() {
 		a.claimed.Delete(siteID)
 		a.handshakes.give()
 	})
-	time.AfterFunc(placeKept, done)
-	return done, nil
+	// The slowness may be the node's own. So the place is freed only behind the
+	// tunnels that wait to be logged, or more handshakes would slow it further.
+	lapse := time.AfterFunc(placeKept, func() {
+		if a.logging.take(context.Background()) == nil {
+			a.logging.give()
+		}
+		giveBack()
+	})
+	return func() {
+		lapse.Stop()
+		giveBack()
+	}, nil
 }
 
 // logInTurn runs log, which must wait for nothing but the store.

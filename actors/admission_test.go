@@ -51,6 +51,33 @@ func TestSitesThatStallTheirHandshakesKeepNoPlace(t *testing.T) {
 	})
 }
 
+func TestNoTurnLapsesWhileTheLogIsBehind(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const commit = 2 * time.Second
+		a := newAdmission()
+		var challenged atomic.Int64
+		var herd sync.WaitGroup
+		for i := range 4 * maxHandshakes {
+			herd.Go(func() {
+				done, err := a.awaitHandshake(t.Context(), fmt.Sprint(i))
+				defer done()
+				challenged.Add(1)
+				if err == nil {
+					err = a.logInTurn(t.Context(), func() error { time.Sleep(commit); return nil })
+				}
+				if err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		time.Sleep(commit - time.Millisecond)
+		if challenged.Load() != maxHandshakes {
+			t.Errorf("%d were challenged before any was logged", challenged.Load())
+		}
+		herd.Wait()
+	})
+}
+
 func TestAHandshakeThatEndsMakesRoomAtOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		a := newAdmission()

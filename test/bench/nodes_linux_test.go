@@ -52,11 +52,10 @@ func BenchmarkThreeNodes(b *testing.B) {
 
 func (c *cluster) sites() int { return c.sitesEach * len(c.nodes) }
 
+// connect has all the sites of a node dial at once. The nodes take turns, since they share one machine's cores.
 func (c *cluster) connect(b *testing.B) {
 	for _, swarm := range c.swarms {
 		swarm.Connect()
-	}
-	for _, swarm := range c.swarms {
 		c.awaitConnected(b, swarm)
 	}
 }
