@@ -36,6 +36,7 @@ func TestOnAServer(t *testing.T) {
 		"AWrongPasswordIsNotQuoted":          wrongPassword,
 		"StateIsReadWithoutScanningCalls":    stateReads,
 		"ANewWriterChainsManyStreamsAtOnce":  manyHeads,
+		"NewCallsDoNotSlowAFollower":         followerReads,
 		"ExpiredEventsAreDeleted":            expiredDeleted,
 		"NoticesWakeOnlyTheirCategory":       notices,
 		"WaitNeedsNoNotice":                  waitPolls,
@@ -160,6 +161,21 @@ func stateReads(t *testing.T, url string) {
 		if blocks, _ := strconv.Atoi(regexp.MustCompile(`Shared Hit Blocks: (\d+)`).FindStringSubmatch(plan)[1]); blocks > 50 {
 			t.Errorf("reading one event touched %d blocks:\n%s", blocks, plan)
 		}
+	}
+}
+
+// followerReads has the server's statistics end where the state does, as they do when a job follows a fleet's return.
+func followerReads(t *testing.T, url string) {
+	store := mustOpen(t, url)
+	mustExec(t, store, `INSERT INTO sitehub.events SELECT n, 'site', 'site-a', n, '', '', 1, now(), '', '' FROM generate_series(1, 10000) AS n`)
+	mustExec(t, store, `ANALYZE`)
+	mustExec(t, store, `INSERT INTO sitehub.events SELECT n, 'calls', 'calls-r', n, '', '', 1, now(), '', '' FROM generate_series(10001, 20000) AS n`)
+	query := events.Query{Categories: []string{"directory", "site", "nodes"}}
+	text, arguments := selectPage(query, paging.Span{After: 10000, Before: paging.End}, paging.MaxEvents)
+	var plan string
+	must(t, store.readers.db.QueryRow(t.Context(), `EXPLAIN (ANALYZE, BUFFERS, FORMAT YAML) `+text, arguments...).Scan(&plan))
+	if blocks, _ := strconv.Atoi(regexp.MustCompile(`Shared Hit Blocks: (\d+)`).FindStringSubmatch(plan)[1]); blocks > 50 {
+		t.Errorf("reading no event touched %d blocks:\n%s", blocks, plan)
 	}
 }
 

@@ -36,8 +36,13 @@ func selectPage(query events.Query, span paging.Span, rows int) (string, []any) 
 	if len(query.Categories) > 0 {
 		// Each category is read from its own part of events_by_category. Given a plain
 		// "category = name", the planner may walk the primary key past millions of calls.
+		from += ` AND category = ANY (ARRAY[name])`
+		if !query.Backward {
+			// It may do so even then, if those calls are newer than its statistics. No other index can serve these comparisons.
+			from = `sitehub.events WHERE (category, position) > (name, $1::bigint) AND category <= name AND position + 0 < $2`
+		}
 		from = fmt.Sprintf(`(SELECT DISTINCT unnest($3::text[])) AS wanted (name), LATERAL (
-			SELECT * FROM %s AND category = ANY (ARRAY[name]) ORDER BY category %[2]s, position %[2]s LIMIT %d) AS found`,
+			SELECT * FROM %s ORDER BY category %[2]s, position %[2]s LIMIT %d) AS found`,
 			from, direction, rows)
 		arguments = append(arguments, query.Categories)
 	}
