@@ -22,6 +22,8 @@ type Story struct {
 	Revision int64
 
 	Undelivered *events.AnswerUndelivered
+	// StartPruned says that the stream's first events are gone, so a write may look like a read.
+	StartPruned bool
 }
 
 // Apply folds in the stream's next event.
@@ -29,6 +31,9 @@ func (s *Story) Apply(e *events.Event) error {
 	body, err := e.Decode()
 	if err != nil {
 		return err
+	}
+	if s.Revision == 0 && e.Revision > 1 {
+		s.StartPruned = true
 	}
 	s.Revision = e.Revision
 	switch e := body.(type) {

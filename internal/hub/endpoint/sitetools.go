@@ -41,7 +41,7 @@ func getCall(c ownCall, arguments callArguments) (callAnswer, *projections.Refus
 			return callAnswer{}, projections.Refuse(events.InternalError, "The Hub cannot read its event log.")
 		}
 	}
-	if story.Call.Person.ID != c.Caller.Person.ID {
+	if story.StartPruned || story.Call.Person.ID != c.Caller.Person.ID {
 		return callAnswer{}, c.noSuchCall()
 	}
 	answer := callAnswer{CallID: id, Site: story.Call.Site.Name, Tool: story.Call.Tool}
