@@ -52,10 +52,12 @@ func BenchmarkThreeNodes(b *testing.B) {
 
 func (c *cluster) sites() int { return c.sitesEach * len(c.nodes) }
 
-// connect has all the sites of a node dial at once. The nodes take turns, since they share one machine's cores.
+// connect has all the sites dial at once, as they would not if a hub had asked them to spread.
 func (c *cluster) connect(b *testing.B) {
 	for _, swarm := range c.swarms {
 		swarm.Connect()
+	}
+	for _, swarm := range c.swarms {
 		c.awaitConnected(b, swarm)
 	}
 }
