@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"net"
 	"net/http"
+	"runtime/debug"
 
 	"github.com/coder/websocket"
 
@@ -20,9 +21,20 @@ func (n *Node) tunnels() http.Handler {
 		}
 		if socket, err := websocket.Accept(smallBuffers{w}, r, nil); err == nil { // otherwise Accept has answered
 			// The handler returns, so that a site which waits its turn keeps none of net/http's buffers.
-			go n.actors.Sites.Accept(tunnel.NewConn(socket), n.clientAddress(r), ready)
+			go n.acceptTunnel(tunnel.NewConn(socket), n.clientAddress(r), ready)
 		}
 	})
+}
+
+// acceptTunnel contains a panic as net/http would, since anyone can begin a handshake.
+func (n *Node) acceptTunnel(conn *tunnel.Conn, address string, ready func() bool) {
+	defer func() {
+		if reason := recover(); reason != nil {
+			n.Logger.Error("a tunnel's handshake failed", "address", address, "reason", reason, "stack", string(debug.Stack()))
+			conn.Close("the Hub failed during the handshake")
+		}
+	}()
+	n.actors.Sites.Accept(conn, address, ready)
 }
 
 // smallBuffers replaces net/http's two buffers of 4 KiB, which would be a third of
