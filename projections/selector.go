@@ -1,6 +1,7 @@
 package projections
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"strings"
@@ -98,11 +99,33 @@ func (d *Directory) Select(selector Selector) iter.Seq[*Site] {
 
 // Count returns how many sites a selector takes.
 func (d *Directory) Count(selector Selector) int {
+	if tag, ok := selector.onlyTag(); ok {
+		return len(d.carrying(tag).from(selector.From))
+	}
 	count := 0
 	for range d.Select(selector) {
 		count++
 	}
 	return count
+}
+
+// onlyTag returns the tag whose sites are just those that the selector takes, if that is plain without a visit to each.
+func (s Selector) onlyTag() (tag string, ok bool) {
+	if s.Text != "" || s.Labels.limited {
+		return "", false
+	}
+	tag = cmp.Or(s.Tag, AllSites)
+	if s.Scope.wholeHub {
+		return tag, true
+	}
+	if s.Scope.role == nil {
+		return "", false
+	}
+	granted := s.Scope.role.Tags()
+	if tag == AllSites && len(granted) == 1 {
+		return granted[0], true
+	}
+	return tag, slices.Contains(granted, tag) || slices.Contains(granted, AllSites)
 }
 
 // Any reports whether a selector takes any site.

@@ -66,6 +66,9 @@ func TestTheIndexesAgreeWithAVisitToEverySite(t *testing.T) {
 		if got := slices.Collect(h.Select(selector)); !slices.Equal(got, want) {
 			t.Fatalf("%+v takes %d sites, not %d", selector, len(got), len(want))
 		}
+		if got := h.Count(selector); got != len(want) {
+			t.Fatalf("%+v counts %d sites, not %d", selector, got, len(want))
+		}
 		if !maps.Equal(role.holders, holders) {
 			t.Fatalf("%s counts %v, not %v", role.Name, role.holders, holders)
 		}
