@@ -5,20 +5,12 @@ import (
 	"testing"
 
 	"sitehub/events"
-	"sitehub/internal/keyring"
 	"sitehub/internal/wire/mcpwire"
 	"sitehub/projections"
 )
 
 func TestASessionThatHasBeenCheckedIsStillOnlyItsPersons(t *testing.T) {
-	dir := t.TempDir()
-	if err := keyring.Create(dir); err != nil {
-		t.Fatal(err)
-	}
-	keys, err := keyring.Open(dir)
-	if err != nil {
-		t.Fatal(err)
-	}
+	keys := newKeys(t)
 	e := New(Config{Keys: keys})
 	owner := projections.Caller{Person: events.Ref{ID: "owner"}}
 	other := projections.Caller{Person: events.Ref{ID: "other"}}
