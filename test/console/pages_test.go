@@ -91,12 +91,21 @@ const faultsScript = `(async (looksOnly) => {
 	return faults;
 })`
 
+// A call of slowTool at slowSite stays in flight, so that Actors shows both names.
+var (
+	slowSite = strings.Repeat("m", 63)
+	slowTool = strings.Repeat("M", 64)
+)
+
 // crowdedHub has something for each page to show, under names of the greatest length.
 func crowdedHub(t *testing.T) (_ *rig.Hub, administrator string) {
 	hub := rig.NewHub(t)
 	name := strings.Repeat("Wm", 50)
 	label := strings.Repeat("w", 63)
 	hub.Swarm(2, rig.Status, waits, sets)
+	slow := rig.NewServer(t)
+	slow.Tool(slowTool, true, waits.Run)
+	hub.NewSite(slowSite, slow.Settings())
 	hub.Apply(fmt.Sprintf(`{settings: {approveToolChanges: true}, tags: [%[1]s],
 		sites: [{label: %[2]s, displayName: %[1]s, tags: [%[1]s, East]}],
 		roles: [{name: %[1]s, mcpTags: [%[1]s, East], mcpUntil: {%[1]s: 2999-01-01}, rules: [
@@ -155,10 +164,11 @@ func TestEveryPageIsAccessibleAndKeepsItsButtonsInView(t *testing.T) {
 	b.signIn(administrator)
 
 	// The window has been left at a phone's width.
-	startJob(hub.Assistant("ana"), "wait", "East")
+	hub.Assistant("ana").Call("start_job", fmt.Sprintf(`{"tool": %q, "sites": [%q]}`, slowTool, slowSite))
 	b.open("actors")
-	b.fill("[data-site=site-00000] summary", "\r")
-	b.sees("[data-site=site-00000]", "Cancel call")
+	b.fill("[data-site="+slowSite+"] summary", "\r")
+	b.sees("[data-site="+slowSite+"]", "Cancel call")
+	b.await(`document.querySelector("[id^=workers-]").textContent.includes("at ` + slowSite + `")`)
 	examine("actors with a call")
 	b.open("invitations")
 	b.sees("#list", "0 of 1", "in 7 days")
