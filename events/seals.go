@@ -53,9 +53,19 @@ func (t *Tree) Root() Hash {
 }
 
 // Seal appends a checkpoint over the whole log, unless nothing but seals has
-// been added since the last one. It returns the newest checkpoint. Any node
-// may call it: the expected revision picks the winner.
+// been added since the last one. It returns a checkpoint over every other event
+// that was logged before the call. Any node may call it.
 func (l *Log) Seal(ctx context.Context, by Cause, sign func(count int64, root Hash) (string, error)) (string, error) {
+	for {
+		// Another node's seal may get in first, and cover less.
+		note, err := l.trySeal(ctx, by, sign)
+		if !errors.Is(err, ErrConflict) {
+			return note, err
+		}
+	}
+}
+
+func (l *Log) trySeal(ctx context.Context, by Cause, sign func(count int64, root Hash) (string, error)) (string, error) {
 	last, revision, after, err := l.lastSeal(ctx)
 	if err != nil {
 		return "", err
@@ -74,10 +84,7 @@ func (l *Log) Seal(ctx context.Context, by Cause, sign func(count int64, root Ha
 	if next.Checkpoint, err = sign(next.Count, next.Root()); err != nil {
 		return "", err
 	}
-	if err = l.Append(Seals, revision, Encode(by, next)); errors.Is(err, ErrConflict) {
-		return last.Checkpoint, nil
-	}
-	return next.Checkpoint, err
+	return next.Checkpoint, l.Append(Seals, revision, Encode(by, next))
 }
 
 // lastSeal returns the newest seal, its revision, and the position of its last leaf.

@@ -216,20 +216,8 @@ func (p *pruning) declare(ctx context.Context, segment *archive.Segment) error {
 		return err
 	}
 	p.revision++
-	logged, err := p.store.Last(ctx, events.Prunings)
-	if err != nil {
-		return err
-	}
-	// Another node's seal may win the race with this one's, and cover less.
-	for {
-		count, err := p.sealed()
-		if err != nil || count >= int64(logged.Position) {
-			return err
-		}
-		if err := p.pace.wait(ctx, retryAfter); err != nil {
-			return err
-		}
-	}
+	_, err := p.Seal()
+	return err
 }
 
 // takeErasures brings a declared segment up to date with the store. An erasure changes the store and then
