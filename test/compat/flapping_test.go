@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -55,6 +56,26 @@ func (s *flappingSite) flapUntil(t *testing.T, what string, done func() bool) {
 	}
 }
 
+// flapWhile keeps changing the description, since a hold ends a few seconds after the last change.
+func (s *flappingSite) flapWhile(look func()) {
+	looked := make(chan struct{})
+	var flapping sync.WaitGroup
+	defer flapping.Wait()
+	defer close(looked)
+	flapping.Go(func() {
+		ticks := time.Tick(25 * time.Millisecond)
+		for {
+			select {
+			case <-ticks:
+				s.flap()
+			case <-looked:
+				return
+			}
+		}
+	})
+	look()
+}
+
 func (s *flappingSite) mustHaveKeptItsTunnel(t *testing.T) {
 	t.Helper()
 	if opened := len(s.Hub.Events("--type", "TunnelOpened")); opened != 1 {
@@ -66,21 +87,27 @@ func (s *flappingSite) mustHaveKeptItsTunnel(t *testing.T) {
 func TestTheHubHoldsBackAFlappingSitesUpdatesAndKeepsItsTunnel(t *testing.T) {
 	t.Parallel()
 	s := newFlappingSite(t, today, released)
+	began := time.Now()
 	s.flapUntil(t, "the hub holds updates back", func() bool { return slices.Contains(s.View().HeldBack, events.PartTools) })
-	rig.Contains(t, s.Hub.Do("site", "show", "lab"), "connected, updates held back", "Held back", "updates of its tools")
-	page, err := s.Hub.SignedIn("admin").Get(s.Hub.URL + "/console/sites/lab")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer page.Body.Close()
-	text, _ := io.ReadAll(page.Body) // a page cut short lacks the note
-	rig.Contains(t, string(text), "holding back updates of this site's tools")
+	s.flapWhile(func() {
+		rig.Contains(t, s.Hub.Do("site", "show", "lab"), "connected, updates held back", "Held back", "updates of its tools")
+		page, err := s.Hub.SignedIn("admin").Get(s.Hub.URL + "/console/sites/lab")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer page.Body.Close()
+		text, _ := io.ReadAll(page.Body) // a page cut short lacks the note
+		rig.Contains(t, string(text), "holding back updates of this site's tools")
+	})
 
-	s.flap()
-	rig.Eventually(t, "the hub has caught up", func() bool { return len(s.View().HeldBack) == 0 })
+	latest := fmt.Sprintf("Edition %d.", s.edition)
+	rig.Eventually(t, "the hub has the last edition", func() bool {
+		return strings.Contains(s.ana.Call("find_site_tools", `{"query":"clock"}`).Text(), latest)
+	})
+	rig.Eventually(t, "the hold has ended", func() bool { return len(s.View().HeldBack) == 0 })
 	mustAnswer(t, s.ana.Call("clock", atLab), "noon") // which the site allows only by its latest definition
 	s.mustHaveKeptItsTunnel(t)
-	if reports := len(s.Hub.Events("--type", "SettingsReported")); reports > 60+int(rig.Patience/(3*time.Second)) {
+	if reports := len(s.Hub.Events("--type", "SettingsReported")); reports > 62+int(time.Since(began)/(3*time.Second)) {
 		t.Errorf("%d reports were logged", reports)
 	}
 }

@@ -173,7 +173,7 @@ func TestEveryPageIsAccessibleAndKeepsItsButtonsInView(t *testing.T) {
 	b.open("invitations")
 	b.sees("#list", "0 of 1", "in 7 days")
 	b.open("sites")
-	b.sees("#site-odd-one", "wait for approval")
+	b.sees("#site-odd-one", "approval is awaited for 1 of its")
 
 	pages := pagesFrom(visit(t, hub, administrator), "sites")
 	rig.Contains(t, strings.Join(pages, " "), "sites/", "people/", "jobs/", "rollouts/", "audit/calls/", "tools?tool=", "license")
