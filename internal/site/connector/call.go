@@ -244,9 +244,11 @@ func (c *call) end(result rawjson.Value, refused *tunnel.Refusal) {
 	c.deadline.Stop()
 	c.stop(nil)
 	l, answer := c.link, tunnel.Answer{Call: c.statement.Call, Refusal: refused}
-	entry := journal.Entry{Call: answer.Call, Fate: c.fate, Ended: time.Now(), Deed: c.statement.Deed()}
+	entry := journal.Entry{Call: answer.Call, Fate: c.fate, Ended: time.Now().UTC(), Deed: c.statement.Deed()}
 	if c.journaled {
 		entry = l.journal.End(answer.Call, c.fate, outcomeOf(result))
+	} else if c.statement.Class == statement.Write && c.fate == statement.DidNotRun {
+		l.journal.Decline(entry)
 	}
 	if c.statement.Class == statement.Write {
 		answer.Receipt = l.receipt(entry)

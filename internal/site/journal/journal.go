@@ -19,8 +19,10 @@ import (
 
 const (
 	// Capacity is how many calls the hub may leave unlogged before writes are refused.
-	Capacity   = 10_000
-	maxTunnels = 256
+	Capacity = 10_000
+	// maxForDeclining is how many it may hold and still record a refused call.
+	maxForDeclining = Capacity / 10
+	maxTunnels      = 256
 )
 
 // Errors of Begin.
@@ -103,6 +105,16 @@ func (j *Journal) End(call string, fate statement.Fate, outcome string) Entry {
 	entry.Fate, entry.Outcome, entry.Ended = fate, outcome, time.Now().UTC()
 	j.record(record{Entry: &entry})
 	return entry
+}
+
+// Decline records a call that was refused before it began, in case its answer is lost.
+// It does not wait for the disk, and leaves most of the room to calls that run.
+func (j *Journal) Decline(entry Entry) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.calls[entry.Call] == nil && len(j.calls) < maxForDeclining {
+		j.record(record{Entry: &entry})
+	}
 }
 
 // Forget drops an ended call whose receipt the hub has logged.

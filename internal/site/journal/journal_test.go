@@ -40,6 +40,25 @@ func contents(t *testing.T, j *Journal) []byte {
 	return data
 }
 
+func TestARefusedCallIsRememberedWithoutFillingTheJournal(t *testing.T) {
+	j := load(t, nil)
+	j.Open("tunnel")
+	check(t, j.Begin("ran", "tunnel", 10, statement.Deed{}))
+	j.End("ran", statement.Ran, "done")
+	j.Decline(Entry{Call: "ran", Fate: statement.DidNotRun})
+	for i := range Capacity {
+		j.Decline(Entry{Call: fmt.Sprint("refused ", i), Fate: statement.DidNotRun})
+	}
+	check(t, j.Begin("later", "tunnel", 30, statement.Deed{}))
+
+	j = load(t, contents(t, j))
+	for call, want := range map[string]statement.Fate{"ran": statement.Ran, "refused 0": statement.DidNotRun} {
+		if got := j.Inquire(call, "tunnel", 20, "tunnel").Fate; got != want {
+			t.Errorf("%s: got %q, want %q", call, got, want)
+		}
+	}
+}
+
 func TestWhatItSaysOfACall(t *testing.T) {
 	j := load(t, nil)
 	expect := func(call string, sentAt int64, live string, want statement.Fate) {
