@@ -29,6 +29,7 @@ func TestTheConsoleDoesOnlyWhatWasMeant(t *testing.T) {
 		{"a button that has just changed does not work at once", changedButtonsSettle},
 		{"a refresh leaves an edited form alone", editedFormsAreLeftAlone},
 		{"a form sends only what changed, and a conflict is explained", formsSendOnlyChanges},
+		{"a grant for a time does not undo a revocation unasked", timedGrantsMindARevocation},
 		{"only a definition that was read is approved", onlyWhatWasReadIsApproved},
 		{"ticks outlast searches and pages", ticksAreKept},
 		{"filter boxes follow Back", filtersFollowBack},
@@ -171,6 +172,21 @@ func formsSendOnlyChanges(b *tab) {
 	b.fill("[name=callsPerMinute]", "1")
 	b.press("#settings", "Discard changes")
 	b.await(`document.querySelector("#settings:not([data-edited]) [name=callsPerMinute]")?.value === "777"`)
+}
+
+func timedGrantsMindARevocation(b *tab) {
+	b.hub.Apply(`roles: [{name: Timed, mcpTags: [East]}]`)
+	b.open("roles?role=Timed")
+	b.press("main", "Grant for a time")
+	b.fill("#grant-end [name=tag]", "E")
+	b.hub.Do("revoke", "Timed", "East")
+	b.refresh()
+	b.fill("#grant-end [name=until]", "4h\r")
+	b.sees("#question", "East was changed from “granted” to “not granted” while you were editing")
+	b.hasEvents(1, "GrantGiven", "Timed")
+	b.press("#question", "Set the end")
+	b.sees("#grant-East", "Granted")
+	b.awaitIdle()
 }
 
 func onlyWhatWasReadIsApproved(b *tab) {

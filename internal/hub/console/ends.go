@@ -1,6 +1,7 @@
 package console
 
 import (
+	"fmt"
 	"net/http"
 	"time"
 
@@ -42,5 +43,25 @@ func (c *Console) setGrantEnd(v visit) (outcome, error) {
 	if err != nil || until == nil {
 		return done(), err
 	}
-	return c.change(v, manage.GrantUntil(v.PathValue("name"), v.field("tag"), *until), "")
+	role, tag := v.PathValue("name"), v.field("tag")
+	return c.change(v, manage.GrantUntil(role, tag, *until), "", func(s *projections.State) []string {
+		shown := v.optional("was." + tag)
+		held := grantInWords(s.Role(role).GrantFor(tag))
+		if shown == nil || *shown == held {
+			return nil
+		}
+		const conflict = "The grant for %s was changed from %s to %s while you were editing. This grants it until %s."
+		return []string{fmt.Sprintf(conflict, tag, fieldValue(*shown), fieldValue(held), *until)}
+	})
+}
+
+// grantInWords leaves out whether the end has passed, which is nobody's change.
+func grantInWords(grant projections.Grant, granted bool) string {
+	switch {
+	case !granted:
+		return "not granted"
+	case grant.Until.IsZero():
+		return "granted"
+	}
+	return "granted until " + when.EndText(grant.Until)
 }
