@@ -87,10 +87,15 @@ func (c *demoCommand) play(ctx context.Context, n *node.Node, sitesDir string) e
 	if err := showApproval(ctx, n.URL, fleet.ContractorToken); err != nil {
 		return err
 	}
-	if !c.Once {
-		cli.Note("The demo is running. Ctrl-C stops it and removes its files.")
-		<-ctx.Done()
+	if c.Once {
+		return nil
 	}
+	err = demo.ListenToRollouts(ctx, n.Admin, func(text string) { cli.Note("Webhook: %s", text) })
+	if err != nil {
+		return err
+	}
+	cli.Note("The demo is running. Ctrl-C stops it and removes its files.")
+	<-ctx.Done()
 	return nil
 }
 
@@ -114,8 +119,13 @@ Another terminal:
   site settings --dir %[5]s
   replay events --site east-lab
 
-Then arm every warehouse. A door is open at one site, and the rollout halts there:
+Then arm every warehouse. A door is open at one site, and the rollout halts there. A webhook says so here:
   hub rollout start set_zone_state '{"zone": "warehouse", "state": "armed"}' --tag 'All sites' --stages 1,5
+
+Then prove what ran, also once it is archived:
+  hub erase --person contractor --reason 'left the company' --dry-run
+  hub prune --before 1s --archive "$HUB_DATA/archive"
+  replay verify --archive "$HUB_DATA/archive"
 
 `
 

@@ -2,6 +2,7 @@ package admin
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -99,27 +100,36 @@ func TestTheDemosSuggestions(t *testing.T) {
 	command.Env = append(command.Env, "TMPDIR="+filepath.Dir(rig.WriteFile(t, filepath.Join(t.TempDir(), "it's here", "made"), "")))
 	demo := rig.Start(t, command)
 	demo.Await("The demo is running")
-	_, suggested, _ := strings.Cut(demo.Log(), "Another terminal:\n")
-	suggested, _, _ = strings.Cut(suggested, "\n\n")
-	setup, _, _ := strings.Cut(suggested, "\n")
-	rollout := regexp.MustCompile(`hub rollout start .*`).FindString(demo.Log())
+	suggested := func(heading string) string {
+		_, rest, _ := strings.Cut(demo.Log(), heading+":\n")
+		commands, _, _ := strings.Cut(rest, "\n\n")
+		return commands
+	}
+	first := suggested("Another terminal")
+	setup, _, _ := strings.Cut(first, "\n")
+	terminal := func(commands string) *exec.Cmd {
+		shell := rig.Command(t, "hub")
+		shell.Env = append(shell.Env, "PATH="+filepath.Dir(shell.Path))
+		shell.Path = "/bin/sh"
+		shell.Args = []string{"sh", "-ec", setup + "\n" + commands}
+		shell.Stdin = strings.NewReader("y\n")
+		return shell
+	}
 
-	shell := rig.Command(t, "hub")
-	programs := filepath.Dir(shell.Path)
 	// site settings would wait for a browser.
-	shell.Path, shell.Args = "/bin/sh", []string{"sh", "-ec", strings.Replace(suggested, "site settings", "site checkpoint --json", 1)}
-	shell.Env, shell.Stdin = append(shell.Env, "PATH="+programs), strings.NewReader("y\n")
-	rig.Contains(t, rig.Must(t, shell), `"state": "disarmed"`, "For an alarm at East Lab", "demo cannot call north-lab", "set_zone_state",
+	looked := rig.Must(t, terminal(strings.Replace(first, "site settings", "site checkpoint --json", 1)))
+	rig.Contains(t, looked, `"state": "disarmed"`, "For an alarm at East Lab", "demo cannot call north-lab", "set_zone_state",
 		"callsPerMinute must be a whole number")
 
-	shell = rig.Command(t, "hub")
-	shell.Path, shell.Args = "/bin/sh", []string{"sh", "-ec", setup + "\n" + rollout}
-	shell.Env, shell.Stdin = append(shell.Env, "PATH="+programs), strings.NewReader("y\n")
-	halted := rig.Try(t, shell)
+	halted := rig.Try(t, terminal(suggested("A webhook says so here")))
 	printed := strings.Join(strings.Fields(halted.Stdout), " ")
 	rig.Contains(t, printed, "is halted", "south-plant operation_refused: a door", "pending 3 west-depot")
 	if halted.Status != 1 {
 		t.Errorf("the rollout ended with %+v", halted)
 	}
+	demo.Await("Webhook: ")
+
+	proved := rig.Must(t, terminal(suggested("once it is archived")))
+	rig.Contains(t, proved, "Would erase the arguments of 1 call", "no event is missing")
 	demo.Stop()
 }
