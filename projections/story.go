@@ -41,6 +41,10 @@ func (s *Story) Apply(e *events.Event) error {
 		s.Call, s.Started = e.Call, &e
 	case events.CallFinished:
 		s.Call, s.Finished = e.Call, &e
+		// Only a write's end leaves its request out. After a pruning of the whole stream it is the first revision.
+		if s.Started == nil && e.Request == (events.Request{}) {
+			s.StartPruned = true
+		}
 	case events.CallSettled:
 		s.Settled = &e
 	case events.AnswerUndelivered:

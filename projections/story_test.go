@@ -37,3 +37,24 @@ func TestTheFateOfACall(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEndWithoutItsStartIsNoRead(t *testing.T) {
+	ofARead := events.CallFinished{Request: events.Request{Access: events.ReadWrite, Class: "read"}}
+	for _, c := range []struct {
+		name     string
+		end      events.CallFinished
+		revision int64
+		pruned   bool
+	}{
+		{"a read in doubt", ofARead, 1, false},
+		{"a write that ended before the pruning", events.CallFinished{}, 3, true},
+		{"a write that ended after it", events.CallFinished{}, 1, true},
+	} {
+		event := events.Encode(events.ByHub("run"), c.end)
+		event.Revision = c.revision
+		var story projections.Story
+		if err := story.Apply(&event); err != nil || story.StartPruned != c.pruned {
+			t.Errorf("%s: StartPruned is %t, and the error %v", c.name, story.StartPruned, err)
+		}
+	}
+}
