@@ -26,8 +26,7 @@ func BenchmarkSpeed(b *testing.B) {
 	if os.Getenv("SITEHUB_BENCH_PEER_URL") == "" {
 		b.Skip("needs SITEHUB_BENCH_PEER_URL and SITEHUB_BENCH_PEER_PID")
 	}
-	mcpload := filepath.Join(b.TempDir(), "mcpload")
-	rig.Must(b, exec.Command("go", "build", "-o", mcpload, "./mcpload"))
+	mcpload := buildLoadGenerator(b)
 	hub := newHub(b)
 	ours := []gateway{
 		echoSite(hub, mcpload, "read", ""),
@@ -56,6 +55,12 @@ func BenchmarkSpeed(b *testing.B) {
 			}
 		})
 	}
+}
+
+func buildLoadGenerator(b *testing.B) string {
+	mcpload := filepath.Join(b.TempDir(), "mcpload")
+	rig.Must(b, exec.Command("go", "build", "-o", mcpload, "./mcpload"))
+	return mcpload
 }
 
 func echoSite(hub *rig.Hub, mcpload, label, rules string) gateway {
