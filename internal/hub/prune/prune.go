@@ -188,7 +188,7 @@ func (p *pruning) move(ctx context.Context, gathered []events.Event) (err error)
 			return err
 		}
 	}
-	if err := p.declare(ctx, segment); err != nil {
+	if err := p.declare(segment); err != nil {
 		return err
 	}
 	if p.Archive != nil {
@@ -207,7 +207,7 @@ func (p *pruning) move(ctx context.Context, gathered []events.Event) (err error)
 }
 
 // declare returns once the segment's declaration is logged and sealed.
-func (p *pruning) declare(ctx context.Context, segment *archive.Segment) error {
+func (p *pruning) declare(segment *archive.Segment) error {
 	pruned := events.Pruned{Declaration: segment.Seal, Before: segment.Before, Events: segment.Count(), Through: segment.Last()}
 	if p.Archive != nil {
 		pruned.Archive = p.Archive.String()
