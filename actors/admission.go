@@ -36,7 +36,7 @@ func newAdmission() *admission {
 
 // spreadOf is the time over which a node's sites are asked to come back. Those of a small hub come back at once.
 func spreadOf(state *projections.State) time.Duration {
-	sitesEach := state.SiteCount() / max(len(state.OpenRuns()), 1)
+	sitesEach := state.SiteCount() / max(state.OpenRunCount(), 1)
 	return time.Duration(sitesEach) * time.Second / returnsPerSecond
 }
 

@@ -123,8 +123,9 @@ func (l *link) keepAlive() {
 	if l.ping() == nil {
 		l.inquire()
 		l.sites.config.Ledger.View(l.review)
-		next := time.Now().Add(tunnel.PingInterval - rand.N(2*time.Second))
-		time.AfterFunc(time.Until(next.Truncate(time.Second)), l.keepAlive)
+		jitter := seconds(rand.N(2))
+		next := time.Now().Truncate(time.Second).Add(tunnel.PingInterval - jitter)
+		time.AfterFunc(time.Until(next), l.keepAlive)
 	}
 }
 

@@ -109,6 +109,9 @@ func (s *Site) Cloned() bool {
 // OpenRuns returns the runs of nodes that have started and not ended.
 func (s *State) OpenRuns() []string { return slices.Sorted(maps.Keys(s.runs)) }
 
+// OpenRunCount is how many OpenRuns there are.
+func (s *State) OpenRunCount() int { return len(s.runs) }
+
 // RunAddresses returns where other nodes reach each open run: "" for one on its own.
 func (s *State) RunAddresses() map[string]string {
 	addresses := make(map[string]string, len(s.runs))

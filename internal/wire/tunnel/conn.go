@@ -22,7 +22,10 @@ const (
 	maxReason    = 500
 )
 
-var errLost = errors.New("the connection was lost")
+var (
+	errLost    = errors.New("the connection was lost")
+	errStalled = errors.New("the other side stopped reading")
+)
 
 // Conn is one end of a tunnel. Any goroutine may Send or Close; one calls
 // Receive, and goes on until it reports that the tunnel has closed.

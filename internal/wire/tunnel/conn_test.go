@@ -98,6 +98,20 @@ func TestTunnelClosesAfterSilenceAndPingsHoldItOpen(t *testing.T) {
 	})
 }
 
+func TestTunnelClosesWhenTheOtherSideStopsReading(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		site, hub := pair(t)
+		site.silence.Stop()
+		hub.silence.Stop()
+		began := time.Now()
+		_ = hub.Send(Ping{}, nil)
+		<-hub.Context().Done()
+		if err := context.Cause(hub.Context()); time.Since(began) != silenceLimit || !errors.Is(err, errStalled) {
+			t.Errorf("after %v: %v", time.Since(began), err)
+		}
+	})
+}
+
 func TestHandshakeThatStallsIsClosed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		_, hub := pair(t)

@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/coder/websocket"
 
@@ -93,13 +94,9 @@ func (c *Conn) write() {
 		if *batch = c.outbox.nextBatch((*batch)[:0]); len(*batch) == 0 {
 			return
 		}
-		ctx, cancel := context.WithTimeout(context.Background(), silenceLimit)
-		err := c.socket.Write(ctx, websocket.MessageBinary, *batch)
-		stalled := ctx.Err() != nil
-		cancel()
-		if stalled {
-			c.abort(errors.New("the other side stopped reading"))
-		}
+		stall := time.AfterFunc(silenceLimit, func() { c.abort(errStalled) }) // cheaper than a context with a deadline
+		err := c.socket.Write(context.Background(), websocket.MessageBinary, *batch)
+		stall.Stop()
 		if err != nil {
 			return // the reader reports a lost connection, after any goodbye still to be read
 		}
