@@ -182,7 +182,7 @@ func timedGrantsMindARevocation(b *tab) {
 	b.hub.Do("revoke", "Timed", "East")
 	b.refresh()
 	b.fill("#grant-end [name=until]", "4h\r")
-	b.sees("#question", "East was changed from “granted” to “not granted” while you were editing")
+	b.sees("#question", "East was changed from “granted” to “not granted” while you were editing", "with the end “4h”")
 	b.hasEvents(1, "GrantGiven", "Timed")
 	b.press("#question", "Set the end")
 	b.sees("#grant-East", "Granted")

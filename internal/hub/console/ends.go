@@ -50,8 +50,9 @@ func (c *Console) setGrantEnd(v visit) (outcome, error) {
 		if shown == nil || *shown == held {
 			return nil
 		}
-		const conflict = "The grant for %s was changed from %s to %s while you were editing. This grants it until %s."
-		return []string{fmt.Sprintf(conflict, tag, fieldValue(*shown), fieldValue(held), *until)}
+		// It quotes what was typed: a time worked out from "4h" would differ when the answer came.
+		const conflict = "The grant for %s was changed from %s to %s while you were editing. This grants it, with the end %s."
+		return []string{fmt.Sprintf(conflict, tag, fieldValue(*shown), fieldValue(held), fieldValue(v.field("until")))}
 	})
 }
 
