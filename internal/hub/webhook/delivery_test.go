@@ -82,6 +82,7 @@ func (w *world) answer(status int, retryAfter string) {
 // after lets time pass, and returns the attempts since the last call.
 func (w *world) after(span time.Duration) []attempt {
 	time.Sleep(span)
+	synctest.Wait() // a round may be due at this very moment
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	attempts := w.attempts
@@ -195,8 +196,8 @@ func TestOneNodeSendsAndTheNextGoesOnWhereItStopped(t *testing.T) {
 		w.answer(http.StatusBadGateway, "")
 		w.log(events.Rollouts, events.RolloutEnded{})
 		failed := w.after(time.Second)
-		w.log(events.Nodes, events.RunLost{Run: "first"}) // It still runs, as a node that was frozen does.
 		w.answer(http.StatusOK, "")
+		w.log(events.Nodes, events.RunLost{Run: "first"}) // It still runs, as a node that was frozen does.
 		if taken := w.after(2 * time.Minute); len(taken) != 1 || taken[0].id != failed[0].id {
 			t.Errorf("after %v came %v", failed, taken)
 		}
