@@ -54,8 +54,9 @@ func BenchmarkWholeAnswer(b *testing.B) {
 
 // BenchmarkIdleConnector measures `site run` in front of the sample server, which is not counted.
 func BenchmarkIdleConnector(b *testing.B) {
+	const withARule = `siteRoles: {operator: {rules: [{tools: ["*"], when: 'has(args.path) && !under(args.path, "/data")', effect: deny}]}}`
 	hub := newHub(b)
-	site := hub.NewSite("idle", rig.SampleServer+rig.MapOperators)
+	site := hub.NewSite("idle", rig.SampleServer+rig.MapOperators+withARule)
 	call(b, hub.Assistant("ana"), "get_instance_info", site.Label)
 	before := usageOf(b, site.PID())
 	time.Sleep(idleFor)

@@ -10,7 +10,9 @@ import (
 	"sitehub/test/rig"
 )
 
-func TestIdleConnectorStaysUnder30MB(t *testing.T) {
+// It leaves out the program's own pages: how many of those count as resident is up to the kernel.
+// BenchmarkIdleConnector gives the whole.
+func TestAnIdleConnectorGivesItsMemoryBack(t *testing.T) {
 	t.Parallel()
 	if runtime.GOOS != "linux" {
 		t.Skip("resident memory is measured on Linux")
@@ -23,7 +25,7 @@ func TestIdleConnectorStaysUnder30MB(t *testing.T) {
 	site, ana := lab(t, server.Settings()+withARule)
 	megabytes := func() float64 {
 		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", site.PID()))
-		_, resident, _ := strings.Cut(string(status), "VmRSS:")
+		_, resident, _ := strings.Cut(string(status), "RssAnon:")
 		var kibibytes float64
 		if _, err := fmt.Sscan(resident, &kibibytes); err != nil {
 			t.Fatal(err)
@@ -39,6 +41,7 @@ func TestIdleConnectorStaysUnder30MB(t *testing.T) {
 		rig.Contains(t, ana.Call("read_log", atLab).Text(), "was cut")
 	}
 	busy := megabytes()
-	rig.Eventually(t, "it is under 30 MB", func() bool { return megabytes() < 30 })
+	// It needs about 7 MB, and Go's runtime may keep several more that are free.
+	rig.Eventually(t, "it is under 20 MB", func() bool { return megabytes() < 20 })
 	t.Logf("resident: %.1f MB at the start, %.1f after 5 MB answers, %.1f once idle", fresh, busy, megabytes())
 }
