@@ -8,6 +8,7 @@ package esdbtest
 
 import (
 	"cmp"
+	"fmt"
 	"net"
 	"strings"
 	"sync/atomic"
@@ -17,6 +18,8 @@ import (
 	"github.com/EventStore/EventStore-Client-Go/v4/protos/streams"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/keepalive"
+
+	"sitehub/internal/testkit/need"
 )
 
 // Options describe a server other than the single insecure node that Start gives.
@@ -56,7 +59,7 @@ func StartWith(t testing.TB, options Options) *Server {
 	// Any node may name any other, so none serves until all have an address.
 	var listeners []net.Listener
 	for number := range max(options.Nodes, 1) {
-		listener := s.listen("127.0.0.1:0")
+		listener := s.listen(fmt.Sprint("127.0.0.1:", need.Port(t)))
 		listeners, s.nodes = append(listeners, listener), append(s.nodes, &node{cluster: s, number: number, address: listener.Addr().(*net.TCPAddr)})
 	}
 	for number, listener := range listeners {

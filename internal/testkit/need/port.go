@@ -7,14 +7,20 @@ import (
 	"testing"
 )
 
-// Port returns a free loopback port below those that the system hands out,
-// so that it is still free when a program is restarted on it.
+// Port returns a loopback TCP port that is the test's own until it ends, also while a program is restarted on it.
+// It is below those that the system hands out. The test holds the UDP port of that number, so no other test takes it.
 func Port(t testing.TB) int {
 	t.Helper()
 	for range 100 {
 		port := 10000 + rand.N(22000)
-		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
-			defer listener.Close()
+		address := fmt.Sprint("127.0.0.1:", port)
+		claim, err := net.ListenPacket("udp", address)
+		if err != nil {
+			continue
+		}
+		t.Cleanup(func() { _ = claim.Close() })
+		if listener, err := net.Listen("tcp", address); err == nil {
+			_ = listener.Close()
 			return port
 		}
 	}

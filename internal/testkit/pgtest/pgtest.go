@@ -65,15 +65,8 @@ func newServer(t testing.TB, password string) *Server {
 
 func (s *Server) startOnFreePort() {
 	s.t.Helper()
-	var err error
-	// Another process may take the port before the server does.
-	for range 3 {
-		s.port = need.Port(s.t)
-		if err = s.start(); err == nil {
-			break
-		}
-	}
-	s.must(err)
+	s.port = need.Port(s.t)
+	s.must(s.start())
 }
 
 // programs returns the folder of the server's programs, which Debian keeps off PATH.

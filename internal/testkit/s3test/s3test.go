@@ -3,7 +3,6 @@ package s3test
 
 import (
 	"fmt"
-	"net"
 	"os/exec"
 	"testing"
 	"time"
@@ -29,12 +28,7 @@ type Server struct{ address string }
 func Start(t *testing.T) Server {
 	t.Helper()
 	program := need.Program(t, "minio")
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	server := Server{listener.Addr().String()}
-	_ = listener.Close()
+	server := Server{fmt.Sprint("127.0.0.1:", need.Port(t))}
 
 	command := exec.CommandContext(t.Context(), program, "server", "--quiet", "--address", server.address, t.TempDir())
 	command.Env = []string{
