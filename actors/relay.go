@@ -130,7 +130,7 @@ func (r *relay) listen() {
 		if open {
 			next = relayed(message)
 		} else {
-			next.err = context.Cause(r.channel.Context())
+			next = r.ended()
 		}
 		select {
 		case r.replies <- &next:
@@ -138,6 +138,15 @@ func (r *relay) listen() {
 			return
 		}
 	}
+}
+
+// ended says why the channel has ended. A write is logged between the dial and its first step, and the holder may go meanwhile.
+func (r *relay) ended() reply {
+	err := context.Cause(r.channel.Context())
+	if errors.Is(err, mesh.ErrUnreachable) {
+		return reply{err: errNotConnected, unsent: true}
+	}
+	return reply{err: err}
 }
 
 func relayed(message mesh.Message) reply {

@@ -61,6 +61,10 @@ func (c *Channel) Send(message Message) bool {
 	if c.ctx.Err() != nil {
 		return false
 	}
+	if c.service != "" && c.peer.leaving { // it has drained without knowing of this channel
+		c.end(ErrUnreachable)
+		return false
+	}
 	c.peer.queue(c.id, &frame{Service: c.service, Message: message})
 	c.service = ""
 	return true
@@ -98,6 +102,9 @@ func (c *Channel) hangUp(reason error) {
 }
 
 func (c *Channel) end(reason error) {
+	if c.service != "" && errors.Is(reason, ErrLost) {
+		reason = ErrUnreachable // nothing was sent on it
+	}
 	delete(c.peer.channels, c.id)
 	c.parts = nil
 	c.cancel(reason)

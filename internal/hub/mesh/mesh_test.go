@@ -97,8 +97,24 @@ func TestNothingIsSentToANodeThatHasDrained(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
+	var unused [2]*Channel
+	for i := range unused {
+		var err error
+		if unused[i], err = a.Open(t.Context(), b.run, "greet"); err != nil {
+			t.Fatal(err)
+		}
+	}
 	b.Drain(t.Context())
 	if _, err := a.Open(t.Context(), b.run, "greet"); !errors.Is(err, ErrUnreachable) {
 		t.Errorf("got %v", err)
+	}
+	if unused[0].Send(Message{}) {
+		t.Error("a channel that was opened before the drain began to send after it")
+	}
+	a.Meet(nil)
+	for _, c := range unused {
+		if err := context.Cause(c.Context()); !errors.Is(err, ErrUnreachable) {
+			t.Errorf("a channel that sent nothing ended with: %v", err)
+		}
 	}
 }

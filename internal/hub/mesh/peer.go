@@ -89,7 +89,9 @@ func (p *peer) settled(mark *uint64) bool {
 		p.send(&frame{})
 		*mark = p.sent
 	}
-	return !p.reachable || p.confirmed >= *mark
+	// A peer that has just started may take this node for reachable before it is so itself.
+	meeting := p.heard > 0 && !p.answered && p.quietBeats < silentBeats
+	return p.confirmed >= *mark || !p.reachable && !meeting
 }
 
 func (p *peer) receive(f *frame) {
