@@ -20,8 +20,8 @@ import (
 	"sitehub/test/rig"
 )
 
-// pastTheBudget is more updates of one part of a report than the hub logs at once.
-const pastTheBudget = 70
+// pastTheBudget is more updates of one part of a report than the hub logs at once, or in a slow minute.
+const pastTheBudget = 90
 
 // An eagerSite is a tunnel on which the test reports as fast as the hub acknowledges. It runs every call that comes.
 type eagerSite struct {
