@@ -6,6 +6,7 @@ package mesh
 import (
 	"context"
 	"crypto/ed25519"
+	"crypto/rand"
 	"errors"
 	"net"
 	"slices"
@@ -30,7 +31,7 @@ var networks = func() (all [12]*Network) {
 
 func pair(t *testing.T, on []*Network, keys ...ed25519.PrivateKey) (a, b *Member) {
 	t.Helper()
-	runs := []string{t.Name() + "a", t.Name() + "b"}
+	runs := []string{rand.Text(), rand.Text()}
 	var members []*Member
 	for i, run := range runs {
 		member, err := on[i].Join(run, func() ed25519.PrivateKey { return keys[i] })
