@@ -46,7 +46,8 @@ func (c *Console) setGrantEnd(v visit) (outcome, error) {
 	role, tag := v.PathValue("name"), v.field("tag")
 	return c.change(v, manage.GrantUntil(role, tag, *until), "", func(s *projections.State) []string {
 		shown := v.optional("was." + tag)
-		held := grantInWords(s.Role(role).GrantFor(tag))
+		grant, granted := s.Role(role).GrantFor(tag)
+		held := tagAccess{Granted: granted, End: grant.End}.InWords()
 		if shown == nil || *shown == held {
 			return nil
 		}
@@ -56,13 +57,13 @@ func (c *Console) setGrantEnd(v visit) (outcome, error) {
 	})
 }
 
-// grantInWords leaves out whether the end has passed, which is nobody's change.
-func grantInWords(grant projections.Grant, granted bool) string {
+// InWords leaves out whether the end has passed, which is nobody's change.
+func (a tagAccess) InWords() string {
 	switch {
-	case !granted:
+	case !a.Granted:
 		return "not granted"
-	case grant.Until.IsZero():
+	case a.Until.IsZero():
 		return "granted"
 	}
-	return "granted until " + when.EndText(grant.Until)
+	return "granted until " + when.EndText(a.Until)
 }

@@ -32,7 +32,6 @@ type tagAccess struct {
 	admin.TagView
 	Granted bool // even if the grant has ended
 	projections.End
-	InWords string
 }
 
 func (c *Console) roles(v visit) (rolesView, error) {
@@ -61,7 +60,7 @@ func viewRole(s *projections.State, v visit, role *projections.Role, row roleRow
 	var access []tagAccess
 	for _, tag := range admin.ViewTags(s) {
 		grant, granted := role.GrantFor(tag.Name)
-		access = append(access, tagAccess{TagView: tag, Granted: granted, End: grant.End, InWords: grantInWords(grant, granted)})
+		access = append(access, tagAccess{TagView: tag, Granted: granted, End: grant.End})
 	}
 	detail.Access = paged(v, access)
 	for site := range s.Select(projections.Selector{Scope: role.Scope()}) {
