@@ -109,5 +109,5 @@ func (p *Process) Stop() {
 // FreeAddress returns a loopback address that is still free when a program is restarted on it.
 func FreeAddress(t testing.TB) string {
 	t.Helper()
-	return fmt.Sprint("127.0.0.1:", need.Port(t))
+	return need.Address(t)
 }

@@ -8,7 +8,6 @@ package esdbtest
 
 import (
 	"cmp"
-	"fmt"
 	"net"
 	"strings"
 	"sync/atomic"
@@ -59,7 +58,7 @@ func StartWith(t testing.TB, options Options) *Server {
 	// Any node may name any other, so none serves until all have an address.
 	var listeners []net.Listener
 	for number := range max(options.Nodes, 1) {
-		listener := s.listen(fmt.Sprint("127.0.0.1:", need.Port(t)))
+		listener := s.listen(need.Address(t))
 		listeners, s.nodes = append(listeners, listener), append(s.nodes, &node{cluster: s, number: number, address: listener.Addr().(*net.TCPAddr)})
 	}
 	for number, listener := range listeners {

@@ -27,3 +27,9 @@ func Port(t testing.TB) int {
 	t.Fatal("no free port")
 	return 0
 }
+
+// Address is Port with its host.
+func Address(t testing.TB) string {
+	t.Helper()
+	return fmt.Sprint("127.0.0.1:", Port(t))
+}

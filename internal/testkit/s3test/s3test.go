@@ -28,7 +28,7 @@ type Server struct{ address string }
 func Start(t *testing.T) Server {
 	t.Helper()
 	program := need.Program(t, "minio")
-	server := Server{fmt.Sprint("127.0.0.1:", need.Port(t))}
+	server := Server{need.Address(t)}
 
 	command := exec.CommandContext(t.Context(), program, "server", "--quiet", "--address", server.address, t.TempDir())
 	command.Env = []string{
