@@ -72,7 +72,7 @@ func TestTheConsoleWorksBehindATLSProxy(t *testing.T) {
 	public := "https://" + front.Listener.Addr().String()
 	hub := rig.NewHub(t, "--behind-proxy", "--public-url", public)
 	back, _ := url.Parse(hub.URL)
-	front.Config.Handler = &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+	front.Config.Handler = &httputil.ReverseProxy{Transport: rig.ProxyTransport{Next: http.DefaultTransport}, Rewrite: func(r *httputil.ProxyRequest) {
 		r.SetURL(back)
 		r.SetXForwarded()
 	}}

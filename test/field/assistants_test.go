@@ -34,7 +34,9 @@ func fetch(t *testing.T, client *http.Client, request *http.Request) string {
 
 func proxyTo(hub *rig.Hub) *httputil.ReverseProxy {
 	address, _ := url.Parse(hub.URL)
-	return httputil.NewSingleHostReverseProxy(address)
+	proxy := httputil.NewSingleHostReverseProxy(address)
+	proxy.Transport = rig.ProxyTransport{Next: http.DefaultTransport}
+	return proxy
 }
 
 func TestClientThatOnlyPostsCanConfirm(t *testing.T) {

@@ -164,7 +164,9 @@ func (h *Hub) startProxy() {
 			r.Out.URL.Scheme, r.Out.URL.Host = "http", h.address
 			r.SetXForwarded()
 		},
-		Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true, ExpectContinueTimeout: Patience}, FlushInterval: -1, ErrorLog: server.ErrorLog,
+		Transport:     ProxyTransport{&http.Transport{DialContext: dial, DisableKeepAlives: true, ExpectContinueTimeout: Patience}},
+		FlushInterval: -1,
+		ErrorLog:      server.ErrorLog,
 	}
 	go func() { _ = server.Serve(listener) }() // until Close
 	h.T.Cleanup(func() { _ = server.Close() })
